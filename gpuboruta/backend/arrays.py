@@ -1,0 +1,34 @@
+"""Arrays that are NumPy's or CuPy's, and explicit moves between them."""
+
+import sys
+from typing import Any, TypeAlias
+
+import numpy as np
+
+Array: TypeAlias = Any  # numpy.ndarray or cupy.ndarray
+
+
+def on_gpu(array: object) -> bool:
+    cupy = sys.modules.get("cupy")
+    return cupy is not None and isinstance(array, cupy.ndarray)
+
+
+def namespace(array: Array) -> Any:
+    """The module that works on `array`, called `xp` throughout."""
+    return sys.modules["cupy"] if on_gpu(array) else np
+
+
+def to_host(array: Array) -> Any:
+    return array.get() if on_gpu(array) else array
+
+
+def chunks(total: int, most: int) -> list[slice]:
+    """The fewest even slices of `range(total)` that are no longer than `most`."""
+    count = -(-total // max(most, 1))
+    return [slice(k * total // count, (k + 1) * total // count) for k in range(count)]
+
+
+def row_chunks(block: Array) -> list[slice]:
+    """Slices of the last axis that suit the device: a CPU's cache, or few launches on a GPU."""
+    most = 2**15 if on_gpu(block) else min(2**13, 2**18 // len(block))
+    return chunks(block.shape[-1], max(most, 256))

@@ -1,0 +1,122 @@
+"""Running independent tasks on threads or on a Dask cluster, with progress."""
+
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from numbers import Integral
+from typing import Any, TypeVar
+
+from joblib import cpu_count
+from threadpoolctl import ThreadpoolController
+from tqdm.auto import tqdm
+
+from gpuboruta.backend.device import Device
+
+Result = TypeVar("Result")
+MOST_GPU_THREADS = 4
+_local = threading.local()
+
+
+def thread_count(n_jobs: object) -> int:
+    """None and -1 mean all cores, -2 all but one, and so on."""
+    if n_jobs is None:
+        return int(cpu_count())
+    if not isinstance(n_jobs, Integral) or n_jobs == 0:
+        raise ValueError(f"n_jobs must be None or a whole number other than 0; got {n_jobs!r}.")
+    count = int(n_jobs)
+    return count if count > 0 else max(1, cpu_count() + 1 + count)
+
+
+def stop_if_interrupted() -> None:
+    """Long tasks call this between steps, so that Ctrl-C need not wait for their end."""
+    stop = getattr(_local, "stop", None)
+    if stop is not None and stop.is_set():
+        raise CancelledError
+
+
+@cache
+def _libraries() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+def _call(device: Device, task: Callable[[Any], Result], item: Any) -> Result:
+    with device.active():
+        return task(item)
+
+
+@dataclass(frozen=True)
+class Workers:
+    """Threads of this process."""
+
+    device: Device
+    n_threads: int = 1
+    verbose: bool = False
+
+    @contextmanager
+    def alone(self) -> Iterator[None]:
+        """Work on the device, with BLAS on one thread so that ours are the only ones."""
+        with self.device.active(), _libraries().limit(limits=1, user_api="blas"):
+            try:
+                yield
+            finally:
+                self.device.release()
+
+    def map(
+        self, task: Callable[[Any], Result], items: Sequence[Any], label: str | None = None
+    ) -> list[Result]:
+        """`task` of each item, in order. A `label` names the progress bar."""
+        stop = threading.Event()
+        n_threads = min(self.n_threads, MOST_GPU_THREADS) if self.device.is_gpu else self.n_threads
+        pool = ThreadPoolExecutor(n_threads, initializer=setattr, initargs=(_local, "stop", stop))
+        try:
+            futures = [pool.submit(_call, self.device, task, item) for item in items]
+            self._await(as_completed(futures), len(items), label, lambda f: f.result())
+            return [future.result() for future in futures]
+        finally:
+            stop.set()
+            pool.shutdown(wait=False, cancel_futures=True)
+
+    def _await(
+        self, finished: Iterable[Any], total: int, label: str | None, check: Callable[[Any], Any]
+    ) -> None:
+        shown = self.verbose and label
+        for future in tqdm(finished, label, total, unit="task") if shown else finished:
+            check(future)
+
+
+class Cluster(Workers):
+    """The current Dask client's workers; Dask's own threads where there is no client."""
+
+    def map(
+        self, task: Callable[[Any], Result], items: Sequence[Any], label: str | None = None
+    ) -> list[Result]:
+        import dask
+        import distributed
+
+        # Part of the graph, not scattered, so that the scheduler can restore it for a lost worker.
+        shared = dask.delayed(_Opaque(task), traverse=False)
+        calls = [dask.delayed(_call)(self.device, shared, item) for item in items]
+        try:
+            client = distributed.get_client()
+        except ValueError:
+            return list(dask.compute(*calls, num_workers=self.n_threads))
+        futures = client.compute(calls)
+        try:
+            finished = distributed.as_completed(futures, loop=client.loop)
+            self._await(finished, len(items), label, lambda f: f.status == "error" and f.result())
+            return list(client.gather(futures))
+        finally:
+            client.cancel(futures)
+
+
+class _Opaque:
+    """Hides a task's arrays from Dask, which would otherwise walk and hash them."""
+
+    def __init__(self, task: Callable[[Any], Any]) -> None:
+        self.task = task
+
+    def __call__(self, item: Any) -> Any:
+        return self.task(item)

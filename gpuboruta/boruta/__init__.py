@@ -1,0 +1,1 @@
+"""The Boruta method, as functions on arrays."""

@@ -1,0 +1,112 @@
+"""The two ways to run Boruta's rounds and decide: greedy and classic."""
+
+from dataclasses import dataclass
+from math import ceil, log2
+
+import numpy as np
+from scipy.stats import binom
+from tqdm.auto import tqdm
+
+from gpuboruta.backend.arrays import Array, namespace, to_host
+from gpuboruta.boruta import decisions
+from gpuboruta.boruta.importances import ImportanceSource
+
+CLASSIC_BATCH = 8  # Fixed, so that the result does not depend on the number of workers.
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The outcome of a fit, in host arrays."""
+
+    confirmed: np.ndarray
+    tentative: np.ndarray
+    hits: np.ndarray
+    pvalues: np.ndarray
+    qvalues: np.ndarray
+    scores: np.ndarray  # the evidence behind the p-values
+    history: np.ndarray  # rounds x columns; NaN once the classic rule has rejected a column
+    thresholds: np.ndarray
+    finest_fdr: float | None = None  # the least q-value that a lone column could have had
+
+    @property
+    def importances(self) -> np.ndarray:
+        tried = ~np.isnan(self.history)
+        return self.history.sum(axis=0, dtype=float, where=tried) / tried.sum(axis=0)
+
+
+def run_greedy(
+    source: ImportanceSource, n_columns: int, n_rounds: int, perc: float, fdr: float | None
+) -> Selection:
+    importances = source.importances(range(n_rounds), np.ones(n_columns, bool), "Rounds")
+    thresholds = decisions.shadow_thresholds(importances.shadow, perc)
+    hits = (importances.real > thresholds[:, None]).sum(axis=0)
+    evidence = decisions.evidence(importances, source.screen)
+    pvalues = decisions.pooled_pvalues(evidence)
+    qvalues = decisions.benjamini_hochberg(pvalues)
+    confirmed, tentative = decisions.guard(hits, qvalues, fdr)
+    vectors = (confirmed, tentative, hits, pvalues, qvalues, evidence.real)
+    history = (to_host(importances.real).copy(), to_host(thresholds))
+    return Selection(*map(to_host, vectors), *history, n_columns / (1 + importances.shadow.size))
+
+
+def run_classic(
+    source: ImportanceSource,
+    n_columns: int,
+    max_rounds: int,
+    perc: float,
+    alpha: float,
+    bonferroni: bool,
+    verbose: bool,
+) -> Selection:
+    """Kursa and Rudnicki's test: after each round, are a column's hits more or fewer than half?"""
+    n_tests = n_columns if bonferroni else 1
+    state = None
+    history: list[Array] = []
+    thresholds: list[Array] = []
+    with tqdm(desc="Rounds", total=max_rounds, disable=not verbose) as progress:
+        while len(history) < max_rounds and (state is None or state.undecided.any()):
+            size = CLASSIC_BATCH if history else ceil(log2(n_tests / alpha))
+            rounds = range(len(history), min(len(history) + max(size, 1), max_rounds))
+            active = np.ones(n_columns, bool) if state is None else to_host(~state.rejected)
+            batch = source.importances(rounds, active, None)
+            xp = namespace(batch.real)
+            state = state or _BinomialTests(xp, n_columns, alpha / n_tests)
+            bars = decisions.shadow_thresholds(batch.shadow, perc)
+            for real, bar in zip(batch.real, bars, strict=True):
+                if state.undecided.any():
+                    history.append(xp.where(state.rejected, np.float32("nan"), real))
+                    thresholds.append(bar)
+                    state.add_round(history[-1] > bar)
+            progress.update(len(rounds))
+    assert state is not None
+    pvalues = to_host(state.pvalues)
+    scores = source.screen.real if source.screen else state.hits
+    vectors = (
+        state.confirmed,
+        state.undecided,
+        state.hits,
+        pvalues,
+        np.minimum(pvalues * n_tests, 1),
+    )
+    return Selection(*map(to_host, (*vectors, scores, xp.stack(history), xp.stack(thresholds))))
+
+
+class _BinomialTests:
+    def __init__(self, xp: Array, n_columns: int, level: float) -> None:
+        self.level, self.n_rounds = level, 0
+        self.hits = xp.zeros(n_columns, int)
+        self.pvalues = xp.ones(n_columns)  # as they stood when each column was decided
+        self.confirmed, self.rejected = xp.zeros((2, n_columns), bool)
+
+    @property
+    def undecided(self) -> Array:
+        return ~(self.confirmed | self.rejected)
+
+    def add_round(self, hit: Array) -> None:
+        xp, undecided = namespace(hit), self.undecided
+        self.n_rounds += 1
+        self.hits += hit
+        at_least = xp.asarray(binom.sf(np.arange(self.n_rounds + 1) - 1, self.n_rounds, 0.5))
+        self.pvalues = xp.where(undecided, at_least[self.hits], self.pvalues)
+        self.confirmed |= undecided & (self.pvalues < self.level)
+        self.rejected |= self.undecided & (at_least[self.n_rounds - self.hits] < self.level)

@@ -1,0 +1,1 @@
+"""Any container to binned codes, and any outcome to a target."""

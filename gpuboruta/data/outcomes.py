@@ -1,0 +1,148 @@
+"""Checking y and the other inputs that have one entry a row, and telling what y is."""
+
+from typing import Any, NamedTuple
+
+import narwhals.stable.v2 as nw
+import numpy as np
+import pandas as pd
+
+from gpuboruta.backend.arrays import to_host
+from gpuboruta.data.containers import Table, is_dask, is_frame
+
+TASKS = ("auto", "classification", "regression", "survival")
+
+
+class Outcome(NamedTuple):
+    task: str
+    values: np.ndarray  # class numbers, quantities or survival times
+    event: np.ndarray | None = None
+
+
+def check_aligned(X: Table, other: Any, name: str) -> None:
+    """Refuse an input whose rows are not X's."""
+    shape = other.shape if hasattr(other, "shape") else np.asarray(other, dtype=object).shape
+    if shape[:1] != X.shape[:1]:
+        raise ValueError(
+            f"Found inconsistent numbers of samples: X has {X.shape[0]} rows and {name} has "
+            f"{shape[0] if shape else 'no rows'}. Give {name} one entry for each row of X."
+        )
+    indexed = isinstance(X, pd.DataFrame) and isinstance(other, pd.Series | pd.DataFrame)
+    if indexed and not X.index.equals(other.index):
+        reordered = X.index.isin(other.index).all()
+        raise ValueError(
+            f"X and {name} have {'the same index in a different order' if reordered else 'different indexes'}"
+            f". Align them with {name}.loc[X.index], or pass {name}.to_numpy() if the rows "
+            "already match by position."
+        )
+
+
+def as_vector(X: Table, values: Any, name: str) -> np.ndarray:
+    """One complete host array with an entry for each row of X."""
+    check_aligned(X, values, name)
+    if is_frame(values) or nw.dependencies.is_into_series(values):
+        values = nw.from_native(values, allow_series=True).to_numpy()
+    elif isinstance(values, np.ma.MaskedArray):
+        values = np.where(values.mask, None, values.data)
+    elif isinstance(values, list | tuple) and np.asarray(values).dtype.kind == "U":
+        values = np.array(values, dtype=object)  # Or a NaN among labels would become "nan".
+    vector = np.asarray(to_host(values.compute() if is_dask(values) else values))
+    if vector.ndim == 2 and vector.shape[1] == 1:
+        vector = vector[:, 0]
+    if vector.ndim != 1:
+        raise ValueError(f"{name} must be one column; got shape {vector.shape}. Pass a 1d array.")
+    fields = [vector[field] for field in vector.dtype.names or ()] or [vector]
+    if n_blank := int(np.any([_is_blank(field) for field in fields], axis=0).sum()):
+        raise ValueError(
+            f"{name} has {n_blank} blank (NaN) value(s) in {len(vector)} rows. Drop those rows "
+            f"from X and {name}."
+        )
+    return vector
+
+
+def _is_blank(values: np.ndarray) -> np.ndarray:
+    blank = pd.isna(values)
+    if values.dtype.kind in "OU":
+        blank[~blank] = values[~blank] == ""
+    return blank
+
+
+def as_weights(X: Table, sample_weight: Any) -> np.ndarray:
+    weights = as_vector(X, sample_weight, "sample_weight").astype(float)
+    if n_bad := int((~np.isfinite(weights) | (weights < 0)).sum()):
+        raise ValueError(
+            f"sample_weight has {n_bad} negative or infinite value(s). Use finite weights of 0 "
+            "or more; 0 leaves a row out."
+        )
+    if not weights.any():
+        raise ValueError("sample_weight is zero for every row. Give some rows a positive weight.")
+    return weights
+
+
+def as_outcome(y: np.ndarray, task: str = "auto", *, labelled: bool = False) -> Outcome:
+    """Read a checked vector as classes, a quantity or survival. `labelled` marks a category."""
+    if y.dtype.names or task == "survival":
+        return _survival(y, task)
+    if y.dtype == object:
+        y = pd.Series(y).infer_objects().to_numpy()
+    if y.dtype == object and pd.api.types.infer_dtype(y) in ("mixed-integer-float", "decimal"):
+        y = y.astype(float)
+    if y.dtype.kind in "mM":
+        y = y.astype(np.int64).astype(float)
+    numeric = y.dtype.kind in "biuf"
+    classes, labels = pd.factorize(y)
+    if len(labels) < 2:
+        raise ValueError(
+            f"y has only one class or value ({labels.tolist()[0]!r}), so no column can tell its "
+            "rows apart. Check that the right rows and target were passed."
+        )
+    if task == "auto":
+        is_quantity = numeric and not labelled and not _looks_like_classes(classes, labels)
+        task = "regression" if is_quantity else "classification"
+    if task == "regression":
+        if not numeric:
+            raise ValueError(f"task='regression' needs numbers in y; got {labels[0]!r}.")
+        return Outcome(task, y)
+    if len(labels) > max(10, len(y) // 2):
+        raise ValueError(
+            f"y has {len(labels)} classes in {len(y)} rows, too few rows for each. If it is a "
+            "quantity, pass it as numbers with task='regression'."
+        )
+    return Outcome(task, classes)
+
+
+def is_labelled(y: Any) -> bool:
+    return isinstance(getattr(y, "dtype", None), pd.CategoricalDtype)
+
+
+def _looks_like_classes(classes: np.ndarray, labels: np.ndarray) -> bool:
+    """Whether numbers are labels: a few whole ones, or integers that count well-filled classes."""
+    count = len(labels)
+    if count == 2:
+        return True
+    if (labels != np.floor(labels)).any() or count > len(classes) / 3:
+        return False
+    counted = labels.min() in (0, 1) and labels.max() - labels.min() == count - 1
+    if count <= (10 if counted else 5):
+        return True
+    if labels.dtype.kind == "f" or not counted or count > 100:
+        return False
+    # A count thins out towards its largest values, and labels do not.
+    return bool((labels[classes] > 0.75 * labels.max()).mean() > 0.05)
+
+
+def _survival(y: np.ndarray, task: str) -> Outcome:
+    fields = [y[name] for name in y.dtype.names or ()]
+    if task not in ("auto", "survival") or len(fields) != 2:
+        raise ValueError(
+            "Survival needs task='auto' or 'survival' and a structured y with two fields, such "
+            f"as np.rec.fromarrays([event, time]); got task={task!r} and dtype {y.dtype}."
+        )
+    event, time = fields if np.isin(fields[0], (0, 1)).all() else fields[::-1]
+    if not np.isin(event, (0, 1)).all():
+        raise ValueError("The event field of y must be true or 1 for an event, else false or 0.")
+    time = time.astype(float)
+    if not (np.isfinite(time) & (time >= 0)).all():
+        raise ValueError("Survival times must be finite and not negative. Drop or mend the others.")
+    if not event.any():
+        raise ValueError("y has no events: every row is censored. True or 1 must mark an event.")
+    return Outcome("survival", time, event.astype(bool))

@@ -1,0 +1,106 @@
+"""Every outcome as one least-squares problem, which the screens and the trees share."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtri
+
+from gpuboruta.backend.arrays import Array, namespace
+from gpuboruta.backend.device import Device
+from gpuboruta.data.outcomes import Outcome
+
+MOST_CLASSES = 32
+SMALLEST_CLASS = 5
+
+
+@dataclass(frozen=True)
+class Target:
+    """Weighted residuals about the mean, scaled so that a useless split gains about 1 an output.
+
+    A set of rows is worth sum(residual)**2 / sum(weight), as in XGBoost.
+    """
+
+    residual: Array  # float32, rows x outputs
+    weight: Array | None  # float32, with mean 1; None where all are 1
+
+    def to(self, device: Device) -> "Target":
+        weight = None if self.weight is None else device.put(self.weight)
+        return Target(device.put(self.residual), weight)
+
+    @property
+    def weight_column(self) -> Array | float:
+        return 1.0 if self.weight is None else self.weight[:, None]
+
+    def with_residual(self, residual: Array) -> "Target":
+        """The target for another residual, centred and scaled as a whole."""
+        xp = namespace(residual)
+        centred = residual - self.weight_column * residual.mean(axis=0, dtype=float)
+        scale = xp.maximum(xp.sqrt((centred**2).mean(axis=0).max()), 1e-12)
+        return Target((centred / scale).astype(xp.float32), self.weight)
+
+    def freedom(self) -> float:
+        """What a useless split gains on average, over all outputs."""
+        return max(float((self.residual**2).mean(axis=0, dtype=float).sum()), 1e-6)
+
+    def damping(self) -> float:
+        """Rows' worth of shrinkage, against small leaves that catch a heavy tail by chance."""
+        squares = self.residual.astype(float) ** 2
+        kurtosis = (squares**2).mean(axis=0).sum() / ((squares.mean(axis=0) ** 2).sum() + 1e-30)
+        return float(np.clip(float(kurtosis), 1, len(squares) / 10))
+
+
+def build_target(outcome: Outcome, weights: np.ndarray | None) -> Target:
+    weight = None if weights is None else weights / weights.mean()
+    if outcome.event is not None:
+        residual, weight = _log_rank(outcome.values, outcome.event, weight)
+    else:
+        is_quantity = outcome.task == "regression"
+        values = _normal_scores(outcome.values) if is_quantity else _indicators(outcome.values)
+        residual = values - np.average(values, axis=0, weights=weight)
+        if weight is not None:
+            residual *= weight[:, None]
+    # Each class counts alike, but a tiny one is not blown up to the size of the rest.
+    floor = SMALLEST_CLASS / len(residual) if residual.shape[1] > 1 else 1e-30
+    residual /= np.sqrt(np.maximum((residual**2).mean(axis=0), floor))
+    target = Target(residual, None if weight is None else weight.astype(np.float32))
+    return target.with_residual(residual)
+
+
+def _normal_scores(values: np.ndarray) -> np.ndarray:
+    """Ranks on a normal scale, which no outlier or skew can dominate."""
+    _, position, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return ndtri((counts.cumsum() - counts / 2) / len(values))[position, None]
+
+
+def _indicators(classes: np.ndarray) -> np.ndarray:
+    """One output a class, largest first; one in all for two. Past the limit, classes share."""
+    counts = np.bincount(classes)
+    output = np.argsort(np.argsort(-counts, kind="stable")) % MOST_CLASSES
+    n_outputs = 1 if len(counts) == 2 else min(len(counts), MOST_CLASSES)
+    return (output[classes, None] == np.arange(n_outputs)).astype(float)
+
+
+def _log_rank(
+    time: np.ndarray, event: np.ndarray, weight: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Observed less expected events, weighted by the expected: a split's gain is a log-rank test."""
+    weight = np.ones(len(time)) if weight is None else weight
+    _, moment = np.unique(time, return_inverse=True)
+    at_risk = np.bincount(moment, weight)[::-1].cumsum()[::-1]
+    expected = weight * (np.bincount(moment, weight * event) / at_risk).cumsum()[moment]
+    return (weight * event - expected)[:, None], np.maximum(expected / expected.mean(), 1e-6)
+
+
+def discount_groups(target: Target, groups: np.ndarray) -> Target:
+    """Shrink each group's mean as a random-intercept model would.
+
+    Otherwise chance differences between a few large groups drown the effects inside them.
+    """
+    sizes = np.bincount(groups)[:, None]
+    means = np.stack([np.bincount(groups, output) for output in target.residual.T], axis=1) / sizes
+    within = ((target.residual - means[groups]) ** 2).sum() / max(len(groups) - len(sizes), 1)
+    total = (target.residual**2).sum() / len(groups)
+    # Capped, so that a y which hardly varies inside groups is still read between them.
+    shared = np.clip(1 - within / max(total, 1e-30), 0, 0.7)
+    kept = np.sqrt((1 - shared) / (1 - shared + shared * sizes))
+    return target.with_residual(target.residual - ((1 - kept) * means)[groups])

@@ -1,0 +1,97 @@
+"""What all our selectors share: any table in, and the same kind of table out."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from gpuboruta.data.containers import Table, as_table, column_names, select_columns
+
+
+class TableSelector(SelectorMixin, BaseEstimator):
+    """A selector whose fitted mask is `support_`."""
+
+    support_: np.ndarray
+
+    def transform(self, X: Any) -> Any:
+        """The selected columns of X, untouched and in the same kind of container."""
+        check_is_fitted(self)
+        return select_columns(self._check_table(X, reset=False), np.flatnonzero(self.support_))
+
+    @contextmanager
+    def _fitting(self, X: Any) -> Iterator[Table]:
+        """Yields X as a table. If the fit fails or is interrupted, an earlier fit stays whole."""
+        before = vars(self).copy()
+        try:
+            yield self._check_table(X, reset=True)
+        except BaseException:
+            self.__dict__ = before
+            raise
+
+    def _check_table(self, X: Any, *, reset: bool) -> Table:
+        """Record X's columns, or hold X to those recorded, without converting its cells."""
+        table = as_table(X)
+        names = column_names(table)
+        header = np.empty((0, table.shape[1]))
+        header = header if names is None else pd.DataFrame(header, columns=names)
+        validate_data(self, header, reset=reset, skip_check_array=True)
+        return table
+
+    def _feature_names(self) -> np.ndarray:
+        if hasattr(self, "feature_names_in_"):
+            return self.feature_names_in_
+        return np.array([f"x{k}" for k in range(self.n_features_in_)], dtype=object)
+
+    def _get_support_mask(self) -> np.ndarray:
+        check_is_fitted(self)
+        return self.support_
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "support_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        tags.target_tags.required = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+
+def draw_seed(random_state: Any) -> int:
+    """One integer from which all of a fit's randomness follows. Global state is left alone."""
+    if random_state is None or isinstance(random_state, np.random.Generator):
+        return int(np.random.default_rng(random_state).integers(2**31))
+    require(
+        "random_state",
+        random_state,
+        _is_seed(random_state),
+        "None, an integer of 0 or more, or a generator",
+    )
+    if isinstance(random_state, Integral):
+        return int(random_state)
+    return int(check_random_state(random_state).randint(2**31 - 1))
+
+
+def _is_seed(value: object) -> bool:
+    return isinstance(value, np.random.RandomState) or is_count(value, 0)
+
+
+def is_count(value: Any, least: int = 1) -> bool:
+    return isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= least
+
+
+def is_between(value: Any, low: float, high: float) -> bool:
+    """Whether `value` is a number above `low` and at most `high`."""
+    return isinstance(value, Real) and not isinstance(value, bool) and low < float(value) <= high
+
+
+def require(name: str, value: object, holds: bool, rule: str) -> None:
+    if not holds:
+        raise ValueError(f"{name} must be {rule}; got {value!r}.")

@@ -1,0 +1,103 @@
+"""GreedyBorutaPy, a drop-in for the greedyboruta package."""
+
+import warnings
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from gpuboruta.boruta import passes
+from gpuboruta.data.containers import is_frame
+from gpuboruta.selectors.base import TableSelector, is_count
+from gpuboruta.selectors.boruta import EmptySelectionWarning, GPUBoruta
+
+DEFAULT_TREES = 1000
+
+
+class GreedyBorutaPy(TableSelector):
+    """Greedy Boruta as published, with greedyboruta 1.0's interface: one hit confirms.
+
+    That rule confirms a few columns even in pure noise. `GPUBoruta` guards against them.
+
+    Parameters
+    ----------
+    estimator : estimator with `feature_importances_`, or None
+        Cloned and fitted on all real and shadow columns in each round. None uses GPUBoruta's
+        screens and trees, which are far faster.
+    n_estimators : int or "auto", default=1000
+        The estimator's trees; "auto" is int(100 * sqrt(2 * columns) / max_depth), with 10 for no
+        depth. With `estimator=None`, 1000 and "auto" are the usual effort, and 2000 is twice that.
+    perc, alpha, bonferroni, n_jobs, random_state, verbose
+        As in `GPUBoruta`.
+
+    Attributes
+    ----------
+    support_ : bool array
+    support_weak_ : bool array, all false
+    ranking_ : int array, 1 for confirmed and 2 for rejected
+    n_features_ : int
+    max_iter : int
+        The number of rounds.
+    """
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        n_estimators: int | str = DEFAULT_TREES,
+        perc: float = 100,
+        alpha: float = 0.05,
+        bonferroni: bool = True,
+        n_jobs: int | None = 1,
+        random_state: Any = None,
+        verbose: int = 0,
+    ) -> None:
+        self.estimator = estimator
+        self.n_estimators = n_estimators
+        self.perc = perc
+        self.alpha = alpha
+        self.bonferroni = bonferroni
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any) -> Self:
+        params = self.get_params(deep=False)
+        if self.estimator is None and is_count(self.n_estimators):
+            share = int(self.n_estimators) / DEFAULT_TREES
+            params["n_estimators"] = max(1, round(share * passes.ALONE.n_trees))
+        # greedyboruta pairs rows by position, whatever their pandas indexes say.
+        y = (
+            y.to_numpy()
+            if isinstance(y, pd.Series | pd.DataFrame) and _only_renumbered(X, y)
+            else y
+        )
+        with (
+            self._fitting(X),
+            warnings.catch_warnings(action="ignore", category=EmptySelectionWarning),
+        ):
+            fitted = GPUBoruta(fdr=None, **params).fit(X, y)
+        self.support_, self.support_weak_ = fitted.support_, fitted.support_weak_
+        self.ranking_ = np.where(self.support_, 1, 2)
+        self.n_features_, self.n_iter_ = fitted.n_features_, fitted.n_iter_
+        return self
+
+    @property
+    def max_iter(self) -> int:
+        return self.n_iter_
+
+    def transform(self, X: Any, return_df: bool = False) -> Any:
+        """The confirmed columns: as a frame with `return_df`, else as an array."""
+        selected = super().transform(X)
+        if is_frame(selected):
+            return selected if return_df else np.asarray(selected)
+        return (
+            pd.DataFrame(selected, columns=self.get_feature_names_out()) if return_df else selected
+        )
+
+    def fit_transform(self, X: Any, y: Any, return_df: bool = False) -> Any:
+        return self.fit(X, y).transform(X, return_df)
+
+
+def _only_renumbered(X: Any, y: pd.Series | pd.DataFrame) -> bool:
+    """False where X has y's labels in another order: pairing those by position would be wrong."""
+    return not (isinstance(X, pd.DataFrame) and X.index.isin(y.index).all())
