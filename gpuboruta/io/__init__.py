@@ -1,0 +1,22 @@
+"""From the files that users have to the inputs of `fit`. Format libraries load on first use."""
+
+from gpuboruta.io.dataset import Dataset, load_dataset
+from gpuboruta.io.errors import InputError
+from gpuboruta.io.formats import read_table
+from gpuboruta.io.h5ad import read_h5ad
+from gpuboruta.io.npy import read_npy
+from gpuboruta.io.parquet import read_parquet
+from gpuboruta.io.plink import read_plink
+from gpuboruta.io.streams import FileColumns
+
+__all__ = [
+    "Dataset",
+    "FileColumns",
+    "InputError",
+    "load_dataset",
+    "read_h5ad",
+    "read_npy",
+    "read_parquet",
+    "read_plink",
+    "read_table",
+]

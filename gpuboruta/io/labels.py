@@ -1,0 +1,44 @@
+"""Labels that are one and the same, however they were typed."""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Variants(NamedTuple):
+    merged: dict[str, str]  # each rarer spelling, and the commonest one
+    in_doubt: list[str]  # spellings that differ in letter case, which may be meant
+
+
+def label_key(label: str) -> str:
+    return _bare(label).casefold()
+
+
+def _bare(label: str) -> str:
+    return "".join(unicodedata.normalize("NFKC", label).split()).rstrip(".") or label
+
+
+def find_variants(labels: Sequence[str], counts: np.ndarray) -> Variants:
+    alike = defaultdict(list)
+    for count, label in sorted(zip((-counts).tolist(), labels, strict=True)):
+        if count:
+            alike[label_key(label)].append(label)
+    variants = Variants({}, [])
+    for key, spellings in alike.items():
+        if len(spellings) == 1:
+            continue
+        if len(set(map(_bare, spellings))) > 1 and _case_may_matter(key, spellings):
+            variants.in_doubt.extend(spellings)
+        else:
+            variants.merged.update(dict.fromkeys(spellings[1:], spellings[0]))
+    return variants
+
+
+def _case_may_matter(key: str, spellings: list[str]) -> bool:
+    """Genotypes (AA, Aa, AaBb) differ by case on purpose; words (male, Male, MALE) do not."""
+    is_word = len(set(filter(str.isalpha, key))) > 1
+    usual = all(s in (s.lower(), s.upper(), s.title(), s.capitalize()) for s in spellings)
+    return not (is_word and usual)

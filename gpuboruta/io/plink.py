@@ -1,0 +1,106 @@
+"""PLINK 1 binary genotypes, and PLINK's codes for phenotypes."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gpuboruta.io.errors import InputError, PathArgument, existing, library, reading
+from gpuboruta.io.streams import FileColumns, once_a_process
+
+SUFFIXES = (".bed", ".bim", ".fam")
+PHENOTYPE = "phenotype"
+_FAM = ["FID", "IID", "father", "mother", "sex", PHENOTYPE]
+_BIM = ["chromosome", "feature", "centimorgans", "position", "allele_1", "allele_2"]
+_MAGIC = b"\x6c\x1b\x01"
+
+
+def plink_files(path: PathArgument) -> list[Path]:
+    """The .bed, .bim and .fam files, from any one of them or from their prefix."""
+    file = Path(path)
+    if file.suffix.lower() not in SUFFIXES:
+        return [existing(f"{file}{suffix}") for suffix in SUFFIXES]
+    return [existing(file.with_suffix(s.upper() if file.suffix.isupper() else s)) for s in SUFFIXES]
+
+
+def read_plink(path: PathArgument) -> FileColumns:
+    """Counts of each variant's first allele, with NaN for a missing call.
+
+    `samples` holds the .fam file, with PLINK's missing codes as NaN and 1 for a case.
+    """
+    bed, bim, fam = plink_files(path)
+    samples, variants = _read_fields(fam, _FAM), _read_fields(bim, _BIM)
+    shape = len(samples), len(variants)
+    _check_bed(bed, *shape)
+    samples["sex"] = samples["sex"].where(~samples["sex"].isin(["0", "-9", "NA"]))
+    samples[PHENOTYPE] = _phenotype(samples[PHENOTYPE])
+    nameless = variants[variants["feature"] == "."]
+    variants.loc[nameless.index, "feature"] = nameless["chromosome"] + ":" + nameless["position"]
+    with reading(bim, "a list of variants", ValueError):
+        variants["position"] = variants["position"].astype(float).astype(np.int64)
+    features = variants[["feature", "chromosome", "position"]]
+    source = FileColumns(partial(_read_variants, bed, shape), samples, features)
+    if len(nameless):
+        source.notes.append(
+            f"{len(nameless):,} variant(s) with no ID are named chromosome:position."
+        )
+    _open_bed(bed, shape)
+    return source
+
+
+def _read_fields(path: Path, names: list[str]) -> pd.DataFrame:
+    with reading(path, f"a PLINK file of {len(names)} columns", ValueError):
+        fields = pd.read_csv(path, sep=r"\s+", header=None, dtype=str, na_filter=False, quoting=3)
+        fields.columns = names
+    if len(short := np.flatnonzero(fields[names[-1]] == "")):
+        raise InputError(
+            f"{path.name}, line {short[0] + 1} has fewer than {len(names)} fields. Fill them in."
+        )
+    return fields
+
+
+def _check_bed(bed: Path, n_samples: int, n_variants: int) -> None:
+    with reading(bed, "PLINK genotypes"), bed.open("rb") as file:
+        magic = file.read(len(_MAGIC))
+    if magic != _MAGIC:
+        raise InputError(
+            f"{bed.name} is not a variant-major PLINK file. Write it again with plink --make-bed."
+        )
+    expected = len(_MAGIC) + (n_samples + 3) // 4 * n_variants
+    if (size := bed.stat().st_size) != expected:
+        raise InputError(
+            f"{bed.name} has {size:,} bytes, but {n_samples:,} samples (.fam) and {n_variants:,} "
+            f"variants (.bim) need {expected:,}. Use three whole files from one PLINK run."
+        )
+
+
+def _phenotype(words: pd.Series) -> pd.Series:
+    """Text stays text, for `load_dataset` to tell labels from strays."""
+    words = words.where(~words.str.lower().isin(["na", "nan", "-9", "."]))
+    numbers = pd.to_numeric(words, errors="coerce")
+    if (numbers.isna() & words.notna()).any():
+        return words
+    numbers = numbers.where(numbers != -9)
+    # Zeros alone mean that the file has no phenotype.
+    return decode_cases(numbers) if numbers.any() else numbers * np.nan
+
+
+def is_case_control(values: pd.Series) -> bool:
+    """Whether these are PLINK's 1 for a control and 2 for a case, with 0 for neither."""
+    return values.dtype.kind in "iuf" and {2} <= set(values.dropna().unique()) <= {0, 1, 2}
+
+
+def decode_cases(values: pd.Series) -> pd.Series:
+    return values.where(values != 0) - 1 if is_case_control(values) else values
+
+
+@once_a_process
+def _open_bed(path: Path, shape: tuple[int, int]) -> Any:
+    bed_reader = library("bed_reader", "bed-reader", "PLINK files")
+    return bed_reader.open_bed(path, *shape, num_threads=1)
+
+
+def _read_variants(path: Path, shape: tuple[int, int], columns: np.ndarray) -> np.ndarray:
+    return _open_bed(path, shape).read(np.s_[:, columns], dtype="float32")

@@ -1,0 +1,69 @@
+"""What `load_dataset` needs of any file: named columns to look up, and features to hand on."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gpuboruta.io.errors import InputError
+from gpuboruta.io.names import loose, tidy
+
+
+class FileTable(ABC):
+    """Columns are asked for by position."""
+
+    path: Path
+    names: list[str]
+    n_rows: int
+    notes: list[str]
+    unnamed: Collection[int] = ()  # row names, which are never features
+
+    @abstractmethod
+    def values(self, column: int, *, categorical: bool = False) -> pd.Series:
+        """One column, typed."""
+
+    @abstractmethod
+    def features(self, rows: np.ndarray, columns: np.ndarray, categorical: Collection[int]) -> Any:
+        """These rows and columns as an X."""
+
+    @abstractmethod
+    def flip(self, names: np.ndarray, sample_columns: np.ndarray) -> "FileTable":
+        """The table whose rows are these columns, and whose columns have these names."""
+
+    def text(self, column: int) -> np.ndarray:
+        """One column as it was written, with "" for a blank."""
+        return as_text(self.values(column))
+
+    def place(self, row: int, column: int) -> str:
+        return f"{self.path.name}, row {row + 1}"
+
+    def find(self, name: str, *, exact: bool) -> int | None:
+        """The column with this name; unless `exact`, in any letter case and spacing."""
+        names, key = (self.names, name) if exact else (self._loose_names, loose(name))
+        if key not in names:
+            return None
+        if names.count(key) > 1:
+            raise InputError(
+                f"{self.path.name} has {names.count(key)} columns called {name!r}. Rename or "
+                "delete all but one."
+            )
+        return names.index(key)
+
+    def find_any(self, name: str) -> int | None:
+        found = self.find(name, exact=True)
+        return self.find(name, exact=False) if found is None else found
+
+    @cached_property
+    def _loose_names(self) -> list[str]:
+        return [loose(name) for name in self.names]
+
+
+def as_text(values: pd.Series) -> np.ndarray:
+    """Whole numbers lose their ".0", which a blank beside them may have caused."""
+    codes, found = pd.factorize(values)
+    words = [str(int(v)) if isinstance(v, float) and v.is_integer() else str(v) for v in found]
+    return np.array([*map(tidy, words), ""], object)[codes]
