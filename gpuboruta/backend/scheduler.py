@@ -1,0 +1,31 @@
+"""Connecting to a running Dask scheduler."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def connected(address: str) -> Iterator[int]:
+    """Make that scheduler's client the current one, and yield its number of workers."""
+    try:
+        from distributed import Client
+    except ImportError:
+        raise ImportError(
+            'A cluster needs Dask. Install it: pip install "dask[array,distributed]".'
+        ) from None
+    if not address.strip():  # Dask would read this as "start a cluster of your own".
+        raise ValueError("The scheduler's address is empty. Give one of the form tcp://HOST:PORT.")
+    try:
+        client = Client(address)
+    except (OSError, ValueError) as error:
+        raise ConnectionError(
+            f"No Dask scheduler answered at {address!r} ({error}). Give the address that "
+            "`dask scheduler` prints, of the form tcp://HOST:PORT."
+        ) from None
+    with client:
+        n_workers = len(client.nthreads())
+        if not n_workers:  # A fit would wait for them without a word.
+            raise ConnectionError(
+                f"The scheduler at {address} has no workers. Start some: dask worker {address}"
+            )
+        yield n_workers

@@ -1,0 +1,67 @@
+"""The `gpuboruta` command. Each subcommand loads only when it runs, so that --help is quick."""
+
+import io
+import os
+import re
+import signal
+import sys
+import threading
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from importlib import import_module
+
+from gpuboruta.cli.arguments import parse
+from gpuboruta.cli.console import say
+
+INTERRUPTED = 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command, and return its exit status."""
+    args = parse(sys.argv[1:] if argv is None else argv)
+    try:
+        with _as_a_program():
+            status = import_module(f"gpuboruta.cli.{args.subcommand}").run(args)
+            sys.stdout.flush()
+            return status
+    except KeyboardInterrupt:
+        say("\ngpuboruta: interrupted.")
+        return INTERRUPTED
+    except BrokenPipeError:  # As after `| head`. Results are written before anything is printed.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except Exception as error:
+        if args.debug or not _is_explained(error):
+            raise
+        say(f"gpuboruta: error: {_in_options(str(error)) or type(error).__name__}")
+        return 1
+
+
+@contextmanager
+def _as_a_program() -> Iterator[None]:
+    """Warnings without source lines, any name printable, and `kill` as tidy as Ctrl-C."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    catches_signals = threading.current_thread() is threading.main_thread()
+    before = catches_signals and signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: say(f"Warning: {message}")
+            yield
+    finally:
+        if catches_signals:
+            signal.signal(signal.SIGTERM, before)
+
+
+def _is_explained(error: Exception) -> bool:
+    """Whether this is how the library refuses an input. Anything else is a fault of ours."""
+    refusals = (ValueError, TypeError, OSError, ImportError, MemoryError)
+    device = sys.modules.get("gpuboruta.backend.device")
+    return isinstance(error, refusals + ((device.DeviceError,) if device else ()))
+
+
+def _in_options(message: str) -> str:
+    """The library's remedies, as they are typed here."""
+    message = re.sub(r"\b(device|task)='([\w:]+)'", r"--\1 \2", message)
+    return re.sub(r"^y has\b", "The target has", message)

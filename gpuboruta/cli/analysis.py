@@ -1,0 +1,110 @@
+"""The steps that `select` and `demo` share: from a data set to the results."""
+
+import warnings
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+import gpuboruta
+from gpuboruta.backend.device import resolve_device
+from gpuboruta.cli import console
+from gpuboruta.cli.arguments import CRITERIA
+from gpuboruta.data.containers import select_columns
+from gpuboruta.io import Dataset
+from gpuboruta.report import wording
+from gpuboruta.report.run import Run, timed
+from gpuboruta.selectors.base import draw_seed
+from gpuboruta.selectors.boruta import EmptySelectionWarning, GPUBoruta
+
+# What `demo` runs with, as it has no such options.
+DEFAULTS = {"fdr": 0.1, "task": "auto", "prune": None, "stability": None, "scheduler": None}
+
+
+class Analysis:
+    def __init__(self, args: Namespace) -> None:
+        self.args = Namespace(**DEFAULTS | vars(args))
+        self.timings: dict[str, float] = {}
+        self.shared = {"device": args.device, "n_jobs": args.jobs, "verbose": int(not args.quiet)}
+        self.shared["random_state"] = draw_seed(args.seed)
+
+    def progress(self, message: str) -> None:
+        if not self.args.quiet:
+            console.say(message)
+
+    @contextmanager
+    def stage(self, name: str, message: str) -> Iterator[None]:
+        self.progress(message)
+        with timed(self.timings, name):
+            yield
+
+    def select(self, dataset: Dataset) -> Run:
+        args, (n_rows, n_columns) = self.args, dataset.X.shape
+        selector = GPUBoruta(fdr=args.fdr, task=args.task, **self.shared)
+        X = dataset.X if args.scheduler is None else gpuboruta.OnCluster(dataset.X)
+        design = {
+            name: getattr(dataset, name) for name in ("sample_weight", "covariates", "groups")
+        }
+        message = (
+            f"Selecting among {wording.counted(n_columns, 'feature')} of {n_rows:,} samples, on "
+            f"{resolve_device(args.device).name} with seed {selector.random_state}"
+        )
+        # The results say so themselves, and in the command's terms.
+        with warnings.catch_warnings(action="ignore", category=EmptySelectionWarning):
+            with self.stage("select", message):
+                selector.fit(X, dataset.y, **design)
+            options = {k: v for k, v in vars(args).items() if k not in ("command", "subcommand")}
+            run = Run(dataset, selector, options, args.command, timings=self.timings)
+            run.notes += dataset.notes
+            if args.prune:
+                run.pruner = self._prune(run)
+            if args.stability:
+                run.stability = self._stability(selector, X, dataset.y, design)
+        return run
+
+    def _prune(self, run: Run) -> Any:
+        dataset, confirmed = run.dataset, np.flatnonzero(run.selector.support_)
+        if len(confirmed) < 2:
+            run.notes.append("Nothing was pruned, as fewer than two features were confirmed.")
+            console.say(run.notes[-1])
+            return None
+        name = CRITERIA[self.args.prune]
+        pruner = gpuboruta.RecursiveEliminationCV(
+            best_iteration_selection_criteria=(
+                getattr(import_module("gpuboruta.best_iteration_selection"), name)
+                if name
+                else "mean_test_score"
+            ),
+            task=run.selector.task_,
+            **self.shared,
+        )
+        with self.stage("prune", f"Pruning {len(confirmed):,} confirmed features"):
+            X = select_columns(dataset.X, confirmed)
+            return pruner.fit(X, dataset.y, dataset.sample_weight, groups=dataset.groups)
+
+    def _stability(self, selector: GPUBoruta, X: Any, y: Any, design: dict[str, Any]) -> np.ndarray:
+        count, seed = self.args.stability, selector.random_state
+        # The task is fixed, as "auto" might read a subsample's target another way.
+        repeated = clone(selector).set_params(task=selector.task_)
+        with self.stage("stability", f"Repeating the selection on {count} subsamples"):
+            return gpuboruta.selection_stability(
+                repeated, X, y, n_subsamples=count, random_state=seed, **design
+            ).to_numpy()
+
+    def finish(self, run: Run) -> None:
+        """Write the results, where a folder was named, and then print the short version."""
+        if (out := self.args.out) is not None:
+            from gpuboruta.report.files import write_results  # Matplotlib is slow to load.
+
+            self.progress(f"Writing {out}")
+            write_results(run, out, self.args.overwrite)
+        for caution in wording.cautions(run):
+            console.say(f"Warning: {caution}")
+        print(f"{console.printable(wording.verdict(run))}.\n{wording.basis(run)}\n")
+        console.print_leaders(run.table, run.counts["confirmed"] + run.counts["tentative"])
+        if out is not None:
+            print(f"\nReport: {out / 'report.html'}")

@@ -1,0 +1,168 @@
+"""The command line. Only the standard library is imported here."""
+
+import argparse
+import re
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NoReturn
+
+from gpuboruta import __version__
+
+# --prune's criteria, and the function of best_iteration_selection behind each but the first.
+CRITERIA = {
+    "score": None,
+    "one-se": "select_best_by_one_standard_error",
+    "size": "select_best_by_n_features_and_score",
+    "overfit": "select_best_by_mean_test_score_and_overfit",
+}
+EXAMPLES = """examples:
+  gpuboruta select train.csv --target Survived --out results
+  gpuboruta select counts.tsv.gz --samples sheet.csv --target status --covariates age --out results
+  gpuboruta select study.bed --samples study.pheno --target hdl --groups FID --out results
+"""
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"gpuboruta: error: {message}. See `{self.prog} --help`.\n")
+
+
+class _Names(argparse.Action):
+    """Collects names given with spaces or commas between them, or by repeating the option."""
+
+    def __call__(self, parser: Any, args: Any, values: Any, option: str | None = None) -> None:
+        parts = [part for value in values for part in re.split(r"(?<!\\),", value) if part]
+        setattr(args, self.dest, getattr(args, self.dest) + [p.replace("\\,", ",") for p in parts])
+
+
+def parse(argv: Sequence[str]) -> argparse.Namespace:
+    parser = _Parser(
+        prog="gpuboruta", description="Find every feature that matters, on a GPU or a CPU."
+    )
+    parser.add_argument("--version", action="version", version=f"gpuboruta {__version__}")
+    commands = parser.add_subparsers(dest="subcommand", metavar="COMMAND", required=True)
+
+    def command(name: str, summary: str, **more: Any) -> argparse.ArgumentParser:
+        layout = argparse.RawDescriptionHelpFormatter
+        description = f"{summary[0].upper()}{summary[1:]}."
+        return commands.add_parser(
+            name, help=summary, description=description, formatter_class=layout, **more
+        )
+
+    usage = "%(prog)s DATA --target COLUMN [--samples SHEET] [options] --out DIR"
+    select = command(
+        "select", "select features from a file, and write a report", usage=usage, epilog=EXAMPLES
+    )
+    _add_inputs(select)
+    _add_method(select)
+    _add_running(select, demo=False)
+    _add_running(command("demo", "find real measurements among added noise columns"), demo=True)
+    _add_device(command("doctor", "say which device would be used, why, and how to fix it"))
+    args = parser.parse_args(argv)
+    args.command = ["gpuboruta", *argv]
+    return args
+
+
+def _add_inputs(parser: argparse.ArgumentParser) -> None:
+    column: dict[str, Any] = {"metavar": "COLUMN"}
+    columns: dict[str, Any] = {**column, "nargs": "+", "action": _Names, "default": []}
+    add = parser.add_argument_group("inputs (COLUMN: of DATA, or of the sample sheet)").add_argument
+    add(
+        "data",
+        metavar="DATA",
+        type=_path,
+        help="CSV, TSV, Parquet, Excel, .h5ad, .npy or PLINK .bed",
+    )
+    add(
+        "--target",
+        **column,
+        help="the outcome, or COLUMN=LABEL for one class against the rest "
+        "(PLINK: by default the .fam's phenotype)",
+    )
+    add("--samples", metavar="SHEET", type=_path, help="a table of samples, joined on their IDs")
+    add("--time", **column, help="survival time; with --event, in place of --target")
+    add("--event", **column, help="1 or true marks an event; otherwise write COLUMN=LABEL")
+    add("--covariates", **columns, help="confirm features only for what they add beyond these")
+    add("--groups", **column, help="the subject or family, where rows are not independent")
+    add("--weights", **column, help="relative weights of the samples")
+    add("--id-column", **column, help="the sample IDs")
+    add("--ignore", **columns, help="columns to leave out")
+
+    add = parser.add_argument_group("reading").add_argument
+    add("--categorical", **columns, help="columns to read as categories")
+    words: dict[str, Any] = {"metavar": "WORD", "nargs": "+", "action": "extend", "default": []}
+    add("--na-values", **words, help="more spellings of a blank cell")
+    add("--sheet", metavar="NAME", help="the worksheet of an Excel file")
+    add("--layer", metavar="NAME", help="the layer of an .h5ad file, or raw, in place of X")
+    add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark: . or ,")
+    add("--encoding", metavar="NAME", help="of a text file, such as cp1252")
+
+
+def _add_method(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("method").add_argument
+    add(
+        "--fdr",
+        type=_fdr,
+        default=0.1,
+        help="the share of false discoveries to allow (default 0.1); none confirms on one hit",
+    )
+    add("--task", choices=["auto", "classification", "regression", "survival"], default="auto")
+    add(
+        "--prune",
+        nargs="?",
+        const="score",
+        choices=CRITERIA,
+        metavar="CRITERION",
+        help="cut the confirmed features to a small set by cross-validation: score (the best; "
+        "default), one-se (the fewest within a standard error of it), size (weighs score against "
+        "size) or overfit (weighs it against overfitting)",
+    )
+    add("--stability", metavar="N", type=_at_least(2), help="repeat on N subsamples")
+    add("--scheduler", metavar="ADDRESS", help="select on this Dask scheduler's workers")
+
+
+def _add_running(parser: argparse.ArgumentParser, *, demo: bool) -> None:
+    group = parser.add_argument_group("running and results")
+    add, seed = group.add_argument, "0" if demo else "drawn, and recorded in run.json"
+    add("--out", metavar="DIR", type=_path, required=not demo, help="the folder for the results")
+    add("--overwrite", action="store_true", help="replace an earlier result in DIR")
+    add(
+        "--seed",
+        metavar="N",
+        type=_at_least(0),
+        default=0 if demo else None,
+        help=f"default: {seed}",
+    )
+    add("--jobs", metavar="N", type=_at_least(1), help="threads (default: all cores)")
+    add("--quiet", action="store_true", help="show no progress")
+    _add_device(group)
+
+
+def _add_device(parser: Any) -> None:
+    parser.add_argument("--device", default="auto", help="auto (default), cpu, cuda or cuda:N")
+    parser.add_argument("--debug", action="store_true", help="show the traceback of an error")
+
+
+def _path(text: str) -> Path:
+    if not text:  # An unset shell variable must not come to mean the current folder.
+        raise argparse.ArgumentTypeError("the path is empty")
+    return Path(text).expanduser()
+
+
+def _at_least(least: int) -> Callable[[str], int]:
+    def whole_number(text: str) -> int:
+        if not text.isdecimal() or int(text) < least:
+            raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of {least} or more")
+        return int(text)
+
+    return whole_number
+
+
+def _fdr(text: str) -> float | None:
+    if text.lower() == "none":
+        return None
+    with suppress(ValueError):
+        if 0.001 <= float(text) <= 1:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"{text!r} is not a share from 0.001 to 1, or none")

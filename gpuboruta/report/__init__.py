@@ -1,0 +1,1 @@
+"""The files that the command writes: a table of features, a record of the run and a web page."""

@@ -1,0 +1,63 @@
+"""Which confirmed features carry much the same information."""
+
+import numpy as np
+import pandas as pd
+
+from gpuboruta.backend.arrays import chunks
+from gpuboruta.backend.device import CPU
+from gpuboruta.data.containers import Table, select_columns
+from gpuboruta.data.values import column_values
+
+STRONG = 0.7
+MOST_FEATURES = 10_000
+MOST_ROWS = 5_000  # A correlation of 0.7 is then known to about 0.01.
+BATCH_CELLS = 2**23
+BLOCK = 256
+
+
+def correlated_groups(X: Table, best_first: np.ndarray, rows: np.ndarray) -> pd.DataFrame:
+    """Group the columns `best_first`, judged on `rows`, as linked variants are clumped.
+
+    The best free column leads a group, and takes every free column whose rank correlation with it
+    is STRONG. The result is indexed by column, and leaves out the columns that stand alone.
+    """
+    columns = best_first[:MOST_FEATURES]
+    if len(rows) > MOST_ROWS:
+        rows = np.sort(np.random.default_rng(0).choice(rows, MOST_ROWS, replace=False))
+    leader, correlation = _clump(_unit_ranks(X, columns, rows))
+    grouped = np.bincount(leader, minlength=len(leader))[leader] > 1
+    table = {
+        "correlated_group": pd.array(pd.factorize(leader[grouped])[0] + 1, "Int64"),
+        "correlation": correlation[grouped].round(3),
+    }
+    return pd.DataFrame(table, index=columns[grouped])
+
+
+def _unit_ranks(X: Table, columns: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """One row a column, scaled so that a dot product is Spearman's correlation."""
+    ranks = np.zeros((len(columns), len(rows)), np.float32)
+    ascending = np.argsort(columns)
+    for batch in chunks(len(columns), BATCH_CELLS // X.shape[0]):
+        piece = select_columns(X, columns[ascending[batch]])
+        numbers, is_category = column_values(piece, CPU)
+        ranked = pd.DataFrame(numbers[:, rows].T).rank()
+        centred = (ranked - ranked.mean()).fillna(0).to_numpy().T
+        # Three or more unordered levels have no ranks to correlate.
+        ordered = ~(is_category & (numbers > 1).any(axis=1))
+        length = np.maximum(np.linalg.norm(centred, axis=1), 1e-9)
+        ranks[ascending[batch]] = centred * (ordered / length)[:, None]
+    return ranks
+
+
+def _clump(ranks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's leader, and its correlation with that leader."""
+    leader, correlation = np.full(len(ranks), -1), np.ones(len(ranks))
+    while len(block := np.flatnonzero(leader < 0)[:BLOCK]):
+        start = block[0]
+        for candidate, products in zip(block, ranks[block] @ ranks[start:].T, strict=True):
+            if leader[candidate] < 0:
+                leader[candidate] = candidate
+                joining = np.flatnonzero((np.abs(products) >= STRONG) & (leader[start:] < 0))
+                leader[start + joining] = candidate
+                correlation[start + joining] = products[joining]
+    return leader, correlation

@@ -1,0 +1,134 @@
+"""One run of the command: what went in, what came out, and its record."""
+
+import hashlib
+import json
+import platform
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gpuboruta import __version__
+from gpuboruta.io import Dataset
+from gpuboruta.report.correlation import correlated_groups
+from gpuboruta.report.folder import PROGRAM
+from gpuboruta.selectors.boruta import GPUBoruta
+
+FORMAT_VERSION = 1
+LIBRARIES = ("xgboost", "numpy", "scipy", "pandas", "scikit-learn", "cupy", "distributed")
+
+
+@dataclass
+class Run:
+    dataset: Dataset
+    selector: GPUBoruta  # fitted, with an integer seed
+    options: dict[str, Any] = field(default_factory=dict)  # the command's, defaults included
+    command: list[str] = field(default_factory=list)
+    pruner: Any = None  # fitted on the confirmed columns
+    stability: np.ndarray | None = None
+    notes: list[str] = field(default_factory=list)
+    timings: dict[str, float] = field(default_factory=dict)
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        """The rows of X that counted."""
+        weight = self.dataset.sample_weight
+        return np.arange(self.dataset.X.shape[0]) if weight is None else np.flatnonzero(weight)
+
+    @cached_property
+    def chosen(self) -> np.ndarray:
+        """The mask of the final selection: the confirmed features, less any that were pruned."""
+        chosen = self.selector.support_.copy()
+        if self.pruner is not None:
+            chosen[self.selector.support_] = self.pruner.support_
+        return chosen
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """One row a feature, best first, indexed by its column of X."""
+        table = self.selector.summary()
+        order, confirmed = table.index.to_numpy(), self.selector.n_features_
+        table["score"] = self.selector.scores_[order].astype(float).round(5)
+        table = table.join(correlated_groups(self.dataset.X, order[:confirmed], self.rows))
+        for name in ("feature", "chromosome", "position"):
+            if name in self.dataset.features:
+                table[name] = self.dataset.features[name].array.take(order)
+        if self.options.get("prune"):
+            table["selected"] = self.chosen[order]
+        if self.stability is not None:
+            table["stability"] = self.stability[order]
+        return table
+
+    @cached_property
+    def selected(self) -> list[str]:
+        return self.table["feature"][self.chosen[self.table.index]].tolist()
+
+    @cached_property
+    def counts(self) -> dict[str, int]:
+        selector = self.selector
+        n_features, n_tentative = selector.n_features_in_, int(selector.support_weak_.sum())
+        return {
+            "samples": len(self.rows),
+            "features": n_features,
+            "confirmed": selector.n_features_,
+            "tentative": n_tentative,
+            "rejected": n_features - selector.n_features_ - n_tentative,
+            "selected": int(self.chosen.sum()),
+        }
+
+    @cached_property
+    def inputs(self) -> list[dict[str, Any]]:
+        return [_fingerprint(path) for path in self.dataset.files]
+
+    @cached_property
+    def versions(self) -> dict[str, str]:
+        loaded = {name: sys.modules.get(name.replace("scikit-", "sk")) for name in LIBRARIES}
+        used = {name: module.__version__ for name, module in loaded.items() if module}
+        return {PROGRAM: __version__, "python": platform.python_version(), **used}
+
+    def record(self, warnings: list[str]) -> str:
+        """The text of run.json."""
+        selector = self.selector
+        record = {
+            "program": PROGRAM,
+            "format_version": FORMAT_VERSION,
+            "finished": datetime.now(UTC).isoformat(timespec="seconds"),
+            "command": self.command,
+            "inputs": self.inputs,
+            "target": self.dataset.target,
+            "task": selector.task_,
+            "exclusions": self.dataset.exclusions,
+            "options": self.options,
+            "parameters": selector.get_params(deep=False),
+            "seed": selector.random_state,
+            "device": selector.device_,
+            "rounds": selector.n_iter_,
+            "counts": self.counts,
+            "selected": self.selected,
+            "notes": self.notes,
+            "warnings": warnings,
+            "versions": self.versions,
+            "timings": self.timings,
+        }
+        return json.dumps(record, indent=1, default=str) + "\n"
+
+
+@contextmanager
+def timed(timings: dict[str, float], stage: str) -> Iterator[None]:
+    start = time.perf_counter()
+    yield
+    timings[stage] = round(time.perf_counter() - start, 3)
+
+
+def _fingerprint(path: Path) -> dict[str, Any]:
+    with path.open("rb") as file:
+        digest = hashlib.file_digest(file, "sha256").hexdigest()
+    return {"path": str(path), "bytes": path.stat().st_size, "sha256": digest}

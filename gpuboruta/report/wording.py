@@ -1,0 +1,171 @@
+"""A run in words: the verdict, the cautions and the methods paragraph."""
+
+from collections.abc import Iterable
+
+import pandas as pd
+
+from gpuboruta.report.run import Run
+
+# A few dozen hits are a normal finding in any table, however narrow.
+WIDE_SHARE, WIDE_COUNT = 0.05, 40
+REFERENCES = (
+    "Vana N, Prado E (2025). GreedyBorutaPy: Faster Feature Selection Without Sacrificing Recall. "
+    "Software. https://github.com/Nicolas-Vana/GreedyBorutaPy",
+    "Kursa MB, Rudnicki WR (2010). Feature Selection with the Boruta Package. Journal of "
+    "Statistical Software 36(11), 1-13. doi:10.18637/jss.v036.i11",
+    "Chen T, Guestrin C (2016). XGBoost: A Scalable Tree Boosting System. Proceedings of the 22nd "
+    "ACM SIGKDD International Conference on Knowledge Discovery and Data Mining, 785-794. "
+    "doi:10.1145/2939672.2939785",
+    "Benjamini Y, Hochberg Y (1995). Controlling the False Discovery Rate: A Practical and "
+    "Powerful Approach to Multiple Testing. Journal of the Royal Statistical Society, Series B "
+    "57(1), 289-300. doi:10.1111/j.2517-6161.1995.tb02031.x",
+)
+CRITERIA = {
+    "score": "the best mean score",
+    "one-se": "the fewest features within one standard error of the best mean score",
+    "size": "the best sum of ranks for score and for smallness",
+    "overfit": "the best sum of ranks for score and for a small gap to the training score",
+}
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def verdict(run: Run) -> str:
+    confirmed, features = run.counts["confirmed"], counted(run.counts["features"], "feature")
+    share = f"{confirmed:,}" if confirmed else "None"
+    return f"{share} of {features} confirmed for {_outcome(run)}"
+
+
+def _outcome(run: Run) -> str:
+    target = run.dataset.target
+    return f"survival ({target})" if run.selector.task_ == "survival" else target
+
+
+def basis(run: Run) -> str:
+    """What the verdict rests on, in a line."""
+    counts, selector = run.counts, run.selector
+    rule = (
+        "on one hit" if selector.fdr is None else f"at a false discovery rate of {selector.fdr:g}"
+    )
+    pruned = f" Pruning kept {counts['selected']:,}." if run.pruner is not None else ""
+    return (
+        f"{selector.task_.capitalize()} on {counts['samples']:,} samples, {rule}: "
+        f"{counts['tentative']:,} tentative, {counts['rejected']:,} rejected.{pruned}"
+    )
+
+
+def cautions(run: Run) -> list[str]:
+    """What a reader must know before trusting the list."""
+    found = [_spread(run)]
+    if run.selector.fdr is None:
+        found.append(
+            "With no false discovery guard, one hit confirms. That rule confirms a few features "
+            "even in pure noise."
+        )
+    if not run.counts["confirmed"]:
+        found.append(
+            "No feature stood clear of its shuffled rivals. That does not show that none matters: "
+            "weak effects need more samples. Tentative features are leads, not findings."
+        )
+    return [caution for caution in found if caution]
+
+
+def _spread(run: Run) -> str | None:
+    hit, dataset = run.selector.hits_ > 0, run.dataset
+    if hit.sum() < WIDE_COUNT or hit.mean() < WIDE_SHARE:
+        return None
+    where = ""
+    if "chromosome" in dataset.features:
+        chromosomes = dataset.features["chromosome"]
+        total = counted(chromosomes.nunique(), "chromosome")
+        where = f", on {chromosomes[hit].nunique():,} of {total}"
+    adjusted = dataset.covariates is not None or dataset.groups is not None
+    return (
+        f"Hits are spread over a large share of the features: {hit.sum():,} of {len(hit):,} "
+        f"({hit.mean():.0%}){where}. So broad a signal can be real, but related samples or a batch "
+        f"effect give the same picture{', even after the adjustment made here' * adjusted}. Name "
+        "batches and ancestry components with --covariates, and families or subjects with --groups."
+    )
+
+
+def methods(run: Run) -> str:
+    """A paragraph for a paper. Its numbers in brackets count REFERENCES from 1."""
+    parts = (_setting(run), _design(run), _procedure(run), _decision(run), _further_steps(run))
+    return " ".join(sentence for part in parts for sentence in part)
+
+
+def _setting(run: Run) -> Iterable[str]:
+    selector, counts = run.selector, run.counts
+    task = "" if selector.task_ == "survival" else f" ({selector.task_})"
+    yield (
+        f"We searched {counted(counts['features'], 'feature')} in {counts['samples']:,} samples "
+        f"for all those that carry information about {_outcome(run)}{task}, with "
+        f"gpuboruta {run.versions['gpuboruta']} (seed {selector.random_state}), which implements "
+        "the greedy variant [1] of the Boruta algorithm [2]."
+    )
+
+
+def _design(run: Run) -> Iterable[str]:
+    dataset = run.dataset
+    if dataset.sample_weight is not None:
+        yield "Samples were weighted."
+    adjusted = ""
+    if dataset.covariates is not None:
+        names = ", ".join(map(str, dataset.covariates.columns))
+        adjusted = f", and they and the outcome were adjusted for {names}"
+    yield f"Features were binned{adjusted}."
+    # Groups of one row each are no groups, and whole groups take the place of strata.
+    n_groups = 0 if dataset.groups is None else pd.Series(dataset.groups).iloc[run.rows].nunique()
+    if 0 < n_groups < len(run.rows):
+        shuffle = f" that exchanged whole groups ({n_groups:,} in all)"
+    else:
+        shuffle = " within strata of the covariates" if adjusted else ""
+    yield (
+        f"In each of {run.selector.n_iter_} rounds they competed with shadows, copies of the "
+        f"features that shared a shuffle of the rows{shuffle}."
+    )
+
+
+def _procedure(run: Run) -> Iterable[str]:
+    yield (
+        "Features and shadows were screened alike, for main effects and for interactions with the "
+        "clearest features. The importance of those that passed was their total gain in XGBoost "
+        f"{run.versions['xgboost']} trees [3], and a feature scored a hit when its importance "
+        "exceeded that of every shadow in the round."
+    )
+    yield (
+        "P-values compared each feature's evidence, a weighted sum of its median importance and "
+        "its screening score, with that of the pooled shadows of all rounds, and were converted to "
+        "q-values by the Benjamini-Hochberg procedure [4]."
+    )
+
+
+def _decision(run: Run) -> Iterable[str]:
+    fdr, counts = run.selector.fdr, run.counts
+    confirmed = f"were confirmed (n = {counts['confirmed']:,})"
+    if fdr is None:
+        yield f"Features with a hit {confirmed}, with no control of false discoveries."
+        return
+    yield (
+        f"Features with a hit and q ≤ {fdr:g} {confirmed}, and those with a hit alone were "
+        f"tentative (n = {counts['tentative']:,}). This control of the false discovery rate has "
+        "been checked by simulation, not proved, and is not control of the family-wise error rate."
+    )
+
+
+def _further_steps(run: Run) -> Iterable[str]:
+    if run.pruner is not None:
+        yield (
+            "Cross-validated recursive elimination with XGBoost then reduced the confirmed "
+            f"features to {run.counts['selected']:,}, choosing the size with "
+            f"{CRITERIA[run.options['prune']]}. Its scores are not reported, as the features had "
+            "been confirmed on the same samples."
+        )
+    if run.stability is not None:
+        units = "samples" if run.dataset.groups is None else "groups"
+        yield (
+            f"Stability is the share of {run.options['stability']} random subsets of the {units} "
+            "in which the feature was confirmed."
+        )
