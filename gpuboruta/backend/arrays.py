@@ -32,3 +32,9 @@ def row_chunks(block: Array) -> list[slice]:
     """Slices of the last axis that suit the device: a CPU's cache, or few launches on a GPU."""
     most = 2**15 if on_gpu(block) else min(2**13, 2**18 // len(block))
     return chunks(block.shape[-1], max(most, 256))
+
+
+def sum_by(labels: Array, vectors: Array) -> Array:
+    """The sum of the rows of `vectors` for each label, counted from 0."""
+    xp = namespace(labels)
+    return xp.stack([xp.bincount(labels, vectors[:, k]) for k in range(vectors.shape[1])], axis=1)

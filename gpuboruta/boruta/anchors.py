@@ -8,8 +8,8 @@ from itertools import combinations
 
 import numpy as np
 
-from gpuboruta.backend.arrays import Array, namespace, row_chunks, to_host
-from gpuboruta.boruta.screens import bins_surprise, sum_by
+from gpuboruta.backend.arrays import Array, namespace, row_chunks, sum_by, to_host
+from gpuboruta.boruta.screens import bins_surprise
 from gpuboruta.data.targets import Target
 from gpuboruta.data.tiles import CodedTable, Tile
 
@@ -27,14 +27,15 @@ class Anchors:
     columns: np.ndarray
     residual: Target
     unexplained: float  # the residual's share of the target's variance
-    probes: Array | None  # rows x probes
+    products: Array | None = None  # the target, less main effects, times each anchor
+    probes: Array | None = None  # rows x uncorrelated products, of pairs of anchors too
 
 
 class _AdditiveFit:
     """A sum of step functions, each taken only if it adds to those before it."""
 
     def __init__(self, target: Target) -> None:
-        self.target, self.damping = target, target.damping()
+        self.target, self.damping = target, target.damping
         self.residual = target.residual.astype(float)
         self.terms: list[Array] = []
         self.n_fitted = 0
@@ -46,7 +47,7 @@ class _AdditiveFit:
         sums, weights = sum_by(bins, self.residual), xp.bincount(bins, self.target.weight)
         if not again:
             variance = self.share_left() + 1e-12
-            gain = bins_surprise(sums / variance**0.5, weights, self.target.freedom(), self.damping)
+            gain = bins_surprise(sums / variance**0.5, weights, self.target.freedom, self.damping)
             if float(gain) < LEAST_SURPRISE:
                 return None
             self.terms.append(bins.astype(xp.int32))
@@ -61,7 +62,7 @@ class _AdditiveFit:
 
     def share_left(self) -> float:
         n_free = max(len(self.residual) - self.n_fitted, 1)
-        return float((self.residual**2).sum()) / n_free / self.target.freedom()
+        return float((self.residual**2).sum()) / n_free / self.target.freedom
 
 
 def find_anchors(table: CodedTable, scores: Array, target: Target, groups: Array | None) -> Anchors:
@@ -72,7 +73,7 @@ def find_anchors(table: CodedTable, scores: Array, target: Target, groups: Array
     paired = 2 <= table.n_columns <= MOST_PAIRED_COLUMNS
     taken = np.arange(table.n_columns) if paired else np.sort(candidates)
     if not len(taken):
-        return Anchors(taken, target, 1.0, None)
+        return Anchors(taken, target, 1.0)
     tile = table.take(taken)
 
     fit = _AdditiveFit(target)
@@ -86,14 +87,15 @@ def find_anchors(table: CodedTable, scores: Array, target: Target, groups: Array
                 output,
             )
     fit.polish()
+    beyond_main_effects = target.with_residual(fit.residual)
     for first, second, output in _strong_pairs(tile, fit.residual, groups) if paired else ():
         a, b = _standardized(tile.codes[first]), _standardized(tile.codes[second])
-        if len(found) < MOST_ANCHORS and fit.offer(4 * _quarter(a) + _quarter(b)) is not None:
+        if len(found) < MOST_ANCHORS - 1 and fit.offer(4 * _quarter(a) + _quarter(b)) is not None:
             found = found | {first: (a, output), second: (b, output)}
 
+    products = _products(list(found.values()), beyond_main_effects) if found else ()
     residual = target.with_residual(fit.residual)
-    probes = _probes(list(found.values()), residual) if found else None
-    return Anchors(taken[list(found)], residual, fit.share_left(), probes)
+    return Anchors(taken[list(found)], residual, fit.share_left(), *products)
 
 
 def _standardized(values: Array) -> Array:
@@ -138,15 +140,17 @@ def _strong_pairs(tile: Tile, residual: Array, groups: Array | None) -> list[tup
     return pairs
 
 
-def _probes(anchors: list[tuple[Array, int]], residual: Target) -> Array:
-    """The residual times each anchor, then times pairs of them, made uncorrelated."""
-    xp = namespace(residual.residual)
+def _products(anchors: list[tuple[Array, int]], target: Target) -> tuple[Array, Array]:
+    """The target times each anchor; and those and its products with pairs, made uncorrelated."""
+    xp = namespace(target.residual)
     trends = anchors + [(a * b, output) for (a, output), (b, _) in combinations(anchors[:4], 2)]
-    probes: list[Array] = []
-    for trend, output in trends[:MOST_ANCHORS]:
-        probe = _standardized(trend * residual.residual[:, output])
-        for earlier in probes:
-            probe -= earlier * (earlier * probe).mean()
-        if not probes or float(probe.std()) > 0.3:
-            probes.append(_standardized(probe))
-    return xp.stack(probes, axis=1)
+    products = xp.stack(
+        [
+            _standardized(trend * target.residual[:, output])
+            for trend, output in trends[:MOST_ANCHORS]
+        ]
+    )
+    # The ridge keeps near-copies from being blown up into noise.
+    covariance = to_host(products @ products.T) / products.shape[1] + 0.01 * np.eye(len(products))
+    whitening = np.linalg.inv(np.linalg.cholesky(covariance)).astype(np.float32)
+    return products[: len(anchors)], products.T @ xp.asarray(whitening.T)

@@ -59,6 +59,6 @@ def _source(
     n_trees = settings.n_estimators
     if settings.estimator is not None:
         return EstimatorImportances(X, study, settings.estimator, n_trees, workers, seed)
-    effort = 1.0 if isinstance(n_trees, str) else n_trees / passes.ALONE.n_trees
+    effort = 1.0 if isinstance(n_trees, str) else n_trees / passes.USUAL_TREES
     options = TreeOptions(settings.screen, settings.perc, effort, settings.xgb_params or {})
     return ScreenedTrees(X, study, n_rounds, options, workers, seed)

@@ -1,19 +1,24 @@
 """One round's trees: passes over small blocks of real and shadow columns, shuffled together."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import cache
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from math import ceil
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from gpuboruta.backend import trees
-from gpuboruta.backend.arrays import Array, chunks, namespace
+from gpuboruta.backend.arrays import Array, chunks, namespace, to_host
 from gpuboruta.backend.workers import stop_if_interrupted
+from gpuboruta.boruta.blocks import RoundColumns, merge_equal_rows
 from gpuboruta.boruta.shadows import Shuffler
-from gpuboruta.data.categories import N_FOLDS, encode_levels
 from gpuboruta.data.targets import Target
 from gpuboruta.data.tiles import Tile
+
+USUAL_TREES = 24  # What n_estimators="auto" stands for: one for each column of a full block.
+# Past this many rows, blocks hold three columns. Their rows then merge into a few thousand
+# distinct ones, and the trees cost the same however tall the data.
+TALL = 2**13
 
 
 @dataclass(frozen=True)
@@ -21,25 +26,28 @@ class Style:
     """How a pass grows its trees."""
 
     block: int  # columns that share a model
-    n_trees: int
+    turns: float  # trees for each of them
     depth: int
-    rivals: float  # the share of the block's columns that compete for each split
+    rivals: float  # the share of them that compete for each split; never fewer than one
+    worth: float = 1.0  # the pass's weight in the importances
     rate: float = 0.0  # 0 for a forest, in which no tree uses up a column's signal
-    most_rows: int | None = None
 
 
-# Few rivals and no boosting let every member of a correlated group earn credit.
-ALONE = Style(block=32, n_trees=16, depth=2, rivals=0.125)
-# Deeper trees, with the anchors in every block, show what matters only together.
-TOGETHER = Style(block=48, n_trees=10, depth=4, rivals=0.3, most_rows=2**16)
+# With no rival and no boosting, every member of a correlated group earns its own credit.
+ALONE = Style(block=24, turns=1, depth=2, rivals=0)
+# Deeper trees, with anchors in every block, show what matters only together with them.
+TOGETHER = Style(block=48, turns=0.3, depth=4, rivals=0.25, worth=0.3)
+TOGETHER_TALL = Style(block=1, turns=2, depth=3, rivals=0, worth=0.4)
 # Where columns are few, boosted trees look for what no screen is shaped to see.
-SEARCH = Style(block=128, n_trees=10, depth=6, rivals=0.5, rate=0.3, most_rows=2**13)
+SEARCH = Style(block=8, turns=0.25, depth=5, rivals=0.5, worth=0.3, rate=0.3)
 
 
 class Pass(NamedTuple):
     style: Style
     target: Target
-    anchors: np.ndarray  # real columns that join every block
+    anchors: np.ndarray  # real columns that join the blocks
+    # With tall data, the target times each anchor: a column joins the two that it follows best.
+    products: Array | None = None
 
 
 class Entrants(NamedTuple):
@@ -47,6 +55,12 @@ class Entrants(NamedTuple):
 
     round: int
     members: list[np.ndarray]
+
+
+def style_for(style: Style, n_rows: int, n_members: float) -> Style:
+    """Few columns can afford more trees each, and tall data takes the smallest blocks."""
+    style = replace(style, turns=style.turns * float(np.clip(200 / (n_members + 1), 0.5, 2)))
+    return replace(style, block=3) if n_rows > TALL else style
 
 
 @dataclass(frozen=True)
@@ -62,65 +76,74 @@ class Trees:
 
     def __call__(self, entrants: Entrants) -> np.ndarray:
         """Total gains, (1 + copies) x the tile's width."""
-        xp, width = namespace(self.tile.codes), len(self.tile.codes)
         rng = np.random.default_rng([self.shuffler.seed, 2, entrants.round])
-
-        @cache
-        def sources(copy: int) -> Array:
-            number = entrants.round * self.copies + copy - 1
-            return xp.asarray(self.shuffler.shuffle(number).sources)
-
-        gains = np.zeros((1 + self.copies) * width, np.float32)
-        for (style, target, anchors), members in zip(self.passes, entrants.members, strict=True):
-            members = rng.permutation(np.setdiff1d(members, anchors))
-            blocks = chunks(len(members), style.block) or [slice(0)] * bool(len(anchors))
-            for part in blocks:
+        columns = RoundColumns(self.tile, self.shuffler, entrants.round * self.copies, rng)
+        gains = np.zeros((1 + self.copies) * len(self.tile.codes), np.float32)
+        for step, members in zip(self.passes, entrants.members, strict=True):
+            deal = _in_blocks if step.products is None else _with_partners
+            for block, codes, shares in deal(step, members, columns, rng):
                 stop_if_interrupted()
-                # Equal gains go to the first column, so the order must be random.
-                block = rng.permutation(np.r_[members[part], anchors])
-                codes = self._codes(block, target, sources, rng)
-                shares = np.where(np.isin(block, anchors), 1 / len(blocks), 1)
-                gains[block] += shares * self._gains(codes, style, target, rng)
-        return gains.reshape(-1, width)
-
-    def _codes(
-        self, block: np.ndarray, target: Target, sources: Any, rng: np.random.Generator
-    ) -> Array:
-        xp = namespace(self.tile.codes)
-        copies, columns = np.divmod(block, len(self.tile.codes))
-        codes = self.tile.codes[xp.asarray(columns)]
-        for copy in np.unique(copies[copies > 0]).tolist():
-            shadows = xp.asarray(np.flatnonzero(copies == copy))
-            codes[shadows] = codes[shadows].take(sources(copy), axis=1)
-        categories = np.flatnonzero(np.isin(columns, list(self.tile.levels))).tolist()
-        folds = xp.asarray(self.shuffler.folds(N_FOLDS, rng)) if categories else None
-        for k in categories:
-            levels = self.tile.levels[int(columns[k])]
-            levels = levels[sources(int(copies[k]))] if copies[k] else levels
-            residual = target.residual[:, int(rng.integers(target.residual.shape[1]))]
-            codes[k] = encode_levels(levels, residual, target.weight, folds)
-        return codes
+                gains[block] += shares * self._gains(codes, step.style, step.target, rng)
+        return gains.reshape(1 + self.copies, -1)
 
     def _gains(
         self, codes: Array, style: Style, target: Target, rng: np.random.Generator
     ) -> np.ndarray:
-        xp, (n_rows, n_outputs) = namespace(codes), target.residual.shape
-        label, weight = target.residual / target.weight_column, target.weight
-        if style.most_rows and n_rows > style.most_rows * max(self.effort, 1):
-            size = int(style.most_rows * max(self.effort, 1))
-            rows = xp.asarray(np.sort(rng.choice(n_rows, size, replace=False)))
-            codes, label = codes.take(rows, axis=1), label[rows]
-            weight = None if weight is None else weight[rows]
-        # Each output gets trees of its own, in which fewer columns are true rivals.
-        n_trees = max(1, round(self.effort * style.n_trees / n_outputs**0.5))
+        width, (n_rows, n_outputs) = len(codes), target.residual.shape
+        # Each output gets trees of its own, so fewer each.
+        n_trees = ceil(
+            self.effort * style.turns * max(width, 40 * bool(style.rate)) / n_outputs**0.5
+        )
         params = {
             "max_depth": style.depth,
-            "colsample_bynode": min(style.rivals * n_outputs**0.25, 1),
+            "colsample_bynode": max(style.rivals, min(1.5 / width, 1)),
             "eta": style.rate or 1,
             "num_parallel_tree": 1 if style.rate else n_trees,
-            "reg_lambda": target.damping(),
+            "reg_lambda": target.damping,
             "min_child_weight": min(5, n_rows // 8),
             "seed": int(rng.integers(2**31)),
         }
+        residual, weight = target.residual, target.weight
+        if n_rows > TALL and width <= 3:
+            codes, residual, weight = merge_equal_rows(codes, residual, weight)
+        elif n_rows > TALL:
+            rows = namespace(codes).asarray(np.sort(rng.choice(n_rows, TALL, replace=False)))
+            codes, residual = codes.take(rows, axis=1), residual[rows]
+            weight = None if weight is None else weight[rows]
+        label = residual if weight is None else residual / weight[:, None]
         steps = n_trees if style.rate else 1
-        return trees.total_gains(codes, label, weight, steps, params | dict(self.params))
+        gains = trees.total_gains(codes, label, weight, steps, params | dict(self.params))
+        if style.rate:  # Deep boosted trees pay every column for fitting noise.
+            gains = np.maximum(gains - np.median(gains), 0)
+        # As if each column had one turn, so that blocks and passes of any size compare.
+        return gains * (style.worth * width / n_trees)
+
+
+Block = tuple[np.ndarray, Array, np.ndarray]  # its columns, their codes, and their shares of credit
+
+
+def _in_blocks(
+    step: Pass, members: np.ndarray, columns: RoundColumns, rng: np.random.Generator
+) -> Iterator[Block]:
+    members = rng.permutation(np.setdiff1d(members, step.anchors))
+    parts = chunks(len(members), step.style.block) or [slice(0)] * bool(len(step.anchors))
+    for part in parts:
+        # Equal gains go to the first column, so the order must be random.
+        block = rng.permutation(np.concatenate([members[part], step.anchors]))
+        shares = np.where(block[:, None] == step.anchors, 1 / len(parts), 1).min(axis=1, initial=1)
+        yield block, columns.codes(block, step.target), shares
+
+
+def _with_partners(
+    step: Pass, members: np.ndarray, columns: RoundColumns, rng: np.random.Generator
+) -> Iterator[Block]:
+    anchor_codes = columns.codes(step.anchors, step.target)
+    xp = namespace(anchor_codes)
+    for member in np.union1d(members, step.anchors):
+        own = columns.codes(member[None], step.target)
+        strength = to_host(xp.abs(step.products @ own[0].astype(xp.float32)))
+        best = np.argsort(-strength, kind="stable")
+        partners = best[step.anchors[best] != member][:2]
+        order = rng.permutation(1 + len(partners))
+        codes = xp.concatenate([own, anchor_codes[xp.asarray(partners)]])[xp.asarray(order)]
+        yield np.append(member, step.anchors[partners])[order], codes, order == 0

@@ -1,7 +1,7 @@
 """The fast source of importances: screen every column, then grow trees on the survivors."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial, reduce
 from math import ceil
 from typing import Any
@@ -18,6 +18,7 @@ from gpuboruta.boruta.screens import Interactions, MainEffects, Unshuffled
 from gpuboruta.boruta.shadows import Shuffler
 from gpuboruta.data.containers import Table
 from gpuboruta.data.study import Study
+from gpuboruta.data.targets import Target
 from gpuboruta.data.tiles import CodedTable, Tile
 
 SURVIVING_SHADOWS = 8
@@ -112,18 +113,26 @@ def _plan_passes(
         tiles = table.map(partial(_apply_all, screens), label)
         return [xp.concatenate(scores, axis=1) for scores in zip(*tiles, strict=True)]
 
+    def alone(goal: Target, scores: Array) -> Pass:
+        n_standing_out = int((scores[0] > scores[1].max()).sum())
+        return Pass(passes.style_for(passes.ALONE, study.n_rows, n_standing_out), goal, nobody)
+
     (main,) = screen([MainEffects.build(target, orders, repeats_rows)], "Screening")
-    planned: list[tuple[Pass, Array | None]] = [(Pass(passes.ALONE, target, nobody), main)]
+    planned: list[tuple[Pass, Array | None]] = [(alone(target, main), main)]
     anchors = find_anchors(table, main, target, groups)
     if anchors.probes is not None:
-        steps = [Pass(passes.TOGETHER, target, anchors.columns)]
         screens: list = [Interactions(Unshuffled.build(anchors.probes, orders, repeats_rows))]
         if anchors.unexplained < 0.5:  # The anchors explain most of y, and may hide weak columns.
-            steps.append(Pass(passes.ALONE, anchors.residual, nobody))
             screens.append(MainEffects.build(anchors.residual, orders, repeats_rows))
-        planned += zip(steps, screen(screens, "Screening again"), strict=True)
+        joint, *beyond = screen(screens, "Screening again")
+        if study.n_rows > passes.TALL:
+            together = Pass(passes.TOGETHER_TALL, target, anchors.columns, anchors.products)
+        else:
+            together = Pass(passes.TOGETHER, target, anchors.columns)
+        planned += [(together, joint)] + [(alone(anchors.residual, s), s) for s in beyond]
     if 1 < table.n_columns <= MOST_SEARCHED_COLUMNS:
-        planned.append((Pass(passes.SEARCH, target, nobody), None))
+        style = replace(passes.SEARCH, block=max(passes.SEARCH.block, table.n_columns))
+        planned.append((Pass(style, target, np.arange(table.n_columns)), None))
     return planned
 
 

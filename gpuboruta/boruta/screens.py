@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from gpuboruta.backend.arrays import Array, chunks, namespace, row_chunks
+from gpuboruta.backend.arrays import Array, chunks, namespace, row_chunks, sum_by
 from gpuboruta.data.targets import Target
 from gpuboruta.data.tiles import Tile
 
@@ -84,7 +84,7 @@ class MainEffects:
         xp, residual = namespace(orders), target.residual
         vectors = residual if target.weight is None else xp.hstack([residual, target.weight_column])
         targets = Unshuffled.build(vectors, orders, repeats_rows)
-        return MainEffects(targets, residual.shape[1], target.freedom(), target.damping())
+        return MainEffects(targets, residual.shape[1], target.freedom, target.damping)
 
     def __call__(self, tile: Tile) -> Array:
         xp = namespace(tile.codes)
@@ -140,11 +140,6 @@ class MainEffects:
 
 def _squares(sums: Array) -> Array:
     return sums[..., 0] ** 2 if sums.shape[-1] == 1 else (sums**2).sum(axis=-1)
-
-
-def sum_by(labels: Array, vectors: Array) -> Array:
-    xp = namespace(labels)
-    return xp.stack([xp.bincount(labels, vectors[:, k]) for k in range(vectors.shape[1])], axis=1)
 
 
 def bins_surprise(sums: Array, weights: Array, freedom: float, damping: float) -> Array:

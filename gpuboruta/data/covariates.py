@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 
-from gpuboruta.backend.arrays import Array, namespace, to_host
+from gpuboruta.backend.arrays import Array, namespace, sum_by, to_host
 from gpuboruta.backend.device import CPU
 from gpuboruta.backend.trees import N_CODES
 from gpuboruta.data.containers import Table, as_table, is_dask, is_frame
@@ -130,8 +130,7 @@ def _bands(row: np.ndarray, count: int) -> np.ndarray:
 
 
 def _means(values: np.ndarray, weight: np.ndarray, by: np.ndarray) -> np.ndarray:
-    sums = np.stack([np.bincount(by, column) for column in values.T], axis=1)
-    return sums / np.bincount(by, weight)[:, None]
+    return sum_by(by, values) / np.bincount(by, weight)[:, None]
 
 
 def _curve_terms(row: np.ndarray, n_knots: int) -> np.ndarray:

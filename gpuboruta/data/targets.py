@@ -1,11 +1,12 @@
 """Every outcome as one least-squares problem, which the screens and the trees share."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.special import ndtri
 
-from gpuboruta.backend.arrays import Array, namespace
+from gpuboruta.backend.arrays import Array, namespace, sum_by
 from gpuboruta.backend.device import Device
 from gpuboruta.data.outcomes import Outcome
 
@@ -38,10 +39,12 @@ class Target:
         scale = xp.maximum(xp.sqrt((centred**2).mean(axis=0).max()), 1e-12)
         return Target((centred / scale).astype(xp.float32), self.weight)
 
+    @cached_property
     def freedom(self) -> float:
         """What a useless split gains on average, over all outputs."""
         return max(float((self.residual**2).mean(axis=0, dtype=float).sum()), 1e-6)
 
+    @cached_property
     def damping(self) -> float:
         """Rows' worth of shrinkage, against small leaves that catch a heavy tail by chance."""
         squares = self.residual.astype(float) ** 2
@@ -97,7 +100,7 @@ def discount_groups(target: Target, groups: np.ndarray) -> Target:
     Otherwise chance differences between a few large groups drown the effects inside them.
     """
     sizes = np.bincount(groups)[:, None]
-    means = np.stack([np.bincount(groups, output) for output in target.residual.T], axis=1) / sizes
+    means = sum_by(groups, target.residual) / sizes
     within = ((target.residual - means[groups]) ** 2).sum() / max(len(groups) - len(sizes), 1)
     total = (target.residual**2).sum() / len(groups)
     # Capped, so that a y which hardly varies inside groups is still read between them.

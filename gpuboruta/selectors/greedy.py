@@ -64,7 +64,7 @@ class GreedyBorutaPy(TableSelector):
         params = self.get_params(deep=False)
         if self.estimator is None and is_count(self.n_estimators):
             share = int(self.n_estimators) / DEFAULT_TREES
-            params["n_estimators"] = max(1, round(share * passes.ALONE.n_trees))
+            params["n_estimators"] = max(1, round(share * passes.USUAL_TREES))
         # greedyboruta pairs rows by position, whatever their pandas indexes say.
         y = (
             y.to_numpy()

@@ -1,0 +1,124 @@
+"""Studies that fool a naive fit. Each gives X, y, the number of leading true columns, and the
+arguments of `fit` that set it right."""
+
+import numpy as np
+import pandas as pd
+
+
+def batch_effect(rng):
+    batch = rng.integers(4, size=400)
+    X = rng.normal(size=(400, 200))
+    X[:, 3:23] += rng.normal(size=(4, 20))[batch] + batch[:, None]
+    y = rng.logistic(batch - 1.5 + 1.2 * X[:, :3].sum(axis=1)) > 0
+    return X, y, 3, {"covariates": pd.Series(batch).map("batch {}".format)}
+
+
+def curved_age_effect(rng):
+    age = rng.uniform(20, 80, 1000)
+    curve = ((age - 50) / 15) ** 2
+    X = (rng.random((1000, 200)) < 0.3).astype(float)
+    X[:, 3:40] = rng.random((1000, 37)) < 0.1 + 0.15 * curve[:, None]
+    X[:, 40:60] = rng.normal(curve[:, None], size=(1000, 20))
+    return X, rng.normal(2 * curve + X[:, :3].sum(axis=1)), 3, {"covariates": age}
+
+
+def stepped_age_effect(rng):
+    age = rng.uniform(20, 80, 3000)
+    X = rng.normal(size=(3000, 100))
+    X[:, 3:30] = rng.random((3000, 27)) < np.where(age > 53, 0.7, 0.1)[:, None]
+    return X, rng.normal(3 * (age > 53) + 0.3 * X[:, :3].sum(axis=1)), 3, {"covariates": age}
+
+
+def batch_changes_spread(rng):
+    batch = rng.random(1000) < 0.2
+    X = (rng.random((1000, 200)) < 0.3).astype(float)
+    X[:, 3:100] = rng.random((1000, 97)) < np.where(batch, 0.4, 0.02)[:, None]
+    y = rng.normal(3 * batch + X[:, :3].sum(axis=1), np.where(batch, 5, 1))
+    return X, y, 3, {"covariates": batch}
+
+
+def interacting_covariates(rng):
+    age, male = rng.uniform(-1, 1, 1500), rng.random(1500) < 0.5
+    risk = np.where(male, age, -age)
+    X = rng.normal(size=(1500, 100))
+    X[:, 3:30] += risk[:, None]
+    y = rng.normal(2 * risk + 0.4 * X[:, :3].sum(axis=1))
+    return X, y, 3, {"covariates": pd.DataFrame({"age": age, "male": male})}
+
+
+def ancestry(rng):
+    components = rng.normal(size=(300, 10))
+    X = rng.binomial(2, 1 / (1 + np.exp(components @ rng.normal(0, 0.3, (10, 1000)))))
+    y = rng.normal(components[:, :3].sum(axis=1) + X[:, :3].sum(axis=1))
+    return X, y, 3, {"covariates": components}
+
+
+def label_per_subject(rng):
+    subject = np.repeat(np.arange(30), 10)
+    y = (np.arange(30) % 2)[subject]
+    X = rng.normal(size=(300, 60))
+    X[:, 2:30] = rng.normal(size=(30, 28))[subject]
+    X[:, :2] += 3 * y[:, None]
+    return X, y, 2, {"groups": subject}
+
+
+def unequal_families(rng):
+    family = rng.permutation(np.repeat(np.arange(60), rng.geometric(1 / 15, 60)))
+    X = rng.normal(size=(len(family), 100))
+    X[:, 3:50] = 0.3 * X[:, 3:50] + rng.normal(size=(60, 47))[family]
+    y = rng.normal(1.5 * rng.normal(size=60)[family] + 0.5 * X[:, :3].sum(axis=1))
+    return X, y, 3, {"groups": family}
+
+
+def cells_of_donors(rng):
+    donor = np.repeat(np.arange(24), rng.integers(20, 200, 24))
+    y = (np.arange(24) % 2)[donor]
+    X = rng.normal(rng.normal(0, 0.3, (24, 100))[donor])
+    X[:, :3] += y[:, None]
+    return X, y, 3, {"groups": [f"donor {k}" for k in donor]}
+
+
+def groups_and_covariates(rng):
+    X, y, n_true, design = unequal_families(rng)
+    dose = rng.normal(size=len(y))
+    X[:, 50:70] += dose[:, None]
+    return X, y + 2 * dose, n_true, design | {"covariates": dose}
+
+
+def biased_sample(rng):
+    X = rng.normal(size=(4000, 60))
+    X[:, 3:13] = X[:, 3:4] + 0.5 * X[:, 3:13]
+    y = rng.normal(0.5 * X[:, :3].sum(axis=1))
+    chance = np.where(X[:, 3] * y > 0, 0.8, 0.2)
+    drawn = rng.random(4000) < chance
+    return X[drawn], y[drawn], 3, {"sample_weight": 1 / chance[drawn]}
+
+
+def oversampled_stratum(rng):
+    X = rng.normal(size=(1500, 60))
+    rare = rng.random(1500) < 0.1
+    X[:, 3:30] = rare[:, None] ^ (rng.random((1500, 27)) < 0.05)
+    return X, rng.normal(0.5 * X[:, :3].sum(axis=1)), 3, {"sample_weight": np.where(rare, 10, 1)}
+
+
+def censored(rng):
+    """Ten columns follow the length of follow-up, and so the observed time, but not the risk."""
+    X = rng.normal(size=(600, 100))
+    X[:, 3:13] = X[:, 3:4] + 0.5 * X[:, 3:13]
+    death = rng.exponential(np.exp(-0.6 * X[:, :3].sum(axis=1)))
+    follow_up = rng.exponential(np.exp(1.5 * X[:, 3]))
+    y = np.rec.fromarrays([death <= follow_up, np.minimum(death, follow_up)], names="event,time")
+    return X, y, 3, {}
+
+
+def censored_with_age(rng):
+    age = rng.normal(size=800)
+    X = rng.normal(size=(800, 100))
+    X[:, 3:30] += age[:, None]
+    death = rng.exponential(np.exp(-age - 0.5 * X[:, :3].sum(axis=1)))
+    follow_up = rng.exponential(2, 800)
+    y = np.rec.fromarrays([death <= follow_up, np.minimum(death, follow_up)], names="event,time")
+    return X, y, 3, {"covariates": age}
+
+
+DESIGNS = [value for name, value in list(globals().items()) if callable(value) and name[0] != "_"]
