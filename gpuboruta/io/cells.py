@@ -1,5 +1,6 @@
 """Telling what a column of text cells holds: numbers, dates or categories."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -13,6 +14,7 @@ from gpuboruta.io.names import tidy
 from gpuboruta.io.numbers import Spelling, is_padded, parse_number
 
 N_GLANCED = 200
+_WITH_UNIT = re.compile(r"[-+]?[\d.,]+( [^\d\s]+)")
 
 
 class TextColumn:
@@ -54,9 +56,14 @@ class TextColumn:
         if not self.filled.any():
             is_blank = len(set(self.words) - self.spelling.na_values - {""}) < 2
             return np.full(len(self.words), np.nan) if is_blank else None
-        if not self._glance(lambda word: any(parse_number(word, m) >= -np.inf for m in ".,")):
+        unit = self._unit()
+
+        def parse(word: str, mark: str) -> float:
+            return parse_number(word.removesuffix(unit), mark)
+
+        if not self._glance(lambda word: any(parse(word, mark) >= -np.inf for mark in ".,")):
             return None
-        values = self._best_reading()
+        values = self._best_reading(parse)
         is_number = ~np.isnan(values)
         is_whole = bool((values[is_number] == np.floor(values[is_number])).all())
         if not is_number.any() or (is_whole and any(map(is_padded, self.words))):
@@ -67,12 +74,18 @@ class TextColumn:
             return None
         return np.where(np.isin(values, self.spelling.na_numbers), np.nan, values)
 
-    def _best_reading(self) -> np.ndarray:
+    def _unit(self) -> str:
+        """The " kg" of a column in which every cell reads like "12 kg"."""
+        words = self.words[self.filled]
+        first = _WITH_UNIT.fullmatch(words[0])
+        return first[1] if first and all(word.endswith(first[1]) for word in words) else ""
+
+    def _best_reading(self, parse: Callable[[str, str], float]) -> np.ndarray:
         """The words' values with whichever decimal mark makes numbers of more cells."""
         has_marks = any("." in word or "," in word for word in self.words)
         marks = self.spelling.decimal or (".," if has_marks else ".")
         readings = {
-            mark: np.where(self.filled, [parse_number(word, mark) for word in self.words], np.nan)
+            mark: np.where(self.filled, [parse(word, mark) for word in self.words], np.nan)
             for mark in marks
         }
         n_read = {mark: self.counts[~np.isnan(values)].sum() for mark, values in readings.items()}

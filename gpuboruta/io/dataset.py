@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 
 from gpuboruta.io import joins, plink
+from gpuboruta.io.columns import Column, Columns
 from gpuboruta.io.errors import N_EXAMPLES, InputError, PathArgument, examples, option
 from gpuboruta.io.formats import DataFile, Opener
 from gpuboruta.io.names import as_names, loose
 from gpuboruta.io.numbers import Spelling
-from gpuboruta.io.roles import Column, Columns
+from gpuboruta.io.roles import Roles
 from gpuboruta.io.samples import Samples, joined_samples, open_sheet, own_samples
 
 
@@ -76,21 +77,20 @@ def load_dataset(
     layer : the layer of an .h5ad file, or "raw", in place of X
     """
     opener = Opener(Spelling(frozenset(as_names(na_values)), decimal), sheet, encoding)
-    _check_outcome_options(target, time, event)
     data = opener.open(path, layer)
-    if target is None and time is None:
+    if target is None and time is None and event is None:
         target = _default_target(data)
-    roles = _Roles(target, time, event, as_names(covariates), groups, weights)
+    roles = Roles(target, time, event, as_names(covariates), groups, weights)
     sheet_file = None if samples is None else open_sheet(opener, samples, data)
-    if sheet is not None and "excel" not in (data.kind, sheet_file and sheet_file.kind):
+    files = [data, sheet_file] if sheet_file else [data]
+    if sheet is not None and all(file.kind != "excel" for file in files):
         raise InputError(
             f"{option('sheet')} names a sheet of an Excel workbook, and no file is one. A file "
             f"that describes the samples goes in {option('samples')}."
         )
     found = _find_samples(data, sheet_file, id_column, roles, as_names(ignore))
-    columns = Columns(found.rows, opener.notes)
-    if sheet_file and (key := joins.family_key(sheet_file)):
-        columns.plink_sheet = key.table
+    plink_coded = [key.table for file in files if (key := joins.family_key(file))]
+    columns = Columns(found.rows, opener.notes, plink_coded)
     if id_column is not None and not (found.key and not found.key.columns):
         columns.find(id_column, "id_column")
     columns.categorical = {columns.find(name, "categorical") for name in as_names(categorical)}
@@ -125,65 +125,8 @@ def load_dataset(
             for cause, names in excluded.items()
         },
         notes=list(dict.fromkeys(opener.notes)),
-        files=data.files + (sheet_file.files if sheet_file else []),
+        files=[path for file in files for path in file.files],
     )
-
-
-@dataclass(frozen=True)
-class _Roles:
-    target: str | None
-    time: str | None
-    event: str | None
-    covariates: list[str]
-    groups: str | None
-    weights: str | None
-
-    def named(self) -> list[tuple[str, str]]:
-        """Each role with a column's name, the outcome first."""
-        return [
-            (role, name)
-            for role, names in vars(self).items()
-            for name in dict.fromkeys(as_names(names))
-        ]
-
-    def read(self, columns: Columns) -> tuple[list[tuple[str, pd.Series]], list[Column]]:
-        values = []
-        used: dict[Column, str] = {}
-        for role, name in self.named():
-            if role in ("target", "event"):
-                column, labels = columns.find_choice(name, role)
-            else:
-                column = columns.find(name, role)
-            if used.get(column, "") in ("target", "time", "event"):
-                raise InputError(
-                    f"{column.name!r} is in both {option(used[column])} and {option(role)}. An "
-                    "outcome's column can have no other role."
-                )
-            used[column] = role
-            if role == "target":
-                series = columns.outcome(column, labels, role)
-            elif role == "event":
-                series = columns.event(column, labels)
-            elif role in ("time", "weights"):
-                series = columns.amount(column, role)
-            else:
-                series = columns.read(column, as_labels=role == "groups")
-            if series.isna().all():
-                raise InputError(
-                    f"{option(role)}: {column.name!r} of {column.table.path.name} is missing for "
-                    f"every sample. Name another, or add a sheet in {option('samples')}."
-                )
-            values.append((role, series.rename(column.name)))
-        return values, list(used)
-
-
-def _check_outcome_options(target: str | None, time: str | None, event: str | None) -> None:
-    if (time is None) != (event is None):
-        raise InputError(f"Survival needs both {option('time')} and {option('event')}.")
-    if target is not None and time is not None:
-        raise InputError(
-            f"Name either a {option('target')}, or {option('time')} and {option('event')}."
-        )
 
 
 def _default_target(data: DataFile) -> str:
@@ -200,7 +143,7 @@ def _label(target: str, column: Column) -> str:
 
 
 def _find_samples(
-    data: DataFile, sheet: DataFile | None, id_column: str | None, roles: _Roles, ignore: list[str]
+    data: DataFile, sheet: DataFile | None, id_column: str | None, roles: Roles, ignore: list[str]
 ) -> Samples:
     named = roles.named()
     if sheet is not None:
@@ -230,7 +173,9 @@ def _features(
     left_out = set(table.unnamed)
     if found.key and found.key.table is table:
         left_out.update(found.key.columns)
-        columns.notes.append(f"Took {found.key.label} as the sample IDs, not as a feature.")
+    if left_out:
+        names = [table.names[k] for k in sorted(left_out)]
+        columns.notes.append(f"Took {examples(names)} for sample IDs, not for features.")
 
     def in_data(column: Column) -> int | None:
         """A column of the sheet may be in the data too. A gene in another case is not the same."""

@@ -15,7 +15,7 @@ from gpuboruta.io.npy import read_npy
 from gpuboruta.io.numbers import Spelling
 from gpuboruta.io.parquet import read_parquet
 from gpuboruta.io.records import DECOMPRESSORS, Records, excel_records, text_records
-from gpuboruta.io.streams import FileColumns, StoredTable, in_memory
+from gpuboruta.io.streams import StoredTable, in_memory
 from gpuboruta.io.tables import FileTable
 from gpuboruta.io.text import TextTable
 
@@ -80,15 +80,17 @@ class Opener:
         files = plink.plink_files(path) if kind == "plink" else [existing(path)]
         if kind in ("text", "excel"):
             return DataFile(kind, files, self.text_table(files[0]))
-        readers = {"plink": plink.read_plink, "parquet": read_parquet, "npy": read_npy}
+        readers = {"plink": plink.open_plink, "parquet": read_parquet, "npy": read_npy}
         source = read_h5ad(path, layer) if kind == "h5ad" else readers[kind](path)
-        data = DataFile(kind, files, self._stored(files[0], source), features=source.features)
+        # Codes for a blank in a sample sheet, such as 0, must not reach genotypes or counts.
+        spelling = Spelling() if kind in ("plink", "h5ad") else self.spelling
+        table = StoredTable(files[0], source, spelling, self.notes)
+        data = DataFile(kind, files, table, features=source.features)
         if source.samples.shape[1]:
-            data.annotations = self._stored(files[-1], in_memory(source.samples))
+            data.annotations = StoredTable(
+                files[-1], in_memory(source.samples), self.spelling, self.notes
+            )
         return data
-
-    def _stored(self, path: Path, source: FileColumns) -> StoredTable:
-        return StoredTable(path, source, self.spelling, self.notes)
 
     def text_table(self, path: Path, header: list[str] | None = None) -> TextTable:
         """`header` is for a file without one."""
@@ -129,7 +131,7 @@ def read_table(
             )
         return found
 
-    ids = list(table.unnamed) if id_column is None else [position(id_column, "id_column")]
+    ids = list(table.unnamed)[:1] if id_column is None else [position(id_column, "id_column")]
     frame = table.frame({*ids, *(position(name, "categorical") for name in as_names(categorical))})
     for k in ids:
         name = frame.pop(frame.columns[k]).name

@@ -78,7 +78,7 @@ def _layout(matrix: Any) -> str:
 
 def _read_columns(path: Path, key: str, shape: tuple[int, int], columns: np.ndarray) -> Any:
     runs = np.split(columns, np.flatnonzero(np.diff(columns) != 1) + 1)
-    spans = [(int(run[0]), int(run[-1]) + 1) for run in runs if len(run)] or [(0, 0)]
+    spans = [(int(run[0]), int(run[-1]) + 1) for run in runs]
     if (copy := _copy_by_columns(path, key, shape)) is not None:
         return copy.read(spans)
     with _open(path) as store:

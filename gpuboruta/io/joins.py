@@ -11,7 +11,6 @@ import pandas as pd
 
 from gpuboruta.io.errors import InputError, examples, option
 from gpuboruta.io.formats import DataFile
-from gpuboruta.io.loci import describe_features, is_annotation
 from gpuboruta.io.names import is_id_name, loose
 from gpuboruta.io.tables import FileTable
 
@@ -45,11 +44,16 @@ class Key:
         return " and ".join(repr(self.table.names[k]) for k in self.columns) or "the header"
 
     @property
+    def is_unnamed(self) -> bool:
+        return self.label == "'__index_level_0__'" or any(
+            k in self.table.unnamed for k in self.columns
+        )
+
+    @property
     def is_row_count(self) -> bool:
         """Whether these are the row numbers that R and pandas write, which only give an order."""
-        is_unnamed = self.label == "'__index_level_0__'" or self.columns == (*self.table.unnamed,)
         counts = ({str(k + first) for k in range(len(self.ids))} for first in (0, 1))
-        return bool(self.columns) and is_unnamed and self.distinct in counts
+        return self.is_unnamed and self.distinct in counts
 
     def require_unique(self) -> None:
         ids = pd.Index(self.ids[self.ids != ""])
@@ -73,20 +77,21 @@ def named_key(file: DataFile, name: str | None) -> Key | None:
 def family_key(file: DataFile) -> Key | None:
     """PLINK's FID and IID, or IID alone."""
     table = file.tables[0]
-    columns = {name.upper().lstrip("#"): k for k, name in enumerate(table.names[:50])}
-    if "IID" not in columns:
+    first = [name.lstrip("#") for name in table.names[:50]]
+    columns = {name.upper(): k for k, name in enumerate(first)}
+    if "IID" not in first and not {"FID", "IID"} <= set(columns):
         return None
     return Key(table, tuple(columns[name] for name in ("FID", "IID") if name in columns))
 
 
 def own_key(file: DataFile, taken: Collection[str]) -> Key | None:
     """The IDs of a file that is joined to no other, if it plainly has some."""
-    if key := family_key(file):
+    if (key := family_key(file)) and "iid" not in taken:
         return key
     if file.annotations is not None:
         return Key(file.annotations, (0,))
     table = file.table
-    for k in (*table.unnamed, *_id_named(table)):
+    for k in (*_id_named(table), *table.unnamed):
         key = Key(table, (k,))
         if loose(table.names[k]) not in taken and 2 * len(key.distinct) > table.n_rows:
             return key
@@ -166,11 +171,19 @@ def _overlap(pair: tuple[Key, Key]) -> int:
 
 
 def _merit(pair: tuple[Key, Key]) -> tuple[int, ...]:
+    """Numbers match by chance far more easily than text does, so the count comes last."""
     ours, theirs = pair
-    is_broad = 2 * _overlap(pair) > min(len(ours.ids), len(theirs.ids))
-    same_name = loose(ours.label) == loose(theirs.label)
-    is_named = is_id_name(theirs.table.names[theirs.columns[0]])
-    return is_broad, is_broad and not theirs.is_numeric, same_name, is_named, _overlap(pair)
+    fewer, more = sorted([len(ours.ids), len(theirs.ids)])
+    covers_one = 2 * _overlap(pair) > fewer
+    return (
+        covers_one,
+        covers_one and not theirs.is_numeric,
+        not (ours.is_row_count or theirs.is_row_count),
+        not ours.columns and 2 * _overlap(pair) > more,
+        loose(ours.label) == loose(theirs.label),
+        is_id_name(theirs.table.names[theirs.columns[0]]),
+        _overlap(pair),
+    )
 
 
 def _matching(pair: tuple[Key, Key]) -> tuple[bool, list[int]]:
@@ -212,24 +225,3 @@ def match_rows(ours: Key, ids: np.ndarray, theirs: Key) -> np.ndarray:
 def _skeleton(name: str) -> str:
     """An ID without what spreadsheets and R change: case, punctuation, leading zeros, an X."""
     return re.sub(r"[\W_]", ".", re.sub(r"^x?0*(?=\d)|\.0$", "", name.casefold()))
-
-
-def flip(data: DataFile, sheet_ids: Collection[str] | None) -> np.ndarray:
-    """Turn a matrix with samples in its columns. Returns all of its samples' IDs.
-
-    The columns that the sheet does not list are never parsed, since they may be annotations.
-    """
-    table, names = data.table, data.table.names
-    has_names = data.annotations is None
-    ids = [k for k in range(has_names, len(names)) if names[k] in (sheet_ids or ())]
-    others = set(range(has_names, len(names))) - set(ids)
-    annotations = {names[k]: k for k in others if is_annotation(names[k])}
-    samples = sorted({*ids, *others} - set(annotations.values()))
-    feature_names = data.tables[0].text(0)
-    data.table = table.flip(feature_names, np.array(samples if sheet_ids is None else ids))
-    data.annotations = None
-    data.features = describe_features(
-        data.table.names, list(annotations), lambda name: table.text(annotations[name])
-    )
-    table.notes.append(f"{table.path.name} has a column for each sample, so it was transposed.")
-    return np.array([names[k] for k in samples], object)

@@ -17,6 +17,7 @@ _GROUPED = {
     ".": re.compile(r"[-+]?[1-9]\d{0,2}([, '\u2019]\d{3}|,\d\d(?=,))+(\.\d*)?"),
     ",": re.compile(r"[-+]?[1-9]\d{0,2}([. '\u2019]\d{3})+(,\d*)?"),
 }
+_LEDGER_MINUS = re.compile(r"\((.+)\)|(.+)-")
 _PADDED = re.compile(r"\s*0\d+\s*")
 _SWAP_MARKS = str.maketrans(".,", ",.")
 
@@ -39,8 +40,8 @@ def parse_number(word: str, decimal: str) -> float:
     if not word.isascii():
         word = unicodedata.normalize("NFKC", word).replace("\u2212", "-").replace("∞", "inf")
     word = _SIGNS.sub("", word).strip()
-    if word[:1] == "(" and word[-1:] == ")":  # an accountant's minus
-        word = "-" + word[1:-1]
+    if negative := _LEDGER_MINUS.fullmatch(word):
+        word = "-" + (negative[1] or negative[2])
     if _GROUPED[decimal].fullmatch(word):
         word = re.sub(rf"[^-\d{decimal}]", "", word)
     word = with_points(word, decimal)

@@ -30,6 +30,13 @@ def read_plink(path: PathArgument) -> FileColumns:
 
     `samples` holds the .fam file, with PLINK's missing codes as NaN and 1 for a case.
     """
+    source = open_plink(path)
+    source.samples[PHENOTYPE] = decode_cases(source.samples[PHENOTYPE])
+    return source
+
+
+def open_plink(path: PathArgument) -> FileColumns:
+    """As `read_plink`, with cases and controls still in PLINK's coding."""
     bed, bim, fam = plink_files(path)
     samples, variants = _read_fields(fam, _FAM), _read_fields(bim, _BIM)
     shape = len(samples), len(variants)
@@ -84,7 +91,7 @@ def _phenotype(words: pd.Series) -> pd.Series:
         return words
     numbers = numbers.where(numbers != -9)
     # Zeros alone mean that the file has no phenotype.
-    return decode_cases(numbers) if numbers.any() else numbers * np.nan
+    return numbers if numbers.any() else numbers * np.nan
 
 
 def is_case_control(values: pd.Series) -> bool:

@@ -9,6 +9,7 @@ from gpuboruta.io import joins
 from gpuboruta.io.errors import InputError, PathArgument
 from gpuboruta.io.formats import DataFile, Opener
 from gpuboruta.io.joins import Key
+from gpuboruta.io.loci import describe_features, is_annotation
 from gpuboruta.io.names import loose
 from gpuboruta.io.tables import FileTable
 
@@ -40,14 +41,18 @@ def own_samples(
 ) -> Samples:
     """Every row. A table that names the outcome in its first column, not its header, is turned."""
     if data.kind in ("text", "excel") and _is_row_name(data.table, outcome):
-        ids = joins.flip(data, None)
+        ids = _flip(data, None)
         return Samples({data.table: np.arange(len(ids))}, ids, None)
     key = joins.named_key(data, id_column) or joins.own_key(data, taken)
-    # Merged single-cell files often repeat barcodes, and nothing is joined on them here.
-    if key and (id_column or data.kind not in ("h5ad", "parquet") or key.table is data.table):
+    if key and (id_column or not _may_repeat(key, data)):
         key.require_unique()
     rows = dict.fromkeys(data.tables, np.arange(data.table.n_rows))
     return Samples(rows, _shown_ids(key) if key else None, key)
+
+
+def _may_repeat(key: Key, data: DataFile) -> bool:
+    """Stacked frames repeat their row numbers, and merged single-cell files their barcodes."""
+    return data.kind == "h5ad" or (key.is_unnamed and key.is_numeric)
 
 
 def _is_row_name(table: FileTable, outcome: str) -> bool:
@@ -62,7 +67,7 @@ def joined_samples(
 ) -> Samples:
     """The rows that are in both files, in the data's order."""
     ours, theirs = joins.choose_keys(data, sheet, id_column, taken)
-    ids = ours.ids if ours.columns else joins.flip(data, theirs.distinct)
+    ids = ours.ids if ours.columns else _flip(data, theirs.distinct)
     in_sheet = joins.match_rows(ours, ids, theirs)
     matched = in_sheet >= 0
     only_in_sheet = sorted(np.delete(theirs.ids, in_sheet[matched]))
@@ -85,3 +90,24 @@ def _shown_ids(key: Key) -> np.ndarray:
     """The IID alone, where that is enough."""
     last = Key(key.table, key.columns[-1:]) if len(key.columns) > 1 else key
     return last.ids if len(last.distinct) == len(last.ids) else key.ids
+
+
+def _flip(data: DataFile, sheet_ids: Collection[str] | None) -> np.ndarray:
+    """Turn a matrix with samples in its columns. Returns all of its samples' IDs.
+
+    The columns that the sheet does not list are never parsed, since they may be annotations.
+    """
+    table, names = data.table, data.table.names
+    has_names = data.annotations is None
+    ids = [k for k in range(has_names, len(names)) if names[k] in (sheet_ids or ())]
+    others = set(range(has_names, len(names))) - set(ids)
+    annotations = {names[k]: k for k in others if is_annotation(names[k])}
+    samples = sorted({*ids, *others} - set(annotations.values()))
+    feature_names = data.tables[0].text(0)
+    data.table = table.flip(feature_names, np.array(samples if sheet_ids is None else ids))
+    data.annotations = None
+    data.features = describe_features(
+        data.table.names, list(annotations), lambda name: table.text(annotations[name])
+    )
+    table.notes.append(f"{table.path.name} has a column for each sample, so it was transposed.")
+    return np.array([names[k] for k in samples], object)

@@ -62,6 +62,8 @@ class FileColumns(ColumnSource):
 
     def read(self, columns: np.ndarray) -> Any:
         """Every row of the columns at these ascending positions."""
+        if not len(columns):
+            return np.empty((self.shape[0], 0), np.float32)
         picked = self._columns[columns]
         block = self._reader(picked)
         if self._rows is not None:

@@ -38,8 +38,13 @@ class TextTable(FileTable):
             empty = [k for k, c in zip(nameless, cells, strict=True) if not "".join(c).strip()]
             self._fields = np.delete(self._fields, empty)
         self._set_names([header[k] for k in self._fields])
-        if not header[self._fields[0]] or self.names[0] == "Unnamed: 0":
-            self.unnamed = [0]
+        # pandas gives row names the heading "Unnamed: 0" when it reads and writes them again.
+        self.unnamed = [
+            k
+            for k, name in enumerate(self.names[:3])
+            if (name.startswith("Unnamed: 0") or (k == 0 and not header[self._fields[0]]))
+            and 3 * len(set(self.text(k))) > self.n_rows
+        ]
 
     def _set_names(self, names: list[str]) -> None:
         self.names = [name or f"column_{k + 1}" for k, name in enumerate(names)]
