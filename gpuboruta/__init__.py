@@ -4,12 +4,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from gpuboruta import best_iteration_selection as best_iteration_selection
     from gpuboruta.backend.device import DeviceError as DeviceError
     from gpuboruta.data.sources import ColumnSource as ColumnSource
     from gpuboruta.data.sources import OnCluster as OnCluster
     from gpuboruta.selectors.boruta import EmptySelectionWarning as EmptySelectionWarning
     from gpuboruta.selectors.boruta import GPUBoruta as GPUBoruta
     from gpuboruta.selectors.greedy import GreedyBorutaPy as GreedyBorutaPy
+    from gpuboruta.selectors.pruning import ForwardSelectorCV as ForwardSelectorCV
+    from gpuboruta.selectors.pruning import RecursiveEliminationCV as RecursiveEliminationCV
+    from gpuboruta.selectors.stability import selection_stability as selection_stability
 
 __version__ = "0.1.0"
 
@@ -18,14 +22,19 @@ _HOMES = {
     "ColumnSource": "data.sources",
     "DeviceError": "backend.device",
     "EmptySelectionWarning": "selectors.boruta",
+    "ForwardSelectorCV": "selectors.pruning",
     "GPUBoruta": "selectors.boruta",
     "GreedyBorutaPy": "selectors.greedy",
     "OnCluster": "data.sources",
+    "RecursiveEliminationCV": "selectors.pruning",
+    "selection_stability": "selectors.stability",
 }
 __all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
+    if name == "best_iteration_selection":
+        return import_module(f"gpuboruta.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'gpuboruta' has no attribute {name!r}")
     return getattr(import_module(f"gpuboruta.{_HOMES[name]}"), name)

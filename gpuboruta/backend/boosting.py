@@ -1,0 +1,77 @@
+"""XGBoost `hist` models that predict from binned codes. Codes have one row for each column of X."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import xgboost
+
+from gpuboruta.backend.arrays import Array, namespace, to_host
+from gpuboruta.backend.device import Device
+from gpuboruta.backend.workers import stop_if_interrupted
+
+CHECK_EVERY = 5  # Rounds between checks that the trees still split.
+MOST_COPIES = 256  # Up to this sum, whole-number weights are carried out as copies of the rows.
+
+
+@dataclass(frozen=True)
+class Boosted:
+    booster: xgboost.Booster
+    gains: np.ndarray  # the total gain of each column
+
+    def predict(self, rows: Array) -> np.ndarray:
+        """Quantities or probabilities for C-ordered codes with one row for each row of X."""
+        return to_host(self.booster.inplace_predict(rows, validate_features=False))
+
+    def on_cpu(self) -> Self:
+        """A copy that needs no GPU."""
+        booster = self.booster.copy()
+        booster.set_param({"device": "cpu"})
+        return type(self)(booster, self.gains)
+
+
+def as_rows(codes: Array) -> Array:
+    return namespace(codes).ascontiguousarray(codes.T)
+
+
+def boost(
+    codes: Array,
+    label: np.ndarray,
+    weight: np.ndarray | None,
+    settings: Mapping[str, Any],
+    device: Device,
+) -> tuple[Boosted, np.ndarray]:
+    """A model with XGBoost's `settings`, and its predictions for the rows that trained it."""
+    # One thread a booster: its sums are then the same for any n_jobs.
+    params = {**settings, "tree_method": "hist", "device": device.name, "nthread": 1}
+    n_rounds, max_bin = params.pop("n_estimators"), params["max_bin"]
+    rows, firsts = as_rows(codes), np.arange(len(label))
+    if weight is not None and weight.sum() <= MOST_COPIES and not (weight % 1).any():
+        # Among few rows many splits tie, and the rounding of weighted gradients would pick one.
+        copies = np.repeat(np.arange(len(label)), weight.astype(int))
+        firsts = np.searchsorted(copies, firsts)
+        rows, label, weight = rows[device.put(copies)], label[copies], None
+    reference = _one_bin_a_code(codes, max_bin)
+    matrix = xgboost.QuantileDMatrix(
+        rows, label, weight=weight, ref=reference, max_bin=max_bin, nthread=1
+    )
+    booster = xgboost.Booster(params, [matrix])
+    for done in range(1, n_rounds + 1):
+        stop_if_interrupted()
+        booster.update(matrix, done - 1)
+        # After a round with no split the gradients stand still, so none will follow.
+        if done % CHECK_EVERY == 0 and not booster[done - 1 : done].get_score():
+            break
+    fitted = booster.predict(matrix, validate_features=False)[firsts]
+    scores: dict = booster.get_score(importance_type="total_gain")
+    gains = np.zeros(len(codes))
+    gains[[int(name[1:]) for name in scores]] = list(scores.values())
+    return Boosted(booster.reset(), gains), fitted
+
+
+def _one_bin_a_code(codes: Array, max_bin: int) -> xgboost.QuantileDMatrix:
+    """A reference that spares XGBoost its sketch, and gives a column no more bins than it uses."""
+    xp = namespace(codes)
+    every_code = xp.minimum(xp.arange(max_bin, dtype=xp.uint8)[:, None], codes.max(axis=1))
+    return xgboost.QuantileDMatrix(every_code, max_bin=max_bin, nthread=1)

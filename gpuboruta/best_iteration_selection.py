@@ -1,0 +1,88 @@
+"""Rules that read a `cv_results_` dict and say how many features to keep."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+__all__ = [
+    "select_best_by_key",
+    "select_best_by_mean_test_score_and_overfit",
+    "select_best_by_n_features_and_score",
+    "select_best_by_one_standard_error",
+]
+
+ROUNDING = 1e-12  # Equal scores can differ by this share once they are summed over folds.
+
+
+def select_best_by_mean_test_score_and_overfit(cv_results: Mapping[str, Any]) -> int:
+    """The best trade between a high test score and a small gap from train score to test score."""
+    test = _column(cv_results, "mean_test_score")
+    return _least_rank_sum(cv_results, _column(cv_results, "mean_train_score") - test)
+
+
+def select_best_by_n_features_and_score(cv_results: Mapping[str, Any]) -> int:
+    """The best trade between a high test score and few features."""
+    return _least_rank_sum(cv_results, _column(cv_results, "n_features"))
+
+
+def select_best_by_one_standard_error(cv_results: Mapping[str, Any]) -> int:
+    """The fewest features whose test score is within one standard error of the best.
+
+    The standard error is the best row's `std_test_score` over the root of the number of folds.
+    """
+    test, spread = _column(cv_results, "mean_test_score"), _column(cv_results, "std_test_score")
+    _column(cv_results, "split0_test_score")
+    n_folds = sum(bool(re.fullmatch(r"split\d+_test_score", key)) for key in cv_results)
+    best = max(_candidates(test), key=lambda row: test[row])
+    error = np.nan_to_num(spread[best]) / n_folds**0.5
+    return _fewest_reaching(cv_results, test, test[best] - error)
+
+
+def select_best_by_key(cv_results: Mapping[str, Any], key: str = "mean_test_score") -> int:
+    """The number of features with the highest value under `key`; of equals, the fewest."""
+    values = _column(cv_results, key)
+    return _fewest_reaching(cv_results, values, values[_candidates(values)].max())
+
+
+def _fewest_reaching(cv_results: Mapping[str, Any], values: np.ndarray, bar: float) -> int:
+    reaching = (values >= bar) | np.isclose(values, bar, rtol=ROUNDING, atol=0)
+    return int(_column(cv_results, "n_features")[reaching].min())
+
+
+def _least_rank_sum(cv_results: Mapping[str, Any], cost: np.ndarray) -> int:
+    test = _column(cv_results, "mean_test_score")
+    total = _average_ranks(-test) + _average_ranks(cost)
+    best = min(_candidates(total), key=lambda row: (total[row], -test[row], row))
+    return int(_column(cv_results, "n_features")[best])
+
+
+def _average_ranks(values: np.ndarray) -> np.ndarray:
+    """Ascending from 1. A NaN has no rank."""
+    ordered = np.sort(values)
+    twice = np.searchsorted(ordered, values, "left") + np.searchsorted(ordered, values, "right") + 1
+    return np.where(np.isnan(values), np.nan, twice / 2)
+
+
+def _candidates(values: np.ndarray) -> np.ndarray:
+    rows = np.flatnonzero(~np.isnan(values))
+    if not len(rows):
+        raise ValueError(
+            "No number of features has a score: cv_results is empty or all NaN. Check that the "
+            "scoring is defined on every fold; a fold with one class or one row often has none."
+        )
+    return rows
+
+
+def _column(cv_results: Mapping[str, Any], key: str) -> np.ndarray:
+    for needed in ("n_features", key):
+        if needed not in cv_results:
+            raise KeyError(f"cv_results has no {needed!r}. Its keys are {list(cv_results)}.")
+    values, n_rows = np.asarray(cv_results[key], float), len(cv_results["n_features"])
+    if values.shape != (n_rows,):
+        raise ValueError(
+            f"cv_results[{key!r}] must have one value for each of the {n_rows} in 'n_features'; "
+            f"got shape {values.shape}."
+        )
+    return values

@@ -1,0 +1,93 @@
+"""One split of the rows, on which subsets of the columns are fitted, scored and weighed."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from math import ceil
+from typing import Any
+
+import numpy as np
+
+from gpuboruta.data.containers import Table
+from gpuboruta.pruning.sample import Sample
+from gpuboruta.pruning.scoring import score_estimator
+from gpuboruta.pruning.splits import Split
+from gpuboruta.pruning.tables import load_columns, take_rows, with_shuffled
+
+ENOUGH_SHUFFLED_ROWS = 2500
+MOST_SHUFFLES = 5
+
+
+@dataclass(frozen=True)
+class Job:
+    """What all the folds of a fit share."""
+
+    X: Table
+    sample: Sample
+    scoring: Any
+    seed: int
+
+    def table(self, rows: np.ndarray, columns: np.ndarray) -> Table:
+        return take_rows(load_columns(self.X, columns), rows)
+
+
+class Fold(ABC):
+    """Every `columns` is an array of ascending positions in X."""
+
+    def __init__(self, job: Job, split: Split) -> None:
+        self.job, self.split = job, split
+
+    @abstractmethod
+    def estimator(self, columns: np.ndarray) -> Any:
+        """An estimator fitted on these columns of the training rows."""
+
+    @abstractmethod
+    def own_importances(self, columns: np.ndarray) -> np.ndarray:
+        """What that estimator itself says that each column is worth."""
+
+    @abstractmethod
+    def best_first(self, columns: np.ndarray, importances: np.ndarray) -> np.ndarray:
+        """The columns in order of their importances, with ties broken."""
+
+    def scores(self, columns: np.ndarray) -> tuple[float, float]:
+        """On the training rows, and on the test rows."""
+        estimator = self.estimator(columns)
+        train, test = (self._score(estimator, self.job.table(r, columns), r) for r in self.split)
+        return train, test
+
+    def permutation_importances(self, columns: np.ndarray) -> np.ndarray:
+        """How far the test score falls when a column is shuffled."""
+        estimator, (rows, order) = self.estimator(columns), self._shuffles()
+        table = self.job.table(rows, columns)
+        shuffled = (with_shuffled(table, j, order) for j in range(len(columns)))
+        scores = np.array([self._score(estimator, copy, rows) for copy in shuffled])
+        return self._score(estimator, table, rows) - scores
+
+    def importances_by(self, getter: Callable, columns: np.ndarray) -> np.ndarray:
+        rows = self.split.test
+        table, y = self.job.table(rows, columns), self.job.sample.y[rows]
+        return checked_importances(getter(self.estimator(columns), table, y), len(columns))
+
+    def _shuffles(self) -> tuple[np.ndarray, np.ndarray]:
+        """The test rows once for each shuffle, so that one prediction serves all, and their order."""
+        rows = self.split.test
+        count = min(MOST_SHUFFLES, ceil(ENOUGH_SHUFFLED_ROWS / len(rows)))
+        positions = np.arange(count * len(rows)).reshape(count, -1)
+        order = np.random.default_rng([self.job.seed, 3]).permuted(positions, axis=1)
+        return np.tile(rows, count), order.ravel()
+
+    def _score(self, estimator: Any, table: Table, rows: np.ndarray) -> float:
+        sample = self.job.sample
+        y, weights = sample.y[rows], sample.weights_at(rows)
+        return score_estimator(self.job.scoring, estimator, table, y, weights)
+
+
+def checked_importances(values: Any, n_columns: int) -> np.ndarray:
+    """A getter's answer as floats, in which NaN is the worst."""
+    importances = np.asarray(values, float)
+    if importances.shape != (n_columns,):
+        raise ValueError(
+            f"importance_getter must return one number for each of the {n_columns} columns that "
+            f"it is given; got shape {importances.shape}."
+        )
+    return np.where(np.isnan(importances), -np.inf, importances)

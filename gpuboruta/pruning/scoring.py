@@ -1,0 +1,77 @@
+"""Scoring an estimator on a table, or predictions that have been made already."""
+
+import inspect
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.metrics import get_scorer, r2_score
+
+from gpuboruta.data.containers import Table
+from gpuboruta.pruning.sample import Sample
+
+
+def score_estimator(scoring: Any, estimator: Any, X: Table, y: Any, weights: Any) -> float:
+    scorer = estimator.score if scoring is None else get_scorer(scoring)
+    arguments = (X, y) if scoring is None else (estimator, X, y)
+    if weights is None:
+        return float(scorer(*arguments))
+    if takes_weights(scorer):
+        return float(scorer(*arguments, sample_weight=weights))
+    warnings.warn("scoring takes no sample_weight, so the scores are unweighted.", stacklevel=2)
+    return float(scorer(*arguments))
+
+
+def takes_weights(function: Callable) -> bool:
+    parameters = inspect.signature(function).parameters.values()
+    return any(p.name == "sample_weight" or p.kind is p.VAR_KEYWORD for p in parameters)
+
+
+def needs_only_predictions(scoring: Any) -> bool:
+    """False for a user's own function, which may look at X or into the estimator."""
+    return scoring is None or isinstance(scoring, str | type(get_scorer("r2")))
+
+
+def score_output(scoring: Any, output: np.ndarray, sample: Sample, rows: np.ndarray) -> float:
+    """The score of quantities, or of class probabilities, that were predicted for these rows."""
+    truth, weights, classes = sample.numbers[rows], sample.weights_at(rows), sample.classes
+    if classes is None:
+        if scoring is None:
+            return float(r2_score(truth, output, sample_weight=weights))
+        return score_estimator(scoring, _EchoRegressor(), output, truth, weights)
+    if scoring is None:
+        return float(np.average(output.argmax(axis=1) == truth, weights=weights))
+    # A named metric has no label among its settings, and class numbers are quicker than text.
+    if isinstance(scoring, str) and classes.dtype.kind not in "iu":
+        classes = np.arange(len(classes))
+    return score_estimator(scoring, _EchoClassifier(classes), output, classes[truth], weights)
+
+
+def fit_of_outputs(outputs: np.ndarray, sample: Sample, rows: np.ndarray) -> np.ndarray:
+    """Minus the log loss or squared error of each set of predictions along the first axis."""
+    truth = sample.numbers[rows]
+    if sample.classes is None:
+        losses = (outputs - truth) ** 2
+    else:
+        losses = -np.log(np.maximum(outputs[:, np.arange(len(rows)), truth], 1e-7))
+    return -np.average(losses, axis=1, weights=sample.weights_at(rows))
+
+
+class _EchoRegressor(RegressorMixin, BaseEstimator):
+    """Stands in for a model before a scorer: the X that it is given is its answer."""
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        return X
+
+
+class _EchoClassifier(ClassifierMixin, BaseEstimator):
+    def __init__(self, classes_: np.ndarray) -> None:
+        self.classes_ = classes_
+
+    def predict_proba(self, X: np.ndarray) -> np.ndarray:
+        return X
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        return self.classes_[X.argmax(axis=1)]

@@ -1,0 +1,78 @@
+"""The default model: boosted trees on codes, with all that it takes to predict from a table."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from gpuboruta.backend.arrays import chunks, namespace
+from gpuboruta.backend.boosting import Boosted, as_rows, boost
+from gpuboruta.backend.device import Device
+from gpuboruta.data.containers import Table, by_columns
+from gpuboruta.pruning.coding import Codebook, Coded, code_count
+from gpuboruta.pruning.sample import Sample
+from gpuboruta.pruning.tables import load_columns
+
+
+def tree_settings(n_rows: int) -> dict[str, Any]:
+    """XGBoost's parameters for a table of this many rows. Nothing in them is random."""
+    return {"n_estimators": 50, "max_depth": 6, "learning_rate": 0.3, "max_bin": code_count(n_rows)}
+
+
+@dataclass(frozen=True)
+class TreeModel:
+    boosted: Boosted
+    columns: np.ndarray  # the positions in X of the columns that the trees take
+    book: Codebook  # of those columns
+    classes: np.ndarray | None
+    centre: float  # A quantity is learnt at unit scale, where float32 and XGBoost's limits suit it.
+    scale: float
+
+    def output(self, raw: np.ndarray) -> np.ndarray:
+        """XGBoost's predictions as quantities, or as one probability for each class."""
+        raw = raw.astype(float)
+        if self.classes is None:
+            return self.centre + self.scale * raw
+        if raw.ndim == 1:
+            return np.column_stack([1 - raw, raw])
+        return raw / raw.sum(axis=1, keepdims=True)
+
+    def predict(self, X: Table) -> np.ndarray:
+        """From a model that is `within` the columns of X."""
+        X, codes = by_columns(X), np.empty((len(self.columns), X.shape[0]), np.uint8)
+        for part in chunks(len(codes), 2**22 // X.shape[0]):
+            book = self.book.pick(np.arange(part.start, part.stop))
+            codes[part] = book.codes(load_columns(X, self.columns[part]))
+        return self.output(self.boosted.predict(as_rows(codes)))
+
+    def within(self, columns: np.ndarray) -> "TreeModel":
+        """This model on the CPU, for tables that hold just these columns of X."""
+        positions = np.searchsorted(columns, self.columns)
+        return replace(self, boosted=self.boosted.on_cpu(), columns=positions)
+
+    def used(self) -> np.ndarray:
+        """The columns that the trees split on; one column if they split on none."""
+        gains = self.boosted.gains
+        return self.columns[gains > 0] if gains.any() else self.columns[:1]
+
+
+def train_trees(
+    coded: Coded, columns: np.ndarray, sample: Sample, device: Device
+) -> tuple[TreeModel, np.ndarray]:
+    """A model of a split's training rows, and its output for them."""
+    rows, classes = coded.split.train, sample.classes
+    label, counts, centre, scale = sample.numbers[rows], sample.counts_at(rows), 0.0, 1.0
+    settings = tree_settings(len(sample.kept))
+    if classes is None:
+        centre = float(np.average(label, weights=counts))
+        scale = float(np.sqrt(np.average((label - centre) ** 2, weights=counts))) or 1.0
+        settings |= {"objective": "reg:squarederror", "base_score": 0}
+    elif len(classes) == 2:
+        share = np.clip(np.average(label, weights=counts), 1e-6, 1 - 1e-6)
+        settings |= {"objective": "binary:logistic", "base_score": float(share)}
+    else:
+        settings |= {"objective": "multi:softprob", "num_class": len(classes)}
+    codes = coded.train[namespace(coded.train).asarray(columns)]
+    boosted, raw = boost(codes, (label - centre) / scale, counts, settings, device)
+    model = TreeModel(boosted, columns, coded.book.pick(columns), classes, centre, scale)
+    return model, model.output(raw)

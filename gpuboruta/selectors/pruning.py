@@ -1,0 +1,168 @@
+"""RecursiveEliminationCV and ForwardSelectorCV, which find the small set that predicts best."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from gpuboruta.pruning.path import Lane, step_sizes
+from gpuboruta.pruning.search import Search
+from gpuboruta.selectors.base import is_count, require
+from gpuboruta.selectors.pruning_base import PathSelector
+
+AUTO_MOST_FEATURES = 100
+
+
+class RecursiveEliminationCV(PathSelector):
+    """Drop the least important features step by step, and keep the size that scores best.
+
+    Each fold ranks the features on its own training rows, so `cv_results_` is free of selection
+    bias. The features that are kept come from the same steps on all rows.
+
+    Parameters
+    ----------
+    estimator : scikit-learn estimator, optional
+        It gets the columns in X's own container. By default, XGBoost `hist` trees on `device`,
+        which take text, categories, dates and blanks.
+    step : int or float, default=0.2
+        Features to drop at each step: a count, or a fraction of those left.
+    min_features_to_select : int, default=1
+        The smallest size to score; all the columns, if X has fewer.
+    cv : int, splitter or list of (train, test), optional
+        A number (5 by default) makes shuffled folds, with even classes and whole groups.
+    scoring : str or callable, optional
+        As in scikit-learn. By default the estimator's `score`: accuracy or R2 for the trees.
+    importance_getter : {"auto", "permutation"} or callable, default="auto"
+        "auto" is the trees' total gain, `feature_importances_`, or the magnitude of `coef_`.
+        "permutation" and a callable `(estimator, X, y)` use held-out rows of the training fold.
+    best_iteration_selection_criteria : str or callable, default="mean_test_score"
+        A key of `cv_results_` to maximise, with ties to fewer features; or a function from
+        `cv_results_` to a size, such as those in `gpuboruta.best_iteration_selection`.
+    callbacks : list of callables, optional
+        Each is called as `(selector, importances)` after each step, with the selector fitted up to
+        that size. There is one importance for each column of X, NaN once it is dropped.
+    task : {"auto", "classification", "regression"}, default="auto"
+    device : {"auto", "cpu", "cuda", "cuda:N"}, default="auto"
+    n_jobs : int, optional
+        Folds at work at once. For the trees these are threads, all cores by default; for an
+        `estimator`, processes, one by default. The result does not depend on it.
+    random_state : int, RandomState or Generator, optional
+        It also seeds an `estimator` whose own `random_state` is None.
+    verbose : int or bool, default=0
+        Show progress bars.
+
+    Attributes
+    ----------
+    cv_results_ : dict of arrays, one entry a size
+        `n_features`, and `mean_`, `std_` and `split{k}_` of `test_score` and `train_score`.
+    support_ : bool array
+    n_features_ : int
+    ranking_ : int array
+        1 for the selected features, 2 for those that the next larger size adds, and so on.
+    feature_order_ : int array
+        The positions of the columns, best first. The subset of size n is the first n.
+    estimator_ : estimator
+        Fitted on the selected columns of all rows.
+    task_, device_ : str
+        What "auto" chose.
+    """
+
+    _getters = ("auto", "permutation")
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        step: float = 0.2,
+        min_features_to_select: int = 1,
+        cv: Any = None,
+        scoring: Any = None,
+        importance_getter: str | Callable = "auto",
+        best_iteration_selection_criteria: str | Callable = "mean_test_score",
+        callbacks: Sequence[Callable] | None = None,
+        task: str = "auto",
+        device: str = "auto",
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: int = 0,
+    ) -> None:
+        self.estimator = estimator
+        self.step = step
+        self.min_features_to_select = min_features_to_select
+        self.cv = cv
+        self.scoring = scoring
+        self.importance_getter = importance_getter
+        self.best_iteration_selection_criteria = best_iteration_selection_criteria
+        self.callbacks = callbacks
+        self.task = task
+        self.device = device
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def _sizes(self, n_columns: int) -> list[int]:
+        return step_sizes(n_columns, min(int(self.min_features_to_select), n_columns), self.step)
+
+    def _lanes(self, search: Search, sizes: list[int]) -> Sequence[Lane]:
+        return search.backward(self.importance_getter)
+
+
+class ForwardSelectorCV(PathSelector):
+    """Add the most promising features step by step, and keep the size that scores best.
+
+    The attributes and the other parameters are those of `RecursiveEliminationCV`.
+
+    Parameters
+    ----------
+    step : int or float, default=0.2
+        Features to add between two scores: a count, or a fraction of those taken.
+    max_features_to_select : int, "auto" or None, default="auto"
+        The largest size to score. "auto" is 100, or twice `min_features_to_select` if that is
+        more. None goes on to all the columns.
+    importance_getter : {"auto", "mrmr"} or callable, default="auto"
+        "auto" is mutual information with y. "mrmr" takes from it the mean mutual information with
+        the features taken. A callable `(X, y, taken)` gets a fold's training rows and the list of
+        positions taken so far, and returns a score for every column.
+    """
+
+    _getters = ("auto", "mrmr")
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        step: float = 0.2,
+        min_features_to_select: int = 1,
+        max_features_to_select: int | str | None = "auto",
+        cv: Any = None,
+        scoring: Any = None,
+        importance_getter: str | Callable = "auto",
+        best_iteration_selection_criteria: str | Callable = "mean_test_score",
+        callbacks: Sequence[Callable] | None = None,
+        task: str = "auto",
+        device: str = "auto",
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: int = 0,
+    ) -> None:
+        self.estimator, self.step, self.cv, self.scoring = estimator, step, cv, scoring
+        self.min_features_to_select = min_features_to_select
+        self.max_features_to_select = max_features_to_select
+        self.importance_getter, self.callbacks = importance_getter, callbacks
+        self.best_iteration_selection_criteria = best_iteration_selection_criteria
+        self.task, self.device, self.n_jobs = task, device, n_jobs
+        self.random_state, self.verbose = random_state, verbose
+
+    def _sizes(self, n_columns: int) -> list[int]:
+        least, most = int(self.min_features_to_select), self.max_features_to_select
+        if most == "auto":
+            most = max(AUTO_MOST_FEATURES, 2 * least)
+        return step_sizes(min(least, n_columns), min(int(most or n_columns), n_columns), self.step)
+
+    def _lanes(self, search: Search, sizes: list[int]) -> Sequence[Lane]:
+        return search.forward(self.importance_getter, sizes)
+
+    def _check_params(self) -> None:
+        super()._check_params()
+        least, most = self.min_features_to_select, self.max_features_to_select
+        holds = most in (None, "auto") or is_count(most, least)
+        rule = f"'auto', None, or at least min_features_to_select={least}"
+        require("max_features_to_select", most, holds, rule)

@@ -1,0 +1,232 @@
+"""What the two pruning selectors share: one fit along a path of subsets, and its final model."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from copy import deepcopy
+from functools import partial
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import MetaEstimatorMixin, is_classifier, is_regressor
+from sklearn.metrics import get_scorer_names
+from sklearn.utils import ClassifierTags, RegressorTags, Tags, get_tags
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+from tqdm.auto import tqdm
+
+from gpuboruta import plotting
+from gpuboruta.backend.device import resolve_device
+from gpuboruta.backend.workers import Workers, thread_count
+from gpuboruta.best_iteration_selection import select_best_by_key
+from gpuboruta.data.containers import Table
+from gpuboruta.data.outcomes import as_vector, as_weights
+from gpuboruta.pruning.folds import Job
+from gpuboruta.pruning.path import Lane, Path, tabulate, walk
+from gpuboruta.pruning.sample import Sample, read_sample
+from gpuboruta.pruning.scoring import score_estimator
+from gpuboruta.pruning.search import Search
+from gpuboruta.pruning.splits import make_splits, whole
+from gpuboruta.pruning.tables import load_columns
+from gpuboruta.selectors.base import TableSelector, draw_seed, is_between, is_count, require
+from gpuboruta.selectors.pruning_trees import BinnedTreesClassifier, as_estimator
+
+TASKS = ("auto", "classification", "regression")
+
+
+def _estimator_has(method: str) -> Callable[[Any], bool]:
+    def check(selector: Any) -> bool:
+        estimator = getattr(selector, "estimator_", selector.estimator)
+        if estimator is None and selector.task != "regression":
+            estimator = BinnedTreesClassifier
+        return hasattr(estimator, method)
+
+    return check
+
+
+class PathSelector(MetaEstimatorMixin, TableSelector):
+    _getters: ClassVar[tuple[str, ...]]
+
+    estimator: Any
+    step: float
+    min_features_to_select: int
+    cv: Any
+    scoring: Any
+    importance_getter: Any
+    best_iteration_selection_criteria: Any
+    callbacks: Sequence[Callable] | None
+    task: str
+    device: str
+    n_jobs: int | None
+    random_state: Any
+    verbose: int
+
+    @abstractmethod
+    def _sizes(self, n_columns: int) -> list[int]: ...
+
+    @abstractmethod
+    def _lanes(self, search: Search, sizes: list[int]) -> Sequence[Lane]: ...
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
+        """Score subsets of the columns, keep the best, and fit `estimator_` on it.
+
+        Parameters
+        ----------
+        X : array, frame, sparse matrix, CuPy or Dask array, or ColumnSource
+        y : class labels or a quantity
+        sample_weight : array, optional
+            Weighs the fits, the rankings and the scores; 0 leaves a row out.
+        groups : array, optional
+            The subject of each row. Folds that we make keep each group whole.
+        """
+        self._check_params()
+        _refuse_no_columns(X)
+        device = resolve_device(self.device, X)
+        workers = Workers(device, thread_count(self.n_jobs), bool(self.verbose))
+        with self._fitting(X) as table, workers.device.active():
+            sample = read_sample(table, y, sample_weight, groups, self._task())
+            self.task_, self.device_ = sample.task, device.name
+            search, sizes = self._search(table, sample, workers), self._sizes(table.shape[1])
+            try:
+                self._follow(search, sizes)
+            finally:
+                device.release()
+            self._adopt(self._best_size())
+        return self
+
+    def set_n_features_to_select(self, n: int) -> Self:
+        """Switch to another size in `cv_results_["n_features"]`; `estimator_` follows."""
+        check_is_fitted(self)
+        self._adopt(self._tried("n", n))
+        return self
+
+    def predict(self, X: Any) -> Any:
+        """Predict from all the columns seen in `fit`; only the selected ones are read."""
+        selected = self._selected(X)
+        return self.estimator_.predict(selected)
+
+    @available_if(_estimator_has("predict_proba"))
+    def predict_proba(self, X: Any) -> Any:
+        selected = self._selected(X)
+        return self.estimator_.predict_proba(selected)
+
+    @available_if(_estimator_has("decision_function"))
+    def decision_function(self, X: Any) -> Any:
+        selected = self._selected(X)
+        return self.estimator_.decision_function(selected)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The score of `estimator_` under `scoring`."""
+        selected = self._selected(X)
+        weights = None if sample_weight is None else as_weights(selected, sample_weight)
+        labels = as_vector(selected, y, "y")
+        return score_estimator(self.scoring, self.estimator_, selected, labels, weights)
+
+    def plot(self, ax: Any = None) -> Any:
+        """Train and test scores against the number of features. Returns the Axes."""
+        return plotting.plot_pruning_curve(self, ax=ax)
+
+    @property
+    def classes_(self) -> np.ndarray:
+        return self.estimator_.classes_
+
+    def _search(self, table: Table, sample: Sample, workers: Workers) -> Search:
+        seed = draw_seed(self.random_state)
+        splits = make_splits(self.cv, table, sample, seed)
+        name, key = "best_iteration_selection_criteria", self.best_iteration_selection_criteria
+        keys = list(tabulate([1], np.zeros((1, len(splits), 2))))
+        require(name, key, callable(key) or key in keys, f"a callable or one of {keys}")
+        if self.estimator is not None:
+            table = load_columns(table, np.arange(table.shape[1]))
+        names = getattr(self, "feature_names_in_", None)
+        dress = partial(as_estimator, names=names, device=self.device, seed=seed)
+        job = Job(table, sample, self.scoring, seed)
+        return Search(job, [whole(sample), *splits], self.estimator, dress, workers, self.n_jobs)
+
+    def _follow(self, search: Search, sizes: list[int]) -> None:
+        steps = walk(self._lanes(search, sizes), sizes, search.run)
+        path: Path
+        for path, importances in tqdm(steps, "Pruning", len(sizes), disable=not self.verbose):
+            if self.callbacks or len(path.sizes) == len(sizes):
+                self._path, self.cv_results_ = path, path.results()
+                self.feature_order_ = path.order.copy()
+                self._adopt(path.sizes[-1])
+            for callback in self.callbacks or ():
+                callback(self, importances)
+
+    def _best_size(self) -> int:
+        criterion = self.best_iteration_selection_criteria
+        if not callable(criterion):
+            return select_best_by_key(self.cv_results_, criterion)
+        size = criterion(deepcopy(self.cv_results_))
+        return self._tried("The answer of best_iteration_selection_criteria", size)
+
+    def _tried(self, name: str, size: Any) -> int:
+        sizes = self._path.sizes
+        holds = is_between(size, 0, np.inf) and size in sizes
+        require(name, size, holds, f"one of the sizes that were scored, {sorted(sizes)}")
+        return int(size)
+
+    def _adopt(self, size: int) -> None:
+        self.ranking_ = self._path.ranking(size)
+        self.support_ = self.ranking_ == 1
+        self.n_features_, self.estimator_ = size, self._path.estimators[size]
+
+    def _selected(self, X: Any) -> Table:
+        check_is_fitted(self)
+        return load_columns(self._check_table(X, reset=False), np.flatnonzero(self.support_))
+
+    def _task(self) -> str:
+        """The task as far as the parameters tell."""
+        if hasattr(self.estimator, "__sklearn_tags__"):
+            if is_classifier(self.estimator):
+                return "classification"
+            if is_regressor(self.estimator):
+                return "regression"
+        return self.task
+
+    def _check_params(self) -> None:
+        estimator, step, cv, getter = self.estimator, self.step, self.cv, self.importance_getter
+        holds = estimator is None or all(hasattr(estimator, m) for m in ("fit", "get_params"))
+        require("estimator", estimator, holds, "None or a scikit-learn estimator")
+        require("task", self.task, self.task in TASKS, f"one of {TASKS}")
+        holds = self.task in ("auto", self._task())
+        require("task", self.task, holds, f"'auto' or {self._task()!r} for this estimator")
+        holds = is_between(step, 0, 2**62) and (step < 1 or step == int(step))
+        require("step", step, holds, "a whole number of 1 or more, or a fraction in (0, 1)")
+        least = self.min_features_to_select
+        require("min_features_to_select", least, is_count(least), "a whole number of 1 or more")
+        holds = cv is None or is_count(cv, 2) or hasattr(cv, "split") or np.iterable(cv)
+        holds = holds and not isinstance(cv, str)
+        require("cv", cv, holds, "None, 2 or more folds, a splitter or a list of (train, test)")
+        scoring = self.scoring
+        holds = scoring is None or callable(scoring) or scoring in get_scorer_names()
+        require("scoring", scoring, holds, "None, a callable or one of get_scorer_names()")
+        holds = callable(getter) or (isinstance(getter, str) and getter in self._getters)
+        require("importance_getter", getter, holds, f"a callable or one of {self._getters}")
+        calls = () if self.callbacks is None else self.callbacks
+        holds = isinstance(calls, Sequence) and all(map(callable, calls))
+        require("callbacks", calls, holds, "None or a list of callables")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        task = getattr(self, "task_", None) or self._task()
+        tags.estimator_type = {"classification": "classifier", "regression": "regressor"}.get(task)
+        # Few rows may well be pruned to a poor score.
+        if task != "regression":
+            tags.classifier_tags = ClassifierTags(poor_score=True)
+        if task != "classification":
+            tags.regressor_tags = RegressorTags(poor_score=True)
+        if hasattr(self.estimator, "__sklearn_tags__"):
+            theirs = get_tags(self.estimator).input_tags
+            tags.input_tags.allow_nan, tags.input_tags.sparse = theirs.allow_nan, theirs.sparse
+            tags.no_validation = True  # The cells are for the estimator to judge.
+        return tags
+
+
+def _refuse_no_columns(X: Any) -> None:
+    shape = tuple(getattr(X, "shape", ()))
+    if shape[1:] == (0,):
+        raise ValueError(
+            f"X has 0 feature(s) (shape={shape}) while a minimum of 1 is required. If it comes "
+            "from GPUBoruta, nothing was confirmed, so there is nothing to prune."
+        )

@@ -1,0 +1,38 @@
+"""scikit-learn's own checks."""
+
+import pytest
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.utils import estimator_checks
+
+from gpuboruta import ForwardSelectorCV, RecursiveEliminationCV
+from gpuboruta.selectors.pruning_trees import BinnedTreesClassifier, BinnedTreesRegressor
+
+QUICK = {"cv": 2, "step": 20, "n_jobs": 1}
+
+
+@estimator_checks.parametrize_with_checks(
+    [
+        RecursiveEliminationCV(**QUICK),
+        ForwardSelectorCV(**QUICK),
+        RecursiveEliminationCV(LogisticRegression(), **QUICK),
+        ForwardSelectorCV(Ridge(), **QUICK),
+        BinnedTreesClassifier(),
+        BinnedTreesRegressor(),
+    ]
+)
+def test_estimator_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize("kind", [RecursiveEliminationCV, ForwardSelectorCV])
+@pytest.mark.parametrize(
+    "check",
+    [
+        estimator_checks.check_dataframe_column_names_consistency,
+        estimator_checks.check_transformer_get_feature_names_out_pandas,
+        estimator_checks.check_set_output_transform_pandas,
+    ],
+)
+@pytest.mark.filterwarnings("ignore:X (has|does not have valid) feature names")
+def test_names_and_set_output(kind, check):
+    check(kind.__name__, kind(**QUICK))
