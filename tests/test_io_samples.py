@@ -158,6 +158,7 @@ def test_faulty_ids(load, matrix, sheet, change, message):
 def test_spellings_of_a_class_are_merged_aloud(load, matrix, sheet):
     expected = sheet["status"].tolist()
     sheet.loc[:2, "status"] = [expected[0].upper(), f" {expected[1].title()}", expected[2] + "."]
+    sheet.loc[3, "status"] = f"{expected[3][:2]}-{expected[3][2:]}"
     data = load(matrix, sheet, "status")
     assert data.y.tolist() == expected
     assert any(expected[0].upper() in note for note in data.notes)
@@ -220,3 +221,13 @@ def test_faulty_options(load, matrix, sheet, options, message):
 def test_files_that_cannot_be_used(tmp_path, name, message):
     with pytest.raises(InputError, match=message):
         load_dataset(tmp_path / name, "y")
+
+
+def test_data_and_samples_in_one_workbook(tmp_path, matrix, sheet):
+    pytest.importorskip("openpyxl")
+    with pd.ExcelWriter(path := tmp_path / "study.xlsx") as book:
+        sheet[::-1].to_excel(book, sheet_name="Patients", index=False)
+        matrix.T.to_excel(book, sheet_name="Genes")
+    data = load_dataset(path, "status", samples=path, sheet="Genes")
+    assert data.sample_ids == IDS
+    assert data.y.tolist() == sheet["status"].tolist()

@@ -10,7 +10,15 @@ from scipy import sparse
 
 from benchmarks.files import write_plink
 from gpuboruta import GPUBoruta
-from gpuboruta.io import InputError, h5ad, load_dataset, read_h5ad, read_parquet, read_plink
+from gpuboruta.io import (
+    InputError,
+    by_columns,
+    h5ad,
+    load_dataset,
+    read_h5ad,
+    read_parquet,
+    read_plink,
+)
 
 anndata, bed_reader, h5py = map(pytest.importorskip, ["anndata", "bed_reader", "h5py"])
 pytest.importorskip("pyarrow")
@@ -75,7 +83,7 @@ def dense(block):
 
 @pytest.mark.parametrize("form", WRITERS)
 def test_a_stream_is_the_matrix_in_memory(tmp_path, monkeypatch, form):
-    monkeypatch.setattr(h5ad, "BLOCK_VALUES", 700)
+    monkeypatch.setattr(by_columns, "BLOCK_VALUES", 700)
     sheet = pd.DataFrame({"sample": IDS, "row": range(N), "trait": TRAIT}).drop([4, 50])
     sheet.sample(frac=1, random_state=0).to_csv(tmp_path / "sheet.csv", index=False)
     path = WRITERS[form](tmp_path)
@@ -102,8 +110,8 @@ def test_a_stream_is_the_matrix_in_memory(tmp_path, monkeypatch, form):
 
 def test_a_csr_file_is_scanned_once_and_stays_sparse(tmp_path, monkeypatch):
     scans = []
-    row_blocks = h5ad._row_blocks
-    monkeypatch.setattr(h5ad, "_row_blocks", lambda *a: scans.append(a) or row_blocks(*a))
+    row_blocks = h5ad._csr_blocks
+    monkeypatch.setattr(h5ad, "_csr_blocks", lambda *a: scans.append(a) or row_blocks(*a))
     source = read_h5ad(write_anndata(tmp_path, "csr"))
     assert all(sparse.issparse(source.read(np.arange(k, k + 9))) for k in range(0, P, 9))
     assert len(scans) == 1

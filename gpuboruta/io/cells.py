@@ -31,9 +31,8 @@ class TextColumn:
         self.name, self.spelling, self.place = name, spelling, place
 
     def typed(self, notes: list[str]) -> Any:
-        for read in (self._numbers, self._dates):
-            if (values := read()) is not None:
-                return values[self.codes]
+        if (values := self._numbers(notes)) is not None or (values := self._dates()) is not None:
+            return values[self.codes]
         has_repeats = 2 * len(self.words) <= len(self.codes)  # Else they are IDs or free text.
         merged = find_variants(list(self.words), self.counts).merged if has_repeats else {}
         if merged:
@@ -52,7 +51,7 @@ class TextColumn:
         passed = [holds(word) for word in words[:: len(words) // N_GLANCED + 1]]
         return any(passed) and (len(words) < N_GLANCED or 4 * sum(passed) > len(passed))
 
-    def _numbers(self) -> np.ndarray | None:
+    def _numbers(self, notes: list[str]) -> np.ndarray | None:
         if not self.filled.any():
             is_blank = len(set(self.words) - self.spelling.na_values - {""}) < 2
             return np.full(len(self.words), np.nan) if is_blank else None
@@ -66,13 +65,22 @@ class TextColumn:
         values = self._best_reading(parse)
         is_number = ~np.isnan(values)
         is_whole = bool((values[is_number] == np.floor(values[is_number])).all())
-        if not is_number.any() or (is_whole and any(map(is_padded, self.words))):
+        if not is_number.any():
+            return None
+        if is_whole and self._is_padded(is_number):
+            notes.append(f"Read {self.name!r} as labels, since its numbers have leading zeros.")
             return None
         if (stray := self.filled & ~is_number).any():
             if self._is_mostly(is_number, may_be_codes=is_whole):
                 raise self._stray_error(stray, "numbers")
             return None
         return np.where(np.isin(values, self.spelling.na_numbers), np.nan, values)
+
+    def _is_padded(self, is_number: np.ndarray) -> bool:
+        """Whether these are codes: padded with zeros to one width, or mostly padded."""
+        words = self.words[is_number]
+        n_padded = sum(map(is_padded, words))
+        return 2 * n_padded > len(words) or (n_padded > 0 and len(set(map(len, words))) == 1)
 
     def _unit(self) -> str:
         """The " kg" of a column in which every cell reads like "12 kg"."""
@@ -109,7 +117,8 @@ class TextColumn:
         n_codes = sum(word[0].isalnum() and any(map(str.isdigit, word)) for word in others)
         if may_be_codes and n_codes >= 3:
             return False
-        return bool(parsed.sum() > len(others) * (1 if share > 0.5 else 3))
+        lead = parsed.sum() - len(others) * (1 if share >= 0.5 else 3)
+        return bool(lead > 0 or (lead == 0 and not may_be_codes))
 
     def _dates(self) -> np.ndarray | None:
         if not self._glance(looks_like_date):

@@ -99,8 +99,8 @@ class Columns:
         if variants.in_doubt:
             raise InputError(
                 f"The classes {examples(variants.in_doubt)} of {values.name!r} differ only in "
-                f"letter case. Spell them alike, or name the column in {option('categorical')} to "
-                "keep them apart."
+                "letter case or leading zeros. Spell them alike, or name the column in "
+                f"{option('categorical')} to keep them apart."
             )
         if not variants.merged:
             return values
@@ -130,10 +130,10 @@ class Columns:
         codes = words.str.lower().map({"1": 1.0, "true": 1.0, "0": 0.0, "false": 0.0})
         if (codes.isna() & values.notna()).any():
             found = sorted(set(words) - {""})
+            choices = " or ".join(f"'{column.name}={word}'" for word in found[:3])
             raise InputError(
                 f"{option('event')}: {column.name!r} holds {examples(found)}, not just 0 and 1. "
-                f"Say which marks the event, as in '{column.name}={found[-1]}'; the rest then "
-                "count as censored."
+                f"Say which marks the event, as in {choices}; the rest then count as censored."
             )
         return codes
 

@@ -125,7 +125,7 @@ def load_dataset(
             for cause, names in excluded.items()
         },
         notes=list(dict.fromkeys(opener.notes)),
-        files=[path for file in files for path in file.files],
+        files=list(dict.fromkeys(path for file in files for path in file.files)),
     )
 
 

@@ -71,6 +71,7 @@ class Opener:
     spelling: Spelling
     sheet: str | None = None
     encoding: str | None = None
+    skipped_sheet: str = ""
     notes: list[str] = field(default_factory=list)
 
     def open(self, path: PathArgument, layer: str | None = None) -> DataFile:
@@ -95,7 +96,7 @@ class Opener:
     def text_table(self, path: Path, header: list[str] | None = None) -> TextTable:
         """`header` is for a file without one."""
         if file_kind(path) == "excel":
-            records = excel_records(path, self.sheet, self.notes)
+            records = excel_records(path, self.sheet, self.skipped_sheet, self.notes)
         else:
             records = text_records(path, self.encoding)
         if header:

@@ -1,5 +1,6 @@
 """Labels that are one and the same, however they were typed."""
 
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
@@ -7,18 +8,20 @@ from typing import NamedTuple
 
 import numpy as np
 
+_SPACING = re.compile(r"\s+|(?<=[^\W\d_]{2})[-_](?=[^\W\d_]{2})")  # as in non-responder
+
 
 class Variants(NamedTuple):
     merged: dict[str, str]  # each rarer spelling, and the commonest one
-    in_doubt: list[str]  # spellings that differ in letter case, which may be meant
+    in_doubt: list[str]  # spellings that differ in letter case or leading zeros, which may be meant
 
 
 def label_key(label: str) -> str:
-    return _bare(label).casefold()
+    return re.sub(r"^0+(?=\d+$)", "", _bare(label).casefold())
 
 
 def _bare(label: str) -> str:
-    return "".join(unicodedata.normalize("NFKC", label).split()).rstrip(".") or label
+    return _SPACING.sub("", unicodedata.normalize("NFKC", label)).rstrip(".") or label
 
 
 def find_variants(labels: Sequence[str], counts: np.ndarray) -> Variants:

@@ -142,14 +142,15 @@ def _find_separator(head: list[str]) -> str:
     return " " if 2 * max(widths.values()) > len(lines) else best
 
 
-def excel_records(path: Path, sheet: str | None, notes: list[str]) -> Records:
+def excel_records(path: Path, sheet: str | None, skipped: str, notes: list[str]) -> Records:
+    """The named sheet; else the only one, besides `skipped`, that holds a table."""
     openpyxl = library("openpyxl", "openpyxl", "Excel files")
     faults = (zipfile.BadZipFile, KeyError, ValueError, SyntaxError)
     with reading(path, "an Excel workbook", *faults), warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="openpyxl")  # about styles that it cannot keep
         book = openpyxl.load_workbook(path, read_only=True, data_only=True)
         try:
-            page = _choose_sheet(book, sheet, path)
+            page = _choose_sheet(book, sheet, skipped, path)
             if len(book.worksheets) > 1:
                 notes.append(f"Read the sheet {page.title!r} of {path.name}.")
             rows = [[_cell_text(cell) for cell in row] for row in page.iter_rows()]
@@ -160,18 +161,19 @@ def excel_records(path: Path, sheet: str | None, notes: list[str]) -> Records:
     return Records(texts, list(range(1, len(texts) + 1)), "\t")
 
 
-def _choose_sheet(book: Any, sheet: str | None, path: Path) -> Any:
+def _choose_sheet(book: Any, sheet: str | None, skipped: str, path: Path) -> Any:
     for page in book.worksheets:
         page.reset_dimensions()  # Many programs record them wrongly.
     if sheet is not None:
         pages = [page for page in book.worksheets if loose(page.title) == loose(sheet)]
     else:
         visible = [page for page in book.worksheets if page.sheet_state == "visible"]
-        pages = [page for page in visible if _holds_table(page)] or visible[:1]
+        others = [page for page in visible if loose(page.title) != loose(skipped)]
+        pages = [page for page in others if _holds_table(page)] or visible[:1]
     if len(pages) != 1:
         raise InputError(
             f"{path.name} has the sheets {examples(book.sheetnames, 15)}. "
-            f"Name one with {option('sheet')}."
+            f"Name one with {option('sheet')}, or save it as a file of its own."
         )
     return pages[0]
 

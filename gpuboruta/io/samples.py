@@ -1,12 +1,12 @@
 """Which of a data file's rows are samples to use, and where the sheet holds each."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from gpuboruta.io import joins
-from gpuboruta.io.errors import InputError, PathArgument
+from gpuboruta.io.errors import InputError, PathArgument, existing
 from gpuboruta.io.formats import DataFile, Opener
 from gpuboruta.io.joins import Key
 from gpuboruta.io.loci import describe_features, is_annotation
@@ -24,6 +24,9 @@ class Samples:
 
 
 def open_sheet(opener: Opener, path: PathArgument, data: DataFile) -> DataFile:
+    if data.kind == "excel":  # The named sheet was the data's.
+        skipped = opener.sheet if existing(path) == data.files[0] else None
+        opener = replace(opener, sheet=None, skipped_sheet=skipped or "")
     sheet = opener.open(path)
     names, key = sheet.table.names, joins.family_key(data)
     # PLINK's own phenotype files need no header.
