@@ -41,6 +41,9 @@ class Device:
         return self.xp.cuda.Device(self.ordinal) if self.is_gpu else nullcontext()
 
     def put(self, array: Array) -> Array:
+        """The array on this device. None stays None."""
+        if array is None:
+            return None
         return self.xp.asarray(array if self.is_gpu else to_host(array))
 
     def free_bytes(self) -> int:

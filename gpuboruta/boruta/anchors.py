@@ -35,7 +35,7 @@ class _AdditiveFit:
     """A sum of step functions, each taken only if it adds to those before it."""
 
     def __init__(self, target: Target) -> None:
-        self.target, self.damping = target, target.damping
+        self.target = target
         self.residual = target.residual.astype(float)
         self.terms: list[Array] = []
         self.n_fitted = 0
@@ -47,7 +47,7 @@ class _AdditiveFit:
         sums, weights = sum_by(bins, self.residual), xp.bincount(bins, self.target.weight)
         if not again:
             variance = self.share_left() + 1e-12
-            gain = bins_surprise(sums / variance**0.5, weights, self.target.freedom, self.damping)
+            gain = bins_surprise(sums / variance**0.5, weights, self.target)
             if float(gain) < LEAST_SURPRISE:
                 return None
             self.terms.append(bins.astype(xp.int32))

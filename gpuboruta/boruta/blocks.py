@@ -55,7 +55,7 @@ class RoundColumns:
 def merge_equal_rows(
     codes: Array, residual: Array, weight: Array | None
 ) -> tuple[Array, Array, Array]:
-    """One weighted row for each combination of up to four columns' codes. Trees on it are the same."""
+    """One weighted row for each combination of a few columns' codes, which gives the same trees."""
     xp = namespace(codes)
     cell = codes[0].astype(xp.uint16)
     for column in codes[1:]:

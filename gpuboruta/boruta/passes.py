@@ -1,7 +1,7 @@
 """One round's trees: passes over small blocks of real and shadow columns, shuffled together."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import ceil
 from typing import Any, NamedTuple
 
@@ -55,12 +55,6 @@ class Entrants(NamedTuple):
 
     round: int
     members: list[np.ndarray]
-
-
-def style_for(style: Style, n_rows: int, n_members: float) -> Style:
-    """Few columns can afford more trees each, and tall data takes the smallest blocks."""
-    style = replace(style, turns=style.turns * float(np.clip(200 / (n_members + 1), 0.5, 2)))
-    return replace(style, block=3) if n_rows > TALL else style
 
 
 @dataclass(frozen=True)

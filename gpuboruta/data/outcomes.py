@@ -29,10 +29,10 @@ def check_aligned(X: Table, other: Any, name: str) -> None:
     indexed = isinstance(X, pd.DataFrame) and isinstance(other, pd.Series | pd.DataFrame)
     if indexed and not X.index.equals(other.index):
         reordered = X.index.isin(other.index).all()
+        fault = "the same index in a different order" if reordered else "different indexes"
         raise ValueError(
-            f"X and {name} have {'the same index in a different order' if reordered else 'different indexes'}"
-            f". Align them with {name}.loc[X.index], or pass {name}.to_numpy() if the rows "
-            "already match by position."
+            f"X and {name} have {fault}. Align them with {name}.loc[X.index], or pass "
+            f"{name}.to_numpy() if the rows already match by position."
         )
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from gpuboruta.data.containers import Table
-from gpuboruta.data.covariates import Covariates, read_covariates
+from gpuboruta.data.covariates import adjust_target, read_covariates
 from gpuboruta.data.outcomes import as_outcome, as_vector, as_weights, is_labelled
 from gpuboruta.data.targets import Target, build_target, discount_groups
 
@@ -55,10 +55,9 @@ def prepare_study(
     if groups is not None:
         groups = _number_groups(as_vector(X, groups, "groups")[kept])
     if covariates is not None:
-        numbers, is_category = read_covariates(X, covariates)
-        model = Covariates.build(numbers[:, kept], is_category)
-        target, strata = model.adjust(target, np.random.default_rng(seed))
-        basis = model.basis.astype(np.float32)
+        values = read_covariates(X, covariates)
+        values = values._replace(numbers=values.numbers[:, kept])
+        target, basis, strata = adjust_target(target, values, groups, np.random.default_rng(seed))
     if groups is not None:
         target = discount_groups(target, groups)
     return Study(outcome.task, labels, weights, rows, target, groups, basis, strata)

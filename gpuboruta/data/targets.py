@@ -1,6 +1,6 @@
 """Every outcome as one least-squares problem, which the screens and the trees share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -23,10 +23,10 @@ class Target:
 
     residual: Array  # float32, rows x outputs
     weight: Array | None  # float32, with mean 1; None where all are 1
+    variance: Array | None = None  # of the residuals, with mean 1; None where it follows the weight
 
     def to(self, device: Device) -> "Target":
-        weight = None if self.weight is None else device.put(self.weight)
-        return Target(device.put(self.residual), weight)
+        return Target(*map(device.put, (self.residual, self.weight, self.variance)))
 
     @property
     def weight_column(self) -> Array | float:
@@ -37,7 +37,7 @@ class Target:
         xp = namespace(residual)
         centred = residual - self.weight_column * residual.mean(axis=0, dtype=float)
         scale = xp.maximum(xp.sqrt((centred**2).mean(axis=0).max()), 1e-12)
-        return Target((centred / scale).astype(xp.float32), self.weight)
+        return replace(self, residual=(centred / scale).astype(xp.float32))
 
     @cached_property
     def freedom(self) -> float:
@@ -53,7 +53,7 @@ class Target:
 
 
 def build_target(outcome: Outcome, weights: np.ndarray | None) -> Target:
-    weight = None if weights is None else weights / weights.mean()
+    weight = _relative(weights)
     if outcome.event is not None:
         residual, weight = _log_rank(outcome.values, outcome.event, weight)
     else:
@@ -65,8 +65,12 @@ def build_target(outcome: Outcome, weights: np.ndarray | None) -> Target:
     # Each class counts alike, but a tiny one is not blown up to the size of the rest.
     floor = SMALLEST_CLASS / len(residual) if residual.shape[1] > 1 else 1e-30
     residual /= np.sqrt(np.maximum((residual**2).mean(axis=0), floor))
-    target = Target(residual, None if weight is None else weight.astype(np.float32))
-    return target.with_residual(residual)
+    variance = None if weights is None else weights * weight
+    return Target(residual, _relative(weight), _relative(variance)).with_residual(residual)
+
+
+def _relative(values: np.ndarray | None) -> np.ndarray | None:
+    return None if values is None else np.maximum(values / values.mean(), 1e-6).astype(np.float32)
 
 
 def _normal_scores(values: np.ndarray) -> np.ndarray:
@@ -86,12 +90,12 @@ def _indicators(classes: np.ndarray) -> np.ndarray:
 def _log_rank(
     time: np.ndarray, event: np.ndarray, weight: np.ndarray | None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Observed less expected events, weighted by the expected: a split's gain is a log-rank test."""
+    """Observed less expected events, and the expected: a split's gain is then a log-rank test."""
     weight = np.ones(len(time)) if weight is None else weight
     _, moment = np.unique(time, return_inverse=True)
     at_risk = np.bincount(moment, weight)[::-1].cumsum()[::-1]
     expected = weight * (np.bincount(moment, weight * event) / at_risk).cumsum()[moment]
-    return (weight * event - expected)[:, None], np.maximum(expected / expected.mean(), 1e-6)
+    return (weight * event - expected)[:, None], expected
 
 
 def discount_groups(target: Target, groups: np.ndarray) -> Target:

@@ -106,8 +106,7 @@ class CodedTable:
         else:
             tile_cells, batch_cells = 2**19, 2**22
         self._width = int(np.clip(tile_cells // n_rows, 32, 2**15))
-        put = lambda array: None if array is None else device.put(array)  # noqa: E731
-        self._coder = Coder(device, put(rows), put(basis), batch_cells)
+        self._coder = Coder(device, device.put(rows), device.put(basis), batch_cells)
 
         n_bytes = n_rows * self.n_columns
         streamed = isinstance(X, ColumnSource | np.memmap) or sparse.issparse(X)

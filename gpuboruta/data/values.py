@@ -22,7 +22,7 @@ class Values(NamedTuple):
 
 
 def column_values(X: Table, device: Device) -> Values:
-    """The numbers keep each column's order, but not always its origin: dates count from their first."""
+    """The numbers keep each column's order, though huge integers may move to another origin."""
     if sparse.issparse(X):
         X = X.toarray(order="F")
     elif isinstance(X, pd.DataFrame) and _is_plain(X):
