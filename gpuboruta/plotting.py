@@ -12,6 +12,7 @@ COLOURS = {"confirmed": "#0072b2", "tentative": "#e69f00", "rejected": "#8c8c8c"
 INK, PALE = "#333333", "#c4c4c4"
 LONGEST_LABEL = 40
 MOST_NAMED_PEAKS = 5
+MOST_VECTOR_DOTS = 1000  # More are saved as pixels, to keep an SVG or a PDF small.
 # Names are users' text: a dollar sign must not start a formula.
 _PLAIN = {"parse_math": False, "usetex": False}
 
@@ -36,7 +37,9 @@ def plot_importances(selector: Any, top: int = 30, ax: Any = None) -> Any:
     for decision, colour in COLOURS.items():
         mine = tried & (leaders["decision"] == decision).to_numpy()
         for dots, fill in ((mine & hit, colour), (mine & ~hit, "none")):
-            ax.scatter(ratio[dots], height[dots], 13, facecolors=fill, edgecolors=colour, lw=0.7)
+            style = {"facecolors": fill, "edgecolors": colour, "lw": 0.7}
+            many = tried.sum() > MOST_VECTOR_DOTS
+            ax.scatter(ratio[dots], height[dots], 13, rasterized=many, **style)
         if mine.any():
             ax.plot([], [], "o", color=colour, ms=4, label=decision)
     ax.plot([], [], "o", color=INK, mfc="none", mew=0.7, ms=4, label="no hit")
@@ -103,7 +106,12 @@ def plot_manhattan(
     for mask, colour, label in layers:
         if len(shown := np.flatnonzero(mask)):
             shown = shown[~pd.Index(cell[shown]).duplicated()]
-            style = {"color": colour, "ms": 3, "mew": 0, "rasterized": len(shown) > 2000}
+            style = {
+                "color": colour,
+                "ms": 3,
+                "mew": 0,
+                "rasterized": len(shown) > MOST_VECTOR_DOTS,
+            }
             ax.plot(x[shown], scores[shown], "o", label=label, **style)
     _name_peaks(ax, selector, x)
     if chromosome is None:
@@ -189,13 +197,12 @@ def plot_pruning_curve(selector: Any, ax: Any = None, *, show_scores: bool = Tru
     are then too high, and the axis is left without numbers.
     """
     check_is_fitted(selector)
-    keys = ("n_features", "mean_test_score", "std_test_score")
-    sizes, mean, spread = (np.asarray(selector.cv_results_[key], float) for key in keys)
-    order, colour = np.argsort(sizes), COLOURS["confirmed"]
-    sizes, mean, spread = sizes[order], mean[order], spread[order]
+    keys = ("n_features", "mean_test_score", "std_test_score", "mean_train_score")
+    order, colour = np.argsort(selector.cv_results_["n_features"]), COLOURS["confirmed"]
+    sizes, mean, spread, train = (np.asarray(selector.cv_results_[key])[order] for key in keys)
 
     ax = _axes(ax, (8, 3.8))
-    ax.plot(sizes, mean, "o-", color=colour, ms=3, label="mean over the folds")
+    ax.plot(sizes, mean, "o-", color=colour, ms=3, label="validation folds")
     band = {"color": colour, "alpha": 0.15, "lw": 0, "label": "± 1 standard deviation"}
     ax.fill_between(sizes, mean - spread, mean + spread, **band)
     chosen = selector.n_features_
@@ -206,8 +213,11 @@ def plot_pruning_curve(selector: Any, ax: Any = None, *, show_scores: bool = Tru
     else:
         ax.locator_params(axis="x", integer=True)
     ax.set_xlabel("Number of features")
-    ax.set_ylabel("Cross-validated score" if show_scores else "Worse ← relative score → better")
-    if not show_scores:
+    if show_scores:
+        ax.plot(sizes, train, ":", color=COLOURS["rejected"], label="training folds")
+        ax.set_ylabel("Mean score")
+    else:
+        ax.set_ylabel("Worse ← relative score → better")
         ax.set_yticks([])
     _legend(ax)
     return ax

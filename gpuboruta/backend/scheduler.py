@@ -1,6 +1,7 @@
 """Connecting to a running Dask scheduler."""
 
 from collections.abc import Iterator
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 
 
@@ -8,7 +9,7 @@ from contextlib import contextmanager
 def connected(address: str) -> Iterator[int]:
     """Make that scheduler's client the current one, and yield its number of workers."""
     try:
-        from distributed import Client
+        from distributed import Client, KilledWorker
     except ImportError:
         raise ImportError(
             'A cluster needs Dask. Install it: pip install "dask[array,distributed]".'
@@ -28,4 +29,10 @@ def connected(address: str) -> Iterator[int]:
             raise ConnectionError(
                 f"The scheduler at {address} has no workers. Start some: dask worker {address}"
             )
-        yield n_workers
+        try:
+            yield n_workers
+        except (KilledWorker, CancelledError) as error:
+            raise ConnectionError(
+                f"The cluster at {address} dropped the work ({error}). Check its logs: the "
+                "scheduler may have stopped, or its workers run out of memory."
+            ) from error

@@ -14,7 +14,7 @@ from importlib import import_module
 from gpuboruta.cli.arguments import parse
 from gpuboruta.cli.console import say
 
-INTERRUPTED = 130
+INTERRUPTED, BROKEN_PIPE = 130, 141  # As a shell reports SIGINT and SIGPIPE.
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -28,9 +28,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         say("\ngpuboruta: interrupted.")
         return INTERRUPTED
-    except BrokenPipeError:  # As after `| head`. Results are written before anything is printed.
+    except BrokenPipeError:  # As after `| head`. Python would complain again as it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
+        return BROKEN_PIPE
     except Exception as error:
         if args.debug or not _is_explained(error):
             raise

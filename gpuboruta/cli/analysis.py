@@ -8,16 +8,17 @@ from importlib import import_module
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
+from sklearn.metrics import make_scorer, roc_auc_score
 
 import gpuboruta
+from gpuboruta import best_iteration_selection
 from gpuboruta.backend.device import resolve_device
 from gpuboruta.cli import console
 from gpuboruta.cli.arguments import CRITERIA
 from gpuboruta.data.containers import select_columns
 from gpuboruta.io import Dataset
 from gpuboruta.report import wording
-from gpuboruta.report.run import Run, timed
+from gpuboruta.report.run import SUBSAMPLE, Run, fingerprint, timed
 from gpuboruta.selectors.base import draw_seed
 from gpuboruta.selectors.boruta import EmptySelectionWarning, GPUBoruta
 
@@ -31,6 +32,8 @@ class Analysis:
         self.timings: dict[str, float] = {}
         self.shared = {"device": args.device, "n_jobs": args.jobs, "verbose": int(not args.quiet)}
         self.shared["random_state"] = draw_seed(args.seed)
+        if args.out is not None:  # Slow to load, but a broken install must show before the work.
+            self.files = import_module("gpuboruta.report.files")
 
     def progress(self, message: str) -> None:
         if not self.args.quiet:
@@ -44,6 +47,8 @@ class Analysis:
 
     def select(self, dataset: Dataset) -> Run:
         args, (n_rows, n_columns) = self.args, dataset.X.shape
+        with timed(self.timings, "hash"):  # Now, as a file may be edited during a long fit.
+            inputs = [fingerprint(path) for path in dataset.files]
         selector = GPUBoruta(fdr=args.fdr, task=args.task, **self.shared)
         X = dataset.X if args.scheduler is None else gpuboruta.OnCluster(dataset.X)
         design = {
@@ -58,7 +63,7 @@ class Analysis:
             with self.stage("select", message):
                 selector.fit(X, dataset.y, **design)
             options = {k: v for k, v in vars(args).items() if k not in ("command", "subcommand")}
-            run = Run(dataset, selector, options, args.command, timings=self.timings)
+            run = Run(dataset, selector, options, args.command, inputs, timings=self.timings)
             run.notes += dataset.notes
             if args.prune:
                 run.pruner = self._prune(run)
@@ -75,10 +80,9 @@ class Analysis:
         name = CRITERIA[self.args.prune]
         pruner = gpuboruta.RecursiveEliminationCV(
             best_iteration_selection_criteria=(
-                getattr(import_module("gpuboruta.best_iteration_selection"), name)
-                if name
-                else "mean_test_score"
+                getattr(best_iteration_selection, name) if name else "mean_test_score"
             ),
+            scoring=_scoring(run),
             task=run.selector.task_,
             **self.shared,
         )
@@ -87,24 +91,39 @@ class Analysis:
             return pruner.fit(X, dataset.y, dataset.sample_weight, groups=dataset.groups)
 
     def _stability(self, selector: GPUBoruta, X: Any, y: Any, design: dict[str, Any]) -> np.ndarray:
-        count, seed = self.args.stability, selector.random_state
-        # The task is fixed, as "auto" might read a subsample's target another way.
-        repeated = clone(selector).set_params(task=selector.task_)
+        count = self.args.stability
+        plan = {"n_subsamples": count, "fraction": SUBSAMPLE, "verbose": selector.verbose}
         with self.stage("stability", f"Repeating the selection on {count} subsamples"):
-            return gpuboruta.selection_stability(
-                repeated, X, y, n_subsamples=count, random_state=seed, **design
-            ).to_numpy()
+            return gpuboruta.selection_stability(selector, X, y, **plan, **design).to_numpy()
 
     def finish(self, run: Run) -> None:
         """Write the results, where a folder was named, and then print the short version."""
         if (out := self.args.out) is not None:
-            from gpuboruta.report.files import write_results  # Matplotlib is slow to load.
-
             self.progress(f"Writing {out}")
-            write_results(run, out, self.args.overwrite)
+            self.files.write_results(run, out, self.args.overwrite)
         for caution in wording.cautions(run):
             console.say(f"Warning: {caution}")
         print(f"{console.printable(wording.verdict(run))}.\n{wording.basis(run)}\n")
         console.print_leaders(run.table, run.counts["confirmed"] + run.counts["tentative"])
         if out is not None:
             print(f"\nReport: {out / 'report.html'}")
+
+
+def _scoring(run: Run) -> Any:
+    """With a rare class, accuracy hardly moves and log loss favours the most timid model."""
+    if run.selector.task_ == "regression":
+        return "r2"
+    classes = np.unique(np.asarray(run.dataset.y)[run.rows])
+    return make_scorer(_mean_auc, response_method="predict_proba", classes=classes)
+
+
+def _mean_auc(y: Any, chances: np.ndarray, classes: np.ndarray, sample_weight: Any = None) -> float:
+    """Of each class against the rest. Unlike scikit-learn's, it allows a fold to lack a class."""
+    chances = chances.reshape(len(y), -1)  # Of two classes, only the second has a column.
+    members = np.asarray(y)[:, None] == classes[-chances.shape[1] :]
+    areas = [
+        roc_auc_score(member, chance, sample_weight=sample_weight)
+        for member, chance in zip(members.T, chances.T, strict=True)
+        if 0 < member.sum() < len(member)
+    ]
+    return float(np.mean(areas)) if areas else 0.5

@@ -46,7 +46,7 @@ def render_page(run: Run) -> str:
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    shown = [name for name in COLUMNS if name in run.table]
+    shown = [name for name in COLUMNS if name in run.table and run.table[name].count()]
     return environment.from_string(source).render(
         run=run,
         wording=wording,

@@ -23,6 +23,7 @@ from gpuboruta.report.folder import PROGRAM
 from gpuboruta.selectors.boruta import GPUBoruta
 
 FORMAT_VERSION = 1
+SUBSAMPLE = 0.8  # The share of the rows or groups in each of --stability's fits.
 LIBRARIES = ("xgboost", "numpy", "scipy", "pandas", "scikit-learn", "cupy", "distributed")
 
 
@@ -32,6 +33,7 @@ class Run:
     selector: GPUBoruta  # fitted, with an integer seed
     options: dict[str, Any] = field(default_factory=dict)  # the command's, defaults included
     command: list[str] = field(default_factory=list)
+    inputs: list[dict[str, Any]] = field(default_factory=list)  # each file's fingerprint
     pruner: Any = None  # fitted on the confirmed columns
     stability: np.ndarray | None = None
     notes: list[str] = field(default_factory=list)
@@ -85,10 +87,6 @@ class Run:
         }
 
     @cached_property
-    def inputs(self) -> list[dict[str, Any]]:
-        return [_fingerprint(path) for path in self.dataset.files]
-
-    @cached_property
     def versions(self) -> dict[str, str]:
         loaded = {name: sys.modules.get(name.replace("scikit-", "sk")) for name in LIBRARIES}
         used = {name: module.__version__ for name, module in loaded.items() if module}
@@ -128,7 +126,7 @@ def timed(timings: dict[str, float], stage: str) -> Iterator[None]:
     timings[stage] = round(time.perf_counter() - start, 3)
 
 
-def _fingerprint(path: Path) -> dict[str, Any]:
+def fingerprint(path: Path) -> dict[str, Any]:
     with path.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256").hexdigest()
     return {"path": str(path), "bytes": path.stat().st_size, "sha256": digest}

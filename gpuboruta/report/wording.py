@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from gpuboruta.report.run import Run
+from gpuboruta.report.run import SUBSAMPLE, Run
 
 # A few dozen hits are a normal finding in any table, however narrow.
 WIDE_SHARE, WIDE_COUNT = 0.05, 40
@@ -157,15 +157,16 @@ def _decision(run: Run) -> Iterable[str]:
 
 def _further_steps(run: Run) -> Iterable[str]:
     if run.pruner is not None:
+        measure = "R²" if run.selector.task_ == "regression" else "ROC AUC"
         yield (
-            "Cross-validated recursive elimination with XGBoost then reduced the confirmed "
-            f"features to {run.counts['selected']:,}, choosing the size with "
+            f"Recursive elimination with XGBoost, cross-validated by {measure}, then reduced the "
+            f"confirmed features to {run.counts['selected']:,}, choosing the size with "
             f"{CRITERIA[run.options['prune']]}. Its scores are not reported, as the features had "
             "been confirmed on the same samples."
         )
     if run.stability is not None:
         units = "samples" if run.dataset.groups is None else "groups"
         yield (
-            f"Stability is the share of {run.options['stability']} random subsets of the {units} "
-            "in which the feature was confirmed."
+            f"Stability is the share of {run.options['stability']} repeats, each on a random "
+            f"{SUBSAMPLE:.0%} of the {units}, in which the feature was confirmed."
         )

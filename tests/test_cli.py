@@ -1,0 +1,244 @@
+"""The command, as a user runs it."""
+
+import hashlib
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from gpuboruta import GPUBoruta
+from gpuboruta.cli import main
+from gpuboruta.report.folder import NAMES
+
+DESIGN = ["batch", "subject", "weight", "days", "died"]
+
+
+@pytest.fixture(scope="module")
+def frame():
+    """Two genes and a near copy drive the class; the batch drives it and `marker` too."""
+    rng, n = np.random.default_rng(0), 300
+    frame = pd.DataFrame(rng.normal(size=(n, 12))).add_prefix("noise")
+    a, b = rng.normal(size=(2, n))
+    batch = rng.integers(2, size=n)
+    return frame.assign(
+        a=a,
+        twin=-a + rng.normal(0, 0.2, n),
+        b=b,
+        marker=rng.normal(3 * batch),
+        status=np.where(rng.normal(1.5 * a + b + 3 * batch, 0.3) > 1.5, "ill", "well"),
+        batch=np.where(batch, "late", "early"),
+        subject=np.arange(n) // 3,
+        weight=np.arange(n) % 10,
+        days=rng.exponential(np.exp(-1.5 * b)),
+        died=rng.random(n) < 0.8,
+    ).round(4)
+
+
+@pytest.fixture
+def select(frame, tmp_path, monkeypatch):
+    """Runs `select` on data.csv, leaving out the design's columns that the options do not name."""
+    monkeypatch.chdir(tmp_path)
+    frame.to_csv("data.csv", index=False)
+
+    def run(options="--target status"):
+        words = options.split()
+        unused = [name for name in (*DESIGN, "status") if name not in words]
+        try:
+            return main(
+                ["select", "data.csv", "--out", "out", "--ignore", ",".join(unused), *words]
+            )
+        except SystemExit as stop:
+            return stop.code
+
+    return run
+
+
+def record(folder="out"):
+    with open(f"{folder}/run.json") as file:
+        return json.load(file)
+
+
+def features(folder="out"):
+    return pd.read_csv(f"{folder}/features.csv", index_col="feature")
+
+
+def test_the_results_are_the_selectors_and_the_drawn_seed_repeats_them(
+    select, frame, tmp_path, capsys
+):
+    assert select() == 0
+    out, err = capsys.readouterr()
+    assert sorted(os.listdir("out")) == sorted(NAMES)
+    assert "Rounds" in err and "Rounds" not in out and "features confirmed for status" in out
+
+    run = record()
+    X = frame.drop(columns=[*DESIGN, "status"])
+    expected = GPUBoruta(random_state=run["seed"]).fit(X, frame["status"]).summary()
+    written = pd.read_csv("out/features.csv")[expected.columns]
+    pd.testing.assert_frame_equal(written, expected.reset_index(drop=True), check_dtype=False)
+    confirmed = expected["feature"][expected["decision"] == "confirmed"].tolist()
+    assert (tmp_path / "out/selected.txt").read_text().splitlines() == confirmed == run["selected"]
+    assert {"a", "twin", "b", "marker"} <= set(confirmed)
+
+    (source,) = run["inputs"]
+    assert source["sha256"] == hashlib.sha256((tmp_path / "data.csv").read_bytes()).hexdigest()
+    assert run["format_version"] == 1 and run["task"] == "classification"
+    assert run["exclusions"]["ignored_columns"]["count"] == len(DESIGN)
+    assert (
+        set(run["timings"]) == {"read", "hash", "select", "report"} and "xgboost" in run["versions"]
+    )
+
+
+def test_covariates_groups_and_weights_reach_the_fit(select, frame, tmp_path):
+    assert (
+        select("--target status --covariates batch --groups subject --weights weight --seed 0") == 0
+    )
+    X = frame.drop(columns=[*DESIGN, "status"])
+    design = {"covariates": frame[["batch"]], "groups": frame["subject"]}
+    expected = GPUBoruta(random_state=0).fit(X, frame["status"], frame["weight"], **design)
+    np.testing.assert_allclose(features()["importance"][X.columns], expected.feature_importances_)
+    assert "marker" not in record()["selected"] and record()["counts"]["samples"] == 270
+    page = (tmp_path / "out/report.html").read_text(encoding="utf-8")
+    assert "adjusted for batch" in page and "whole groups (100" in page and "weighted" in page
+
+
+def test_survival(select, capsys):
+    assert select("--time days --event died --seed 0 --quiet") == 0
+    assert record()["task"] == "survival" and record()["selected"][0] == "b"
+    assert capsys.readouterr().err == ""
+
+
+def test_pruning_and_stability(select, tmp_path):
+    assert select("--target status --groups subject --prune one-se --stability 3 --seed 0") == 0
+    table = features()
+    kept = table.index[table["selected"]].tolist()
+    assert (tmp_path / "out/selected.txt").read_text().split() == kept
+    assert (table["decision"][kept] == "confirmed").all() and "b" in kept
+    assert len(kept) < (table["decision"] == "confirmed").sum()
+    assert table["stability"]["a"] == 1 and table["stability"].filter(like="noise").mean() < 0.2
+
+
+def test_pruning_keeps_what_predicts_a_rare_class(tmp_path):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(3000, 3)), columns=list("abc"))
+    table["y"] = np.where(rng.logistic(0.8 * table.sum(axis=1)) > 3.5, "fraud", "fine")
+    table.loc[:1, "y"] = "disputed"  # Too rare to be in every fold.
+    table.to_csv(path := tmp_path / "rare.csv", index=False)
+    options = ["--target", "y", "--prune", "--seed", "0", "--out", str(tmp_path)]
+    assert main(["select", str(path), *options]) == 0
+    assert sorted(record(tmp_path)["selected"]) == ["a", "b", "c"]
+
+
+def test_an_empty_selection_is_a_result(select, tmp_path, capsys):
+    assert select("--target noise0 --prune --fdr 0.05 --seed 0") == 0
+    out, err = capsys.readouterr()
+    assert out.startswith("None of 15 features") and "Nothing was pruned" in err
+    assert (tmp_path / "out/selected.txt").read_text() == "" and not features()["selected"].any()
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ("--target staus", "'status'"),
+        ("--target status --samples none.csv", "none.csv"),
+        ("--target status --task regression", "--task regression needs numbers"),
+        ("--target status --task survival", "needs --time and --event"),
+        ("--target status --prune --covariates batch", "--prune cannot be used with --covariates"),
+        ("--target status --prune best", "one-se"),
+        ("--target status --fdr 5", "from 0.001 to 1"),
+        ("--target status --seed -1", "0 or more"),
+        ("--target status --device gpu", "'cuda:N'"),
+        ("--target status --device cuda:99", "--device cpu"),
+        ("--target status --groups batch", "at least 4"),
+        ("--target status --out data.csv", "not a folder"),
+    ],
+)
+def test_a_mistake_gets_one_message_and_leaves_nothing(select, capsys, options, words):
+    assert select(f"{options} --quiet") != 0
+    out, err = capsys.readouterr()
+    assert err.startswith("gpuboruta: error: ") and err.count("error: ") == 1 and words in err
+    assert not out and os.listdir() == ["data.csv"]
+
+
+def test_an_earlier_result_is_refused_at_once_and_survives_a_failure(select, capsys):
+    assert select("--target status --seed 1") == 0
+    capsys.readouterr()
+    assert select("--target status --seed 2") == 1
+    assert capsys.readouterr().err.startswith("gpuboruta: error: out holds an earlier result")
+    assert select("--target status --seed 2 --task regression --overwrite") == 1
+    assert record()["seed"] == 1
+    assert select("--target status --seed 2 --overwrite") == 0
+    assert record()["seed"] == 2
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+def test_a_killed_run_ends_quietly_and_leaves_nothing(tmp_path):
+    rng = np.random.default_rng(0)
+    pd.DataFrame(rng.normal(size=(200, 500))).add_prefix("x").to_csv(
+        tmp_path / "d.csv", index=False
+    )
+    words = "-m gpuboruta select d.csv --target x0 --fdr 0.001 --stability 99 --out out"
+    pipes = {"stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, *words.split()], cwd=tmp_path, **pipes) as process:
+        assert any("Rounds" in line for line in process.stderr)
+        process.send_signal(signal.SIGTERM)
+        assert "Traceback" not in process.stderr.read()
+    assert process.returncode == 130 and os.listdir(tmp_path) == ["d.csv"]
+
+
+def test_a_cluster_gives_the_same_result(select, capsys):
+    distributed = pytest.importorskip("distributed")
+    local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "protocol": "tcp"}
+    with distributed.LocalCluster(n_workers=0, processes=False, **local) as cluster:
+        options = f"--target status --seed 0 --stability 2 --scheduler {cluster.scheduler_address}"
+        assert select(options) == 1 and "has no workers" in capsys.readouterr().err
+        cluster.scale(1)
+        cluster.wait_for_workers(1)
+        assert select(options) == 0
+        assert cluster.scheduler.n_tasks > 0
+    assert select("--target status --seed 0 --stability 2 --out alone") == 0
+    pd.testing.assert_frame_equal(features(), features("alone"))
+
+
+def test_a_silent_scheduler_is_named(select, capsys):
+    dask = pytest.importorskip("dask")
+    with socket.socket() as ours, dask.config.set({"distributed.comm.timeouts.connect": "0.2s"}):
+        ours.bind(("127.0.0.1", 0))
+        assert select(f"--target status --scheduler tcp://127.0.0.1:{ours.getsockname()[1]}") == 1
+    assert "No Dask scheduler answered" in capsys.readouterr().err and not os.path.exists("out")
+
+
+def run_python(code):
+    return subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+
+
+def test_help_loads_no_large_library():
+    code = """
+import atexit, sys
+atexit.register(lambda: print("loaded", {"numpy", "pandas", "sklearn"} & set(sys.modules)))
+from gpuboruta.cli import main
+main(["select", "--help"])
+"""
+    out = run_python(code).stdout
+    assert "--covariates" in out and out.endswith("loaded set()\n")
+
+
+def test_the_demo_needs_no_optional_library(tmp_path):
+    code = f"""
+import sys
+from importlib.machinery import PathFinder
+optional = "pyarrow polars dask distributed anndata h5py bed_reader openpyxl"
+find = PathFinder.find_spec
+PathFinder.find_spec = lambda name, *more: None if name in optional.split() else find(name, *more)
+from gpuboruta.cli import main
+sys.exit(main(["demo", "--out", {str(tmp_path)!r}]))
+"""
+    assert "of the 30 real measurements" in run_python(code).stdout
+    selected = record(tmp_path)["selected"]
+    n_noise = sum(name.startswith("noise") for name in selected)
+    assert len(selected) - n_noise >= 24 and n_noise <= 5

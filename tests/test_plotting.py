@@ -1,0 +1,115 @@
+import subprocess
+import sys
+from copy import copy
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.figure import Figure
+from sklearn.exceptions import NotFittedError
+
+from gpuboruta import GPUBoruta, RecursiveEliminationCV
+from gpuboruta.plotting import plot_importances, plot_manhattan, plot_pruning_curve
+
+NAMES = [r"$\frac{cost$", "_under", "two\nlines", "x" * 500 + "end", *(f"n{k}" for k in range(16))]
+
+
+@pytest.fixture(scope="module")
+def problem():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(200, 20)), columns=NAMES)
+    return X, X.iloc[:, :4].sum(axis=1) > 0
+
+
+@pytest.fixture(scope="module")
+def fitted(problem):
+    return GPUBoruta(random_state=0).fit(*problem)
+
+
+@pytest.fixture
+def ax():
+    return Figure().subplots()
+
+
+def dots(ax, *, filled):
+    """The x and the row of each dot."""
+    layers = [layer for layer in ax.collections if bool(len(layer.get_facecolor())) == filled]
+    x, y = np.vstack([np.asarray(layer.get_offsets()) for layer in layers]).T
+    return x, y.round().astype(int)
+
+
+def assert_dots_are_hits(selector, ax):
+    (hit_x, hit_rows), (miss_x, _) = dots(ax, filled=True), dots(ax, filled=False)
+    assert (hit_x > 1).all() and (miss_x <= 1).all()
+    assert np.bincount(hit_rows, minlength=20).tolist() == selector.summary()["hits"].tolist()
+    assert len(hit_x) + len(miss_x) == np.isfinite(selector.importance_history_).sum()
+
+
+def test_dots_past_the_line_are_the_hits(fitted, ax):
+    assert fitted.plot(ax=ax) is ax
+    assert_dots_are_hits(fitted, ax)
+
+
+@pytest.mark.parametrize("low_threshold", [1.0, 0.0])
+def test_a_single_hit_in_a_round_with_a_low_threshold_shows(fitted, ax, low_threshold):
+    selector = copy(fitted)
+    selector.shadow_threshold_history_ = np.array([low_threshold, 10, 10, 10])
+    selector.importance_history_ = np.zeros((4, 20))
+    selector.importance_history_[:, 0] = [2, 9, 9, 10]  # Its smallest importance is its only hit.
+    selector.hits_ = (np.arange(20) == 0).astype(int)
+    assert_dots_are_hits(selector, plot_importances(selector, ax=ax))
+
+
+def test_rounds_after_a_classic_rejection_are_left_out(problem, ax):
+    selector = GPUBoruta(rule="classic", max_iter=25, random_state=0).fit(*problem)
+    assert np.isnan(selector.importance_history_).any()
+    assert_dots_are_hits(selector, selector.plot(ax=ax))
+
+
+def test_names_are_drawn_as_plain_text(fitted, ax):
+    plot_importances(fitted, top=4, ax=ax).figure.draw_without_rendering()
+    labels = {label.get_text() for label in ax.get_yticklabels()}
+    assert labels == {NAMES[0], "_under", "two lines", "x" * 20 + "…" + "x" * 16 + "end"}
+
+
+def test_manhattan_orders_chromosomes_and_positions(fitted, ax):
+    chromosome = np.repeat(["X", "10", "$^$", "2", None], 4)
+    plot_manhattan(fitted, chromosome, np.tile([400, 300, 200, 100], 5), ax=ax)
+    ax.figure.draw_without_rendering()
+    assert [label.get_text() for label in ax.get_xticklabels()] == ["2", "10", "X", "$^$", "?"]
+    x, height = np.vstack([line.get_xydata() for line in ax.lines]).T
+    expected = np.concatenate([np.arange(4 * k, 4 * k + 4)[::-1] for k in (3, 1, 0, 2, 4)])
+    np.testing.assert_allclose(height[np.argsort(x)], fitted.scores_[expected])
+
+
+@pytest.mark.parametrize("places", [(), (["1"] * 20,), (["0"] * 20, [0] * 20)])
+def test_manhattan_without_positions_keeps_the_order_of_the_columns(fitted, ax, places):
+    plot_manhattan(fitted, *places, ax=ax)
+    x, height = np.vstack([line.get_xydata() for line in ax.lines]).T
+    np.testing.assert_allclose(height[np.argsort(x)], fitted.scores_)
+
+
+def test_pruning_curve_shows_scores_unless_told_not_to(problem, ax):
+    X, y = problem
+    pruner = RecursiveEliminationCV(cv=2, random_state=0).fit(X.iloc[:, 2:6], y)
+    curve, chosen, _ = plot_pruning_curve(pruner, ax=ax).lines
+    results = pruner.cv_results_
+    expected = sorted(zip(results["n_features"], results["mean_test_score"], strict=True))
+    np.testing.assert_allclose(curve.get_xydata(), expected)
+    assert chosen.get_xdata()[0] == pruner.n_features_ and len(ax.get_yticks())
+    assert not len(plot_pruning_curve(pruner, Figure().subplots(), show_scores=False).get_yticks())
+
+
+def test_bad_arguments_are_named(fitted, ax):
+    with pytest.raises(ValueError, match="top must be"):
+        fitted.plot(top=0)
+    with pytest.raises(ValueError, match="chromosome must have one entry for each of the 20"):
+        plot_manhattan(fitted, ["1", "2"], ax=ax)
+    for plot in (plot_importances, plot_manhattan, plot_pruning_curve):
+        with pytest.raises(NotFittedError):
+            plot(GPUBoruta(), ax=ax)
+
+
+def test_matplotlib_loads_only_for_a_new_figure():
+    code = "import sys, gpuboruta.plotting; sys.exit('matplotlib' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
