@@ -1,7 +1,13 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
+import xgboost
+
+from gpuboruta.backend import trees
+from gpuboruta.backend.device import gpu_problem
+from tests import strict_cupy
 
 
 @pytest.fixture(scope="session")
@@ -11,3 +17,37 @@ def data_folder():
     if not folder:
         pytest.skip("GPUBORUTA_DATA is not set")
     return Path(folder)
+
+
+@pytest.fixture
+def gpu():
+    """The real CuPy."""
+    if problem := gpu_problem(0):
+        pytest.skip(problem)
+    return sys.modules["cupy"]
+
+
+@pytest.fixture
+def fake_cupy(monkeypatch):
+    """The strict stand-in, installed as CuPy, with an XGBoost that takes its arrays."""
+    cupy = strict_cupy.module()
+    monkeypatch.setitem(sys.modules, "cupy", cupy)
+    monkeypatch.setattr(xgboost, "QuantileDMatrix", strict_cupy.QuantileDMatrix)
+    monkeypatch.setattr(xgboost, "Booster", strict_cupy.Booster)
+    monkeypatch.setattr(trees, "_local", type(trees._local)())
+    gpu_problem.cache_clear()
+    yield cupy
+    gpu_problem.cache_clear()
+
+
+@pytest.fixture(params=["fake_cupy", pytest.param("gpu", marks=pytest.mark.gpu)])
+def cupy(request):
+    """The stand-in, and then the real CuPy."""
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def device(request):
+    if request.param == "cuda":
+        request.getfixturevalue("gpu")
+    return request.param

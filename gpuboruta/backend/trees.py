@@ -44,7 +44,8 @@ def _reference(like: Array) -> xgboost.QuantileDMatrix:
 def _train(
     codes: Array, label: Array, weight: Array | None, steps: int, params: Mapping[str, Any]
 ) -> xgboost.Booster:
-    rows = namespace(codes).ascontiguousarray(codes.T)
+    xp = namespace(codes)
+    rows, label = xp.ascontiguousarray(codes.T), xp.ascontiguousarray(label, dtype=xp.float32)
     matrix = xgboost.QuantileDMatrix(
         rows, label, weight=weight, ref=_reference(codes), max_bin=N_CODES, nthread=1
     )
@@ -72,7 +73,7 @@ def total_gains(
 def trial_device(codes: Array) -> str:
     """The device that XGBoost says it trained on: it falls back to the CPU with only a warning."""
     with warnings.catch_warnings(action="ignore"):
-        booster = _train(codes, codes[0].astype("float32"), None, 1, {})
+        booster = _train(codes, codes[0], None, 1, {})
     return str(json.loads(booster.save_config())["learner"]["generic_param"]["device"])
 
 

@@ -33,6 +33,9 @@ def find_cuts(numbers: Array, shares: np.ndarray, most_cuts: int = MOST_CUTS) ->
     # Upper cuts go below their value, lower cuts above, so a common value is cut off on both sides.
     upper = xp.asarray(shares > 0.5)
     below = xp.nextafter(at_shares, xp.full(1, -np.inf, numbers.dtype))
+    below = xp.minimum(
+        below, at_shares - float(np.finfo(numbers.dtype).tiny)
+    )  # GPUs flush less to 0.
     cuts[:, : len(shares)] = xp.where(upper, below, at_shares)
 
     steps = ordered[:, 1:] > ordered[:, :-1]

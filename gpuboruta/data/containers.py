@@ -10,7 +10,7 @@ import pandas as pd
 from scipy import sparse
 from sklearn.utils import check_array
 
-from gpuboruta.backend.arrays import on_gpu
+from gpuboruta.backend.arrays import namespace, on_gpu
 from gpuboruta.data.sources import ColumnSource, OnCluster
 
 Table: TypeAlias = Any  # whatever `as_table` returns
@@ -84,4 +84,4 @@ def select_columns(X: Table, columns: np.ndarray, *, view: bool = False) -> Tabl
         X = X.tocsr()
     if isinstance(X, np.ndarray) and X.flags.c_contiguous and not consecutive:
         return X.take(columns, axis=1)
-    return X[:, picked]
+    return X[:, picked if consecutive else namespace(X).asarray(picked)]
