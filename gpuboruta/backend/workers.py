@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
@@ -47,6 +47,12 @@ def _call(device: Device, task: Callable[[Any], Result], item: Any) -> Result:
         return task(item)
 
 
+def _outcome(future: Future[Result]) -> Result:
+    while not wait([future], timeout=0.1).done:  # An unbroken wait can sleep through Ctrl-C.
+        pass
+    return future.result()
+
+
 @dataclass(frozen=True)
 class Workers:
     """Threads of this process."""
@@ -73,18 +79,13 @@ class Workers:
         pool = ThreadPoolExecutor(n_threads, initializer=setattr, initargs=(_local, "stop", stop))
         try:
             futures = [pool.submit(_call, self.device, task, item) for item in items]
-            self._await(as_completed(futures), len(items), label, lambda f: f.result())
-            return [future.result() for future in futures]
+            return [_outcome(future) for future in self._progress(futures, label)]
         finally:
             stop.set()
             pool.shutdown(wait=False, cancel_futures=True)
 
-    def _await(
-        self, finished: Iterable[Any], total: int, label: str | None, check: Callable[[Any], Any]
-    ) -> None:
-        shown = self.verbose and label
-        for future in tqdm(finished, label, total, unit="task") if shown else finished:
-            check(future)
+    def _progress(self, futures: list[Any], label: str | None) -> Iterable[Any]:
+        return tqdm(futures, label, unit="task") if self.verbose and label else futures
 
 
 class Cluster(Workers):
@@ -105,9 +106,7 @@ class Cluster(Workers):
             return list(dask.compute(*calls, num_workers=self.n_threads))
         futures = client.compute(calls)
         try:
-            finished = distributed.as_completed(futures, loop=client.loop)
-            self._await(finished, len(items), label, lambda f: f.status == "error" and f.result())
-            return list(client.gather(futures))
+            return [future.result() for future in self._progress(futures, label)]
         finally:
             client.cancel(futures)
 

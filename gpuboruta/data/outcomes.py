@@ -137,7 +137,8 @@ def _survival(y: np.ndarray, task: str) -> Outcome:
             "Survival needs task='auto' or 'survival' and a structured y with two fields, such "
             f"as np.rec.fromarrays([event, time]); got task={task!r} and dtype {y.dtype}."
         )
-    event, time = fields if np.isin(fields[0], (0, 1)).all() else fields[::-1]
+    time_first = fields[1].dtype == bool or not np.isin(fields[0], (0, 1)).all()
+    event, time = fields[::-1] if time_first else fields
     if not np.isin(event, (0, 1)).all():
         raise ValueError("The event field of y must be true or 1 for an event, else false or 0.")
     time = time.astype(float)

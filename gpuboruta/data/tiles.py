@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import TypeVar
 
 import numpy as np
 from scipy import sparse
@@ -73,17 +73,12 @@ class Coder:
         return Tile(codes if self.basis is None else adjust_codes(codes, self.basis), levels)
 
 
-class _Unread(NamedTuple):
-    """Columns that the worker reads for itself."""
-
-    table: Table
-    columns: np.ndarray
-
-
-def _code_piece(coder: Coder, task: Callable[[Tile], Result], piece: Any) -> Result:
-    if isinstance(piece, _Unread):
-        piece = select_columns(piece.table, piece.columns, view=True)
+def _code_piece(coder: Coder, task: Callable[[Tile], Result], piece: Table) -> Result:
     return task(coder(piece))
+
+
+def _read_columns(X: Table, task: Callable[[Table], Result], columns: np.ndarray) -> Result:
+    return task(select_columns(X, columns, view=True))
 
 
 def _itself(tile: Tile) -> Tile:
@@ -137,15 +132,13 @@ class CodedTable:
     def _read(
         self, task: Callable[[Tile], Result], columns: np.ndarray, label: str | None
     ) -> list[Result]:
-        X = self._table
-        parts = [columns[part] for part in chunks(len(columns), self._width)]
+        X, work = self._table, partial(_code_piece, self._coder, task)
+        pieces = [columns[part] for part in chunks(len(columns), self._width)]
         if is_dask(X):
-            widths = tuple(map(len, parts))
-            pieces = list(
-                select_columns(X, columns, view=True).rechunk((-1, widths)).to_delayed()[0]
-            )
+            tiled = select_columns(X, columns, view=True).rechunk((-1, tuple(map(len, pieces))))
+            pieces = list(tiled.to_delayed()[0])
         elif isinstance(self.workers, Cluster) and not isinstance(X, ColumnSource):
-            pieces = [select_columns(X, part) for part in parts]
+            pieces = [select_columns(X, part) for part in pieces]
         else:
-            pieces = [_Unread(X, part) for part in parts]
-        return self.workers.map(partial(_code_piece, self._coder, task), pieces, label)
+            work = partial(_read_columns, X, work)
+        return self.workers.map(work, pieces, label)

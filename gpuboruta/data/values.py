@@ -70,16 +70,19 @@ def _series_values(series: nw.Series) -> tuple[np.ndarray, bool]:
         native = _typed(native)
         series = nw.from_native(native, series_only=True)
     dtype = series.dtype
+    in_nanoseconds = getattr(dtype, "time_unit", None) == "ns"
     if dtype in (nw.Date, nw.Datetime):
-        series = series.dt.timestamp("us")
+        series = series.dt.timestamp("ns" if in_nanoseconds else "us")
     elif dtype == nw.Duration:
-        series = series.dt.total_microseconds()
+        series = series.dt.total_nanoseconds() if in_nanoseconds else series.dt.total_microseconds()
     elif dtype.is_nested():
         raise TypeError(f"Column {series.name!r} holds {dtype} values. Expand it or drop it.")
     elif not (dtype.is_numeric() or dtype == nw.Boolean):
         return _level_numbers(series), True
-    if series.dtype in (nw.Int64, nw.UInt64) and not series.null_count():
-        return _from_origin(series.to_numpy(), np).astype(float), False
+    if series.dtype in (nw.Int64, nw.UInt64) and series.null_count() < len(series):
+        numbers = np.full(len(series), np.nan)
+        numbers[~series.is_null().to_numpy()] = _from_origin(series.drop_nulls().to_numpy(), np)
+        return numbers, False
     if series.dtype != nw.Float32:
         series = series.cast(nw.Float64)
     return series.to_numpy(), False

@@ -42,6 +42,12 @@ class TableSelector(SelectorMixin, BaseEstimator):
         header = np.empty((0, table.shape[1]))
         header = header if names is None else pd.DataFrame(header, columns=names)
         validate_data(self, header, reset=reset, skip_check_array=True)
+        # scikit-learn compares names only where they are text.
+        labels = None if names is None or hasattr(self, "feature_names_in_") else list(names)
+        if reset:
+            self._labels = labels
+        elif labels and self._labels and labels != self._labels:
+            raise ValueError("X's columns are not those seen in fit, in the same order. Reorder them.")
         return table
 
     def _feature_names(self) -> np.ndarray:

@@ -87,7 +87,9 @@ class GreedyBorutaPy(TableSelector):
 
     def transform(self, X: Any, return_df: bool = False) -> Any:
         """The confirmed columns: as a frame with `return_df`, else as an array."""
-        selected = super().transform(X)
+        with warnings.catch_warnings():  # Its users fit on arrays and transform frames.
+            warnings.filterwarnings("ignore", "X (has|does not have valid) feature names")
+            selected = super().transform(X)
         if is_frame(selected):
             return selected if return_df else np.asarray(selected)
         return (
