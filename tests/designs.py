@@ -22,11 +22,12 @@ def curved_age_effect(rng):
     return X, rng.normal(2 * curve + X[:, :3].sum(axis=1)), 3, {"covariates": age}
 
 
-def stepped_age_effect(rng):
-    age = rng.uniform(20, 80, 3000)
-    X = rng.normal(size=(3000, 100))
-    X[:, 3:30] = rng.random((3000, 27)) < np.where(age > 53, 0.7, 0.1)[:, None]
-    return X, rng.normal(3 * (age > 53) + 0.3 * X[:, :3].sum(axis=1)), 3, {"covariates": age}
+def stepped_covariates(rng):
+    doses = rng.random((2000, 3))
+    X = rng.normal(size=(2000, 60))
+    X[:, 3:33] = rng.random((2000, 30)) < np.where(doses > 0.57, 0.9, 0.05).repeat(10, axis=1)
+    y = rng.normal((doses > 0.57) @ [4, 3, 2] + 0.3 * X[:, :3].sum(axis=1))
+    return X, y, 3, {"covariates": doses}
 
 
 def batch_changes_spread(rng):
@@ -101,6 +102,12 @@ def oversampled_stratum(rng):
     return X, rng.normal(0.5 * X[:, :3].sum(axis=1)), 3, {"sample_weight": np.where(rare, 10, 1)}
 
 
+def heavy_rows(rng):
+    X, log_weight = rng.normal(size=(2000, 60)), rng.normal(size=2000)
+    X[:, 3:30] += 2 * log_weight[:, None]
+    return X, rng.normal(0.5 * X[:, :3].sum(axis=1)), 3, {"sample_weight": np.exp(log_weight)}
+
+
 def censored(rng):
     """Ten columns follow the length of follow-up, and so the observed time, but not the risk."""
     X = rng.normal(size=(600, 100))
@@ -122,3 +129,4 @@ def censored_with_age(rng):
 
 
 DESIGNS = [value for name, value in list(globals().items()) if callable(value) and name[0] != "_"]
+FOOL_A_NAIVE_FIT = [design for design in DESIGNS if design not in (oversampled_stratum, heavy_rows)]

@@ -58,16 +58,16 @@ def _train(
     return booster
 
 
-def total_gains(
+def gains_and_covers(
     codes: Array, label: Array, weight: Array | None, steps: int, params: Mapping[str, Any]
 ) -> np.ndarray:
-    """The `total_gain` of each row of `codes` (one row a column) after `steps` of boosting."""
-    scores: dict = _train(codes, label, weight, steps, params).get_score(
-        importance_type="total_gain"
-    )
-    gains = np.zeros(len(codes), np.float32)
-    gains[[int(name[1:]) for name in scores]] = list(scores.values())
-    return gains
+    """The `total_gain` and `total_cover` of each row of `codes` after `steps` of boosting."""
+    booster = _train(codes, label, weight, steps, params)
+    totals = np.zeros((2, len(codes)), np.float32)
+    for total, kind in zip(totals, ("total_gain", "total_cover"), strict=True):
+        scores: dict = booster.get_score(importance_type=kind)
+        total[[int(name[1:]) for name in scores]] = list(scores.values())
+    return totals
 
 
 def trial_device(codes: Array) -> str:

@@ -11,6 +11,11 @@ from gpuboruta.data.categories import N_FOLDS, encode_levels
 from gpuboruta.data.targets import Target
 from gpuboruta.data.tiles import Tile
 
+# Past this many rows, blocks hold three columns. Their rows then merge into a few thousand
+# distinct ones, and the trees cost the same however tall the data.
+TALL = 2**13
+TALL_BLOCK = 3
+
 
 class RoundColumns:
     """Real and shadow columns of one round, built when a block asks for them."""
@@ -52,7 +57,21 @@ class RoundColumns:
         return self._xp.asarray(self._shuffler.folds(N_FOLDS, self._rng))
 
 
-def merge_equal_rows(
+def training_rows(
+    codes: Array, target: Target, rng: np.random.Generator
+) -> tuple[Array, Array, Array | None]:
+    """Codes, labels and weights for XGBoost. Tall blocks are merged, or sampled if wide."""
+    residual, weight, n_rows = target.residual, target.weight, len(target.residual)
+    if n_rows > TALL and len(codes) <= TALL_BLOCK:
+        codes, residual, weight = _merge_equal_rows(codes, residual, weight)
+    elif n_rows > TALL:
+        rows = namespace(codes).asarray(np.sort(rng.choice(n_rows, TALL, replace=False)))
+        codes, residual = codes.take(rows, axis=1), residual[rows]
+        weight = None if weight is None else weight[rows]
+    return codes, residual if weight is None else residual / weight[:, None], weight
+
+
+def _merge_equal_rows(
     codes: Array, residual: Array, weight: Array | None
 ) -> tuple[Array, Array, Array]:
     """One weighted row for each combination of a few columns' codes, which gives the same trees."""

@@ -10,15 +10,13 @@ import numpy as np
 from gpuboruta.backend import trees
 from gpuboruta.backend.arrays import Array, chunks, namespace, to_host
 from gpuboruta.backend.workers import stop_if_interrupted
-from gpuboruta.boruta.blocks import RoundColumns, merge_equal_rows
+from gpuboruta.boruta.blocks import TALL_BLOCK, RoundColumns, training_rows
 from gpuboruta.boruta.shadows import Shuffler
 from gpuboruta.data.targets import Target
 from gpuboruta.data.tiles import Tile
 
 USUAL_TREES = 24  # What n_estimators="auto" stands for: one for each column of a full block.
-# Past this many rows, blocks hold three columns. Their rows then merge into a few thousand
-# distinct ones, and the trees cost the same however tall the data.
-TALL = 2**13
+FEWEST_BOOSTED = 40  # A boosted block gets the trees of this many columns, however few it has.
 
 
 @dataclass(frozen=True)
@@ -69,7 +67,7 @@ class Trees:
     params: Mapping[str, Any]
 
     def __call__(self, entrants: Entrants) -> np.ndarray:
-        """Total gains, (1 + copies) x the tile's width."""
+        """Importances, (1 + copies) x the tile's width."""
         rng = np.random.default_rng([self.shuffler.seed, 2, entrants.round])
         columns = RoundColumns(self.tile, self.shuffler, entrants.round * self.copies, rng)
         gains = np.zeros((1 + self.copies) * len(self.tile.codes), np.float32)
@@ -84,10 +82,9 @@ class Trees:
         self, codes: Array, style: Style, target: Target, rng: np.random.Generator
     ) -> np.ndarray:
         width, (n_rows, n_outputs) = len(codes), target.residual.shape
+        counted = max(width, FEWEST_BOOSTED) if style.rate else width
         # Each output gets trees of its own, so fewer each.
-        n_trees = ceil(
-            self.effort * style.turns * max(width, 40 * bool(style.rate)) / n_outputs**0.5
-        )
+        n_trees = ceil(self.effort * style.turns * counted / n_outputs**0.5)
         params = {
             "max_depth": style.depth,
             "colsample_bynode": max(style.rivals, min(1.5 / width, 1)),
@@ -97,19 +94,15 @@ class Trees:
             "min_child_weight": min(5, n_rows // 8),
             "seed": int(rng.integers(2**31)),
         }
-        residual, weight = target.residual, target.weight
-        if n_rows > TALL and width <= 3:
-            codes, residual, weight = merge_equal_rows(codes, residual, weight)
-        elif n_rows > TALL:
-            rows = namespace(codes).asarray(np.sort(rng.choice(n_rows, TALL, replace=False)))
-            codes, residual = codes.take(rows, axis=1), residual[rows]
-            weight = None if weight is None else weight[rows]
-        label = residual if weight is None else residual / weight[:, None]
         steps = n_trees if style.rate else 1
-        gains = trees.total_gains(codes, label, weight, steps, params | dict(self.params))
+        data = training_rows(codes, target, rng)
+        gains, covers = trees.gains_and_covers(*data, steps, params | dict(self.params))
+        # Gains are put per turn, so that blocks and passes of any size compare.
+        if not style.rivals:  # Here the turns that a column drew are known, and are only luck.
+            drawn = np.maximum(covers / n_rows, 1) / n_outputs
+            return gains / drawn * (style.worth * style.depth)
         if style.rate:  # Deep boosted trees pay every column for fitting noise.
             gains = np.maximum(gains - np.median(gains), 0)
-        # As if each column had one turn, so that blocks and passes of any size compare.
         return gains * (style.worth * width / n_trees)
 
 
@@ -137,7 +130,7 @@ def _with_partners(
         own = columns.codes(member[None], step.target)
         strength = to_host(xp.abs(step.products @ own[0].astype(xp.float32)))
         best = np.argsort(-strength, kind="stable")
-        partners = best[step.anchors[best] != member][:2]
+        partners = best[step.anchors[best] != member][: TALL_BLOCK - 1]
         order = rng.permutation(1 + len(partners))
         codes = xp.concatenate([own, anchor_codes[xp.asarray(partners)]])[xp.asarray(order)]
         yield np.append(member, step.anchors[partners])[order], codes, order == 0

@@ -10,6 +10,7 @@ from gpuboruta.backend.arrays import Array
 from gpuboruta.backend.device import Device
 from gpuboruta.boruta import passes
 from gpuboruta.boruta.anchors import find_anchors
+from gpuboruta.boruta.blocks import TALL, TALL_BLOCK
 from gpuboruta.boruta.passes import Pass
 from gpuboruta.boruta.products import Orders
 from gpuboruta.boruta.screens import Inflation, Interactions, MainEffects
@@ -47,7 +48,7 @@ def plan_passes(table: CodedTable, study: Study, shuffler: Shuffler, n_shuffles:
         if anchors.unexplained < 0.5:  # The anchors explain most of y, and may hide weak columns.
             screens.append(MainEffects(anchors.residual, orders))
         scores += screen(screens, "Screening again")[1:]
-        if study.n_rows > passes.TALL:
+        if study.n_rows > TALL:
             steps.append(Pass(passes.TOGETHER_TALL, target, anchors.columns, anchors.products))
         else:
             steps.append(Pass(passes.TOGETHER, target, anchors.columns))
@@ -76,6 +77,6 @@ def _alone(target: Target, scores: Array) -> Pass:
     """Few survivors can afford more trees each, and tall data takes the smallest blocks."""
     n_standing_out = int((scores[0] > scores[1].max()).sum())
     style = replace(passes.ALONE, turns=float(np.clip(200 / (1 + n_standing_out), 0.5, 2)))
-    if len(target.residual) > passes.TALL:
-        style = replace(style, block=3)
+    if len(target.residual) > TALL:
+        style = replace(style, block=TALL_BLOCK)
     return Pass(style, target, np.empty(0, int))

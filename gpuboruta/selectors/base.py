@@ -47,7 +47,9 @@ class TableSelector(SelectorMixin, BaseEstimator):
         if reset:
             self._labels = labels
         elif labels and self._labels and labels != self._labels:
-            raise ValueError("X's columns are not those seen in fit, in the same order. Reorder them.")
+            raise ValueError(
+                "X's columns are not those seen in fit, in the same order. Reorder them."
+            )
         return table
 
     def _feature_names(self) -> np.ndarray:

@@ -51,7 +51,7 @@ class GPUBoruta(TableSelector):
     device : {"auto", "cpu", "cuda", "cuda:N"}, default="auto"
         "auto" takes a GPU that passes a trial fit, and otherwise the CPU.
     n_estimators : int or "auto", default="auto"
-        Trees for each block of columns in a round ("auto" is 16); more give steadier importances.
+        Trees for each block of columns in a round ("auto" is 24); more give steadier importances.
         With an `estimator`, its number of trees.
     xgb_params : dict, optional
         XGBoost parameters that override ours in every pass.
@@ -78,7 +78,7 @@ class GPUBoruta(TableSelector):
     n_features_, n_iter_ : int
         The number of confirmed features, and of rounds.
     hits_, feature_importances_, pvalues_, qvalues_ : arrays, one entry a feature
-        Importance is XGBoost's total gain, as a mean over the rounds.
+        Importance is XGBoost's total gain for each turn, as a mean over the rounds.
     scores_ : array
         The evidence behind the p-values. It has no floor, so it separates features that tie there.
     importance_history_ : array of shape (n_iter_, n_features_in_)

@@ -1,0 +1,65 @@
+"""Known answers on public data sets."""
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.problems import MADELON_COLUMNS
+from gpuboruta import GPUBoruta
+
+
+def fit(X, y, **params):
+    return GPUBoruta(random_state=0, **params).fit(X, y)
+
+
+def genes(data):
+    return pd.DataFrame(
+        data["X"], columns=[f"{n} #{k}" for k, n in enumerate(data["feature_names"])]
+    )
+
+
+def leaders(selector, count):
+    return " ".join(selector.summary().query("decision == 'confirmed'").feature[:count]).lower()
+
+
+def test_madelon_gives_its_twenty_columns(data_folder):
+    data = np.load(data_folder / "madelon.npz")
+    greedy, classic = fit(data["X"], data["y"]), fit(data["X"], data["y"], rule="classic")
+    assert greedy.support_[MADELON_COLUMNS].all()
+    assert greedy.n_features_ <= 21
+    assert classic.support_[MADELON_COLUMNS].sum() >= 19
+    assert np.delete(classic.support_, MADELON_COLUMNS).sum() <= 1
+
+
+def test_golub_is_led_by_the_known_genes(data_folder):
+    data = np.load(data_folder / "golub.npz")
+    top = leaders(fit(genes(data), data["y"]), 15)
+    assert all(gene in top for gene in ("cd33", "cst3", "zyxin"))
+
+
+def test_golub_with_shuffled_labels_confirms_nothing(data_folder):
+    data = np.load(data_folder / "golub.npz")
+    X, rng = data["X"], np.random.default_rng(0)
+    assert np.mean([fit(X, rng.permutation(data["y"])).n_features_ > 0 for _ in range(30)]) <= 0.1
+
+
+def test_titanic(data_folder):
+    frame = pd.read_csv(data_folder / "titanic.csv")
+    confirmed = set(fit(frame.drop(columns="Survived"), frame.Survived).get_feature_names_out())
+    assert {"Sex", "Pclass", "Fare"} <= confirmed
+    assert not {"PassengerId", "Name"} & confirmed
+
+
+def test_credit(data_folder):
+    frame = pd.read_csv(data_folder / "credit.csv")
+    ranked = fit(frame.drop(columns="Status"), frame.Status).summary().feature
+    assert ranked[ranked.isin(frame.select_dtypes("number").columns)].iloc[0] == "Seniority"
+
+
+def test_breast_cancer_receptor_status_and_survival(data_folder):
+    data = np.load(data_folder / "breast_nki.npz")
+    assert "esr1" in leaders(fit(genes(data), data["y"]), 1)
+    followed = ~(np.isnan(data["time"]) | np.isnan(data["event"]))
+    y = np.rec.fromarrays([data["event"][followed] == 1, data["time"][followed]])
+    selector = fit(data["X"][followed], y)
+    assert selector.task_ == "survival"
+    assert selector.hits_.any()
