@@ -30,7 +30,7 @@ STARTS = {
 
 
 def start_up(arguments):
-    """The median of three fresh processes, after one that warms the disk's cache."""
+    """The median of three fresh processes, after one that warms the caches."""
     start = partial(subprocess.run, [sys.executable, *arguments], capture_output=True, check=True)
     return round(statistics.median([harness.measure(start)[1] for _ in range(4)][1:]), 3)
 
