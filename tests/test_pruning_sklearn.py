@@ -30,7 +30,7 @@ def test_estimator_checks(estimator, check):
     [
         estimator_checks.check_dataframe_column_names_consistency,
         estimator_checks.check_transformer_get_feature_names_out_pandas,
-        estimator_checks.check_set_output_transform_pandas,
+        estimator_checks.check_set_output_transform,
     ],
 )
 @pytest.mark.filterwarnings("ignore:X (has|does not have valid) feature names")

@@ -11,7 +11,7 @@ from gpuboruta.backend.arrays import Array, namespace, to_host
 from gpuboruta.backend.device import Device
 from gpuboruta.backend.workers import stop_if_interrupted
 
-CHECK_EVERY = 5  # Rounds between checks that the trees still split.
+CHECK_EVERY = 10  # Rounds between checks that the trees still split.
 MOST_COPIES = 256  # Up to this sum, whole-number weights are carried out as copies of the rows.
 
 
@@ -35,6 +35,9 @@ def as_rows(codes: Array) -> Array:
     return namespace(codes).ascontiguousarray(codes.T)
 
 
+# A matrix's own nthread does not cover its labels, and waking idle threads costs milliseconds.
+# The limit outlasts the call, so this belongs on a worker's thread.
+@xgboost.config_context(nthread=1)
 def boost(
     codes: Array,
     label: np.ndarray,
@@ -53,8 +56,9 @@ def boost(
         firsts = np.searchsorted(copies, firsts)
         rows, label, weight = rows[device.put(copies)], label[copies], None
     reference = _one_bin_a_code(codes, max_bin)
+    weight = None if weight is None else device.put(weight)
     matrix = xgboost.QuantileDMatrix(
-        rows, label, weight=weight, ref=reference, max_bin=max_bin, nthread=1
+        rows, device.put(label), weight=weight, ref=reference, max_bin=max_bin, nthread=1
     )
     booster = xgboost.Booster(params, [matrix])
     for done in range(1, n_rounds + 1):

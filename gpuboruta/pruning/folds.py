@@ -69,7 +69,7 @@ class Fold(ABC):
         return checked_importances(getter(self.estimator(columns), table, y), len(columns))
 
     def _shuffles(self) -> tuple[np.ndarray, np.ndarray]:
-        """The test rows once for each shuffle, so that one prediction serves all, and their order."""
+        """The test rows once for each shuffle, for one prediction to serve all; and their order."""
         rows = self.split.test
         count = min(MOST_SHUFFLES, ceil(ENOUGH_SHUFFLED_ROWS / len(rows)))
         positions = np.arange(count * len(rows)).reshape(count, -1)

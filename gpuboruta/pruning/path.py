@@ -75,7 +75,7 @@ class Path:
         return tabulate(self.sizes, np.array(self.scores))
 
     def ranking(self, size: int) -> np.ndarray:
-        """1 for the subset of this size, and 1 more for each larger size that it takes to get in."""
+        """1 for the subset of this size, 2 for what the next larger size adds, and so on."""
         larger = np.sort([other for other in self.sizes if other >= size])
         return 1 + np.searchsorted(larger, np.argsort(self.order), side="right")
 

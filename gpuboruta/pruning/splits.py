@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.model_selection import StratifiedGroupKFold, check_cv
 
 from gpuboruta.data.containers import Table
+from gpuboruta.data.sources import ColumnSource
 from gpuboruta.pruning.sample import Sample
 
 DEFAULT_FOLDS = 5
@@ -37,9 +38,10 @@ def make_splits(cv: Any, X: Table, sample: Sample, seed: int) -> list[Split]:
                 f"{n_folds} folds cannot be made from {n_units} {unit}(s). Lower cv, or add more."
             )
         return _deal(sample, sample.kept, n_folds, np.random.default_rng([seed, 0]))
+    shown = np.empty((X.shape[0], 0)) if isinstance(X, ColumnSource) else X
     splits = [
         Split(*(_kept_among(sample, rows) for rows in pair))
-        for pair in check_cv(cv).split(X, sample.y, sample.groups)
+        for pair in check_cv(cv).split(shown, sample.y, sample.groups)
     ]
     if not splits or not all(len(rows) for split in splits for rows in split):
         raise ValueError(

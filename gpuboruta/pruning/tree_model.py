@@ -16,7 +16,15 @@ from gpuboruta.pruning.tables import load_columns
 
 def tree_settings(n_rows: int) -> dict[str, Any]:
     """XGBoost's parameters for a table of this many rows. Nothing in them is random."""
-    return {"n_estimators": 50, "max_depth": 6, "learning_rate": 0.3, "max_bin": code_count(n_rows)}
+    return {
+        "max_depth": 6,
+        "learning_rate": 0.3,
+        "max_bin": code_count(n_rows),
+        # Many rows offer many chance splits: stricter and fewer trees predict better there.
+        "gamma": min(n_rows // 2500 / 4, 2.0),
+        "reg_lambda": float(np.clip(n_rows / 1000, 1, 20)),
+        "n_estimators": 50 if n_rows < 10_000 else 30,
+    }
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """The default estimator of the pruning selectors, as scikit-learn estimators in their own right."""
 
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -30,11 +31,12 @@ class BinnedTrees(BaseEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         workers, seed = Workers(resolve_device(self.device, X)), draw_seed(self.random_state)
-        with self._fitting(X) as table, workers.alone():
+        with self._fitting(X) as table, workers.device.active():
             sample = read_sample(table, y, sample_weight, None, self._task)
             (coded,) = code_splits(table, sample, [whole(sample)], workers, seed)
             columns = np.arange(table.shape[1])
-            model, _ = train_trees(coded, columns, sample, workers.device)
+            train = partial(train_trees, coded, sample=sample, device=workers.device)
+            ((model, _),) = workers.map(train, [columns])
         return self._holding(model.within(columns), len(columns))
 
     @property

@@ -1,0 +1,110 @@
+"""Time pruning beside felimination, with the same XGBoost settings, folds and sizes.
+
+Each selection is judged by one plain XGBoost model on fresh rows. `--save` updates only the cases
+that were run. `--madelon` runs GPUBoruta and then elimination, and scores rows that neither saw.
+"""
+
+import argparse
+import json
+import time
+import warnings
+from itertools import product
+
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import StratifiedKFold, train_test_split
+from sklearn.pipeline import make_pipeline
+from xgboost import XGBClassifier
+
+from benchmarks import harness, problems
+from gpuboruta import ForwardSelectorCV, GPUBoruta, RecursiveEliminationCV
+from gpuboruta.pruning.tree_model import tree_settings
+
+INPUTS = {"wide": (problems.modules, 200, 1200), "tall": (problems.tall, 20_000, 50)}
+FRESH_ROWS = 10_000
+# Coarser paths where felimination would otherwise take many minutes.
+PATHS = {
+    "gain": {"step": 0.2},
+    "permutation": {"step": 0.5},
+    "mrmr": {"step": 0.2, "max_features_to_select": 12},
+}
+
+
+def ours(method, n_rows, **shared):
+    if method == "mrmr":
+        return ForwardSelectorCV(importance_getter="mrmr", **shared)
+    getter = "auto" if method == "gain" else method
+    return RecursiveEliminationCV(importance_getter=getter, **shared)
+
+
+def felimination(method, n_rows, **shared):
+    from felimination.mrmr import MRMRCV
+    from felimination.rfe import FeliminationRFECV, PermutationImportanceRFECV
+
+    kind = {"gain": FeliminationRFECV, "permutation": PermutationImportanceRFECV, "mrmr": MRMRCV}
+    trees = XGBClassifier(**tree_settings(n_rows), importance_type="total_gain", n_jobs=1)
+    return kind[method](trees, **shared)
+
+
+SELECTORS = {"gpuboruta": ours, "felimination": felimination}
+
+
+def run_one(started, name, input_name, method, seed):
+    warnings.simplefilter("ignore")
+    make, n, p = INPUTS[input_name]
+    X, y, _ = make(seed, n + FRESH_ROWS, p)
+    cv = StratifiedKFold(5, shuffle=True, random_state=seed)
+    selector = SELECTORS[name](method, n, cv=cv, n_jobs=-1, random_state=seed, **PATHS[method])
+    selector.fit(X[:60, :3], y[:60])  # Starts the workers and loads the libraries.
+    started()
+    start = time.perf_counter()
+    selector.fit(X[:n], y[:n])
+    seconds = time.perf_counter() - start
+    kept = X[:, selector.support_]
+    judge = XGBClassifier(**tree_settings(n), n_jobs=1).fit(kept[:n], y[:n])
+    return {
+        "seconds": round(seconds, 2),
+        "sizes": len(selector.cv_results_["n_features"]),
+        "kept": kept.shape[1],
+        "cv_accuracy": round(float(max(selector.cv_results_["mean_test_score"])), 4),
+        "fresh_accuracy": round(judge.score(kept[n:], y[n:]), 4),
+        "fresh_auc": round(roc_auc_score(y[n:], judge.predict_proba(kept[n:])[:, 1]), 4),
+    }
+
+
+def madelon(seed):
+    X, y, _ = problems.madelon()
+    X, X_new, y, y_new = train_test_split(X, y, test_size=600, stratify=y, random_state=seed)
+    steps = GPUBoruta(random_state=seed), RecursiveEliminationCV(random_state=seed)
+    model = make_pipeline(*steps).fit(X, y)
+    return {"kept": model[-1].n_features_, "fresh_accuracy": round(model.score(X_new, y_new), 4)}
+
+
+def cases(args):
+    for seed in args.seeds:
+        if args.madelon:
+            yield f"madelon seed {seed}", madelon(seed)
+            continue
+        for input_name, method, name in product(args.inputs, args.methods, args.selectors):
+            outcome = harness.isolated(run_one, name, input_name, method, seed)
+            yield f"{input_name} {method} seed {seed} {name}", outcome
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    for option, choices in (("inputs", INPUTS), ("methods", PATHS), ("selectors", SELECTORS)):
+        parser.add_argument(f"--{option}", nargs="+", choices=choices, default=list(choices))
+    parser.add_argument("--seeds", nargs="+", type=int, default=[0])
+    parser.add_argument("--madelon", action="store_true", help="needs GPUBORUTA_DATA")
+    parser.add_argument("--save", action="store_true", help="update results/pruning.json")
+    args = parser.parse_args()
+    saved = harness.RESULTS / "pruning.json"
+    for case, outcome in cases(args):
+        print(f"{case:40}", *(f"{key}={value}" for key, value in outcome.items()), flush=True)
+        if args.save:
+            earlier = json.loads(saved.read_text())["results"] if saved.exists() else {}
+            results = dict(sorted((earlier | {case: outcome}).items()))
+            harness.save("pruning", results, ["felimination"])
+
+
+if __name__ == "__main__":
+    main()
