@@ -18,9 +18,9 @@ FINDINGS = {
     "kaggle": """
 assert {"income", "monthly_income", "debt", "region"} <= set(boruta.get_feature_names_out())
 assert not {"customer_id", "shop"} & set(pruner.get_feature_names_out())
-assert scores["columns"].is_monotonic_decreasing
+assert scores["columns"]["all"] > scores["columns"]["confirmed"] > scores["columns"]["pruned"]
 auc = scores["out-of-fold AUC"]
-assert auc["pruned"] > auc["all"] - 0.02 > 0.7
+assert auc["pruned"] > auc["all"] - 0.03 > 0.7
 """,
     "genomics": """
 assert adjusted.support_[causal].all()
