@@ -48,14 +48,13 @@ def felimination(method, n_rows, **shared):
 SELECTORS = {"gpuboruta": ours, "felimination": felimination}
 
 
-def run_one(started, name, input_name, method, seed):
+def run_one(name, input_name, method, seed):
     warnings.simplefilter("ignore")
     make, n, p = INPUTS[input_name]
     X, y, _ = make(seed, n + FRESH_ROWS, p)
     cv = StratifiedKFold(5, shuffle=True, random_state=seed)
     selector = SELECTORS[name](method, n, cv=cv, n_jobs=-1, random_state=seed, **PATHS[method])
     selector.fit(X[:60, :3], y[:60])  # Starts the workers and loads the libraries.
-    started()
     start = time.perf_counter()
     selector.fit(X[:n], y[:n])
     seconds = time.perf_counter() - start
@@ -85,7 +84,7 @@ def cases(args):
             yield f"madelon seed {seed}", madelon(seed)
             continue
         for input_name, method, name in product(args.inputs, args.methods, args.selectors):
-            outcome = harness.isolated(run_one, name, input_name, method, seed)
+            outcome = run_one(name, input_name, method, seed)
             yield f"{input_name} {method} seed {seed} {name}", outcome
 
 

@@ -114,6 +114,15 @@ def test_permutation_follows_the_scoring(scoring):
     assert selector.fit(*linear()).feature_order_[:2].tolist() == [0, 1]
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_modest_flag_outranks_a_row_number_and_noise(seed):
+    rng = np.random.default_rng(seed)
+    flag = rng.integers(2, size=4000)
+    X = np.column_stack([np.arange(4000), rng.normal(size=(4000, 2)), flag])
+    y = rng.random(4000) < 0.44 + 0.12 * flag
+    assert quick(RecursiveEliminationCV, cv=2, step=3).fit(X, y).feature_order_[0] == 3
+
+
 def test_steps():
     assert step_sizes(10, 2, 3) == [10, 7, 4, 2]
     assert step_sizes(20, 1, 0.5) == [20, 10, 5, 3, 2, 1]

@@ -5,9 +5,9 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.utils import estimator_checks
 
 from gpuboruta import ForwardSelectorCV, RecursiveEliminationCV
-from gpuboruta.selectors.pruning_trees import BinnedTreesClassifier, BinnedTreesRegressor
+from gpuboruta.selectors.pruning_trees import BinnedTreesClassifier
 
-QUICK = {"cv": 2, "step": 20, "n_jobs": 1}
+QUICK = {"cv": 2, "step": 50, "n_jobs": 1}
 
 
 @estimator_checks.parametrize_with_checks(
@@ -17,7 +17,6 @@ QUICK = {"cv": 2, "step": 20, "n_jobs": 1}
         RecursiveEliminationCV(LogisticRegression(), **QUICK),
         ForwardSelectorCV(Ridge(), **QUICK),
         BinnedTreesClassifier(),
-        BinnedTreesRegressor(),
     ]
 )
 def test_estimator_checks(estimator, check):

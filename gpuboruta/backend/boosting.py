@@ -1,5 +1,7 @@
 """XGBoost `hist` models that predict from binned codes. Codes have one row for each column of X."""
 
+import json
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
@@ -23,6 +25,17 @@ class Boosted:
     def predict(self, rows: Array) -> np.ndarray:
         """Quantities or probabilities for C-ordered codes with one row for each row of X."""
         return to_host(self.booster.inplace_predict(rows, validate_features=False))
+
+    def splits(self) -> tuple[np.ndarray, np.ndarray]:
+        """The column and the gain of every split."""
+        model = bytes(self.booster.save_raw("json"))
+
+        def of_all_trees(key: bytes) -> np.ndarray:  # Far quicker than parsing the whole model.
+            arrays = re.findall(b'"' + key + rb'":\[([^]]*)', model)
+            return np.array(json.loads(b"[" + b",".join(arrays) + b"]"))
+
+        inner = of_all_trees(b"left_children") >= 0
+        return of_all_trees(b"split_indices")[inner], of_all_trees(b"loss_changes")[inner]
 
     def on_cpu(self) -> Self:
         """A copy that needs no GPU."""

@@ -34,7 +34,7 @@ class TreeFold(Fold):
 
     def own_importances(self, columns: np.ndarray) -> np.ndarray:
         model = self._fitted(columns)
-        return _spread(model.boosted.gains, model.columns, columns)
+        return _spread(model.importances, model.columns, columns)
 
     def best_first(self, columns: np.ndarray, importances: np.ndarray) -> np.ndarray:
         """Columns with no importance at all come last, by what they tell about y alone."""

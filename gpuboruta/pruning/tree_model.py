@@ -1,6 +1,7 @@
 """The default model: boosted trees on codes, with all that it takes to predict from a table."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,9 @@ from gpuboruta.data.containers import Table, by_columns
 from gpuboruta.pruning.coding import Codebook, Coded, code_count
 from gpuboruta.pruning.sample import Sample
 from gpuboruta.pruning.tables import load_columns
+
+CHANCE_GAIN = 3  # times the median split's
+CHANCE_SHARE = 0.01
 
 
 def tree_settings(n_rows: int) -> dict[str, Any]:
@@ -57,6 +61,19 @@ class TreeModel:
         """This model on the CPU, for tables that hold just these columns of X."""
         positions = np.searchsorted(columns, self.columns)
         return replace(self, boosted=self.boosted.on_cpu(), columns=positions)
+
+    @cached_property
+    def importances(self) -> np.ndarray:
+        """Each column's gain, in which what a chance split would gain counts for little.
+
+        Most splits fit noise, and fall on columns with many values. In plain total gain, they put
+        a row number above a flag with a real effect.
+        """
+        columns, gains = self.boosted.splits()
+        if not len(gains):
+            return np.zeros(len(self.columns))
+        beyond = np.maximum(gains - CHANCE_GAIN * np.median(gains), 0)
+        return np.bincount(columns, beyond + CHANCE_SHARE * gains, len(self.columns))
 
     def used(self) -> np.ndarray:
         """The columns that the trees split on; one column if they split on none."""

@@ -31,7 +31,7 @@ class RecursiveEliminationCV(PathSelector):
     scoring : str or callable, optional
         As in scikit-learn. By default the estimator's `score`: accuracy or R2 for the trees.
     importance_getter : {"auto", "permutation"} or callable, default="auto"
-        "auto" is the trees' total gain, `feature_importances_`, or the magnitude of `coef_`.
+        "auto" is the trees' gain beyond chance, `feature_importances_`, or the size of `coef_`.
         "permutation" and a callable `(estimator, X, y)` use held-out rows of the training fold.
     best_iteration_selection_criteria : str or callable, default="mean_test_score"
         A key of `cv_results_` to maximise, with ties to fewer features; or a function from

@@ -41,9 +41,9 @@ class BinnedTrees(BaseEstimator):
 
     @property
     def feature_importances_(self) -> np.ndarray:
-        """Each column's share of the total gain."""
+        """Each column's share of the gain beyond that of chance splits."""
         gains = np.zeros(self.n_features_in_)
-        gains[self._model.columns] = self._model.boosted.gains
+        gains[self._model.columns] = self._model.importances
         return gains / (gains.sum() or 1)
 
     def _holding(self, model: TreeModel, n_columns: int) -> Self:
