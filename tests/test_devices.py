@@ -7,6 +7,7 @@ import pytest
 from scipy import sparse
 from sklearn.tree import DecisionTreeRegressor
 
+from benchmarks import designs, kinds
 from gpuboruta import DeviceError, GPUBoruta
 from gpuboruta.backend import trees
 from gpuboruta.backend.device import gpu_problem
@@ -19,7 +20,7 @@ from gpuboruta.data.categories import encode_levels
 from gpuboruta.data.covariates import adjust_codes
 from gpuboruta.data.targets import Target
 from gpuboruta.data.tiles import Tile
-from tests import designs, kinds, strict_cupy
+from tests import strict_cupy
 
 
 def messy(rng):

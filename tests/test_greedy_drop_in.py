@@ -7,8 +7,8 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
 
+from benchmarks import kinds
 from gpuboruta import GreedyBorutaPy
-from tests import kinds
 
 X, Y, _ = kinds.copies(np.random.default_rng(0))
 X = X[:, 3:11]

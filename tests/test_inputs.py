@@ -212,3 +212,15 @@ def test_covariates_may_be_of_any_kind_and_have_blanks():
     X = NOISE.assign(signal=SIGNAL)
     for covariates in (COLUMNS["arrow float"], pl.Series(SIGNAL), list(STEPS.astype(str)), DAY):
         assert fit(X, covariates=covariates).scores_[-1] < fit(X).scores_[-1] / 10
+
+
+def test_arrow_backed_text_is_a_category():
+    plain = NOISE.assign(text=COLUMNS["string"])
+    for dtype in (
+        pd.ArrowDtype(pa.string()),
+        pd.ArrowDtype(pa.dictionary(pa.int32(), pa.string())),
+    ):
+        backed = NOISE.assign(
+            text=pd.arrays.ArrowExtensionArray(pa.array(plain.text).cast(dtype.pyarrow_dtype))
+        )
+        np.testing.assert_array_equal(fit(backed).pvalues_, fit(plain).pvalues_)

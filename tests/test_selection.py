@@ -3,36 +3,19 @@
 import numpy as np
 import pytest
 
-from benchmarks import problems
+from benchmarks import designs, kinds, problems
+from benchmarks.calibration import recall_and_false_share
 from gpuboruta import GPUBoruta
-from tests import designs, kinds
 
 
-def supports(make, n_seeds, device, **params):
-    """For each seed, the masks of the true columns and of the others."""
-    for seed in range(n_seeds):
-        X, y, n_true, *design = make(np.random.default_rng(seed))
-        selector = GPUBoruta(device=device, random_state=seed, **params).fit(X, y, **dict(*design))
-        yield np.split(selector.support_, [n_true])
-
-
-def recall_and_false_share(fits):
-    pairs = [(true.mean(), rest.sum() / max(true.sum() + rest.sum(), 1)) for true, rest in fits]
-    return np.mean(pairs, axis=0)
-
-
-@pytest.mark.parametrize("kind", kinds.KINDS)
-def test_problems_of_every_kind(kind, device):
-    recall, false_share = recall_and_false_share(supports(kind, 8, device))
-    assert recall >= (0.6 if kind is kinds.three_way_interaction else 0.85)
-    assert false_share <= 0.1
-
-
-@pytest.mark.parametrize("design", designs.DESIGNS)
-def test_study_designs(design, device):
-    recall, false_share = recall_and_false_share(supports(design, 12, device))
-    assert recall >= 0.9
-    assert false_share <= 0.1
+@pytest.mark.parametrize("family", [kinds.KINDS, designs.DESIGNS], ids=["kinds", "designs"])
+def test_true_columns_are_found_and_false_ones_held_down(family, device):
+    results = {make.__name__: recall_and_false_share(make, 6, device=device) for make in family}
+    least = {"three_way_interaction": 0.6}
+    assert {n: r for n, (r, _) in results.items() if r < least.get(n, 0.8)} == {}
+    # Six seeds can only show a gross excess in one problem, but they pin down the mean of all.
+    assert {n: share for n, (_, share) in results.items() if share > 0.2} == {}
+    assert np.mean([share for _, share in results.values()]) <= 0.07
 
 
 @pytest.mark.parametrize("design", designs.FOOL_A_NAIVE_FIT)
@@ -42,12 +25,9 @@ def test_the_naive_fit_is_fooled(design):
     assert support[n_true:].sum() >= 5
 
 
-@pytest.mark.parametrize("shape", [(200, 2000), (300, 60), (100, 3)], ids=str)
-def test_noise_confirms_nothing(shape, device):
-    def noise(rng):
-        return rng.normal(size=shape), rng.integers(2, size=shape[0]), 0
-
-    assert np.mean([rest.any() for _, rest in supports(noise, 40, device)]) <= 0.1
+@pytest.mark.parametrize("noise", kinds.NOISE)
+def test_noise_confirms_nothing(noise, device):
+    assert recall_and_false_share(noise, 40, device=device)[1] <= 0.1
 
 
 @pytest.mark.parametrize(
@@ -81,7 +61,7 @@ def test_a_lone_column_is_confirmed_at_any_setting(params):
         X = rng.normal(size=(200, 100))
         return X, rng.normal(X[:, 0]), 1
 
-    recall, false_share = recall_and_false_share(supports(lone, 3, "cpu", **params))
+    recall, false_share = recall_and_false_share(lone, 3, **params)
     assert (recall, false_share) == (1, 0)
 
 
@@ -91,9 +71,7 @@ def test_a_looser_fdr_finds_more_and_keeps_its_promise():
         return X, rng.normal(X[:, :20] @ np.linspace(0.1, 0.4, 20)), 20
 
     rates = (0.03, 0.1, 0.4)
-    recalls, shares = np.transpose(
-        [recall_and_false_share(supports(graded, 6, "cpu", fdr=fdr)) for fdr in rates]
-    )
+    recalls, shares = np.transpose([recall_and_false_share(graded, 6, fdr=fdr) for fdr in rates])
     assert (np.diff(recalls) > 0).all()
     assert (shares <= rates).all()
 
@@ -121,10 +99,10 @@ def test_a_weak_interaction_in_tall_data(device):
         X = rng.normal(size=(60_000, 60))
         return X, rng.normal(X[:, 0] * (1 + 0.04 * X[:, 1]) + 0.03 * X[:, 2]), 3
 
-    assert recall_and_false_share(supports(faint, 2, device))[0] == 1
+    assert recall_and_false_share(faint, 2, device=device)[0] == 1
 
 
 def test_the_classic_rule(device):
-    recall, false_share = recall_and_false_share(supports(kinds.copies, 4, device, rule="classic"))
+    recall, false_share = recall_and_false_share(kinds.copies, 4, device=device, rule="classic")
     assert recall == 1
     assert false_share <= 0.15

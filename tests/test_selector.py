@@ -20,9 +20,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 from sklearn.utils import estimator_checks
 
+from benchmarks import designs, kinds
 from gpuboruta import EmptySelectionWarning, GPUBoruta
 from gpuboruta.backend import trees
-from tests import designs, kinds
 
 X, Y, N_TRUE = kinds.linear(np.random.default_rng(1))
 

@@ -38,3 +38,10 @@ def sum_by(labels: Array, vectors: Array) -> Array:
     """The sum of the rows of `vectors` for each label, counted from 0."""
     xp = namespace(labels)
     return xp.stack([xp.bincount(labels, vectors[:, k]) for k in range(vectors.shape[1])], axis=1)
+
+
+def as_index(positions: np.ndarray, array: Array) -> Any:
+    """Ascending positions as an index for `array`: a slice, which copies nothing, if they allow."""
+    if len(positions) and positions[-1] - positions[0] == len(positions) - 1:
+        return slice(int(positions[0]), int(positions[-1]) + 1)
+    return namespace(array).asarray(positions)

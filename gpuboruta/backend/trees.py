@@ -4,6 +4,7 @@ import json
 import threading
 import warnings
 from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,11 @@ RESERVED = {
 }
 _ALIASES = {"learning_rate": "eta", "lambda": "reg_lambda"}
 _local = threading.local()
+
+
+def one_thread() -> AbstractContextManager:
+    """Stops XGBoost from starting threads to copy labels, which stall when the cores are busy."""
+    return xgboost.config_context(nthread=1)
 
 
 def _device_of(array: Array) -> str:

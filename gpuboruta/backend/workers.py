@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 from joblib import cpu_count
 from threadpoolctl import ThreadpoolController
-from tqdm.auto import tqdm
+from tqdm import tqdm
 
 from gpuboruta.backend.device import Device
 

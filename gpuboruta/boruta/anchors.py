@@ -4,7 +4,8 @@ Other columns are screened again against that residual, and for interactions wit
 """
 
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import chain, combinations
+from math import comb
 
 import numpy as np
 
@@ -43,16 +44,16 @@ class _AdditiveFit:
     def offer(self, bins: Array, *, again: bool = False) -> Array | None:
         """Fit a mean to each bin. Returns the fit, or None if it is not worth taking."""
         xp = namespace(bins)
-        bins = bins.astype(xp.intp)
-        sums, weights = sum_by(bins, self.residual), xp.bincount(bins, self.target.weight)
+        labels = bins.astype(xp.intp)
+        sums, weights = sum_by(labels, self.residual), xp.bincount(labels, self.target.weight)
         if not again:
             variance = self.share_left() + 1e-12
             gain = bins_surprise(sums / variance**0.5, weights, self.target)
             if float(gain) < LEAST_SURPRISE:
                 return None
-            self.terms.append(bins.astype(xp.int32))
+            self.terms.append(bins)
             self.n_fitted += int((weights > 0).sum()) - 1
-        fit = (sums / (weights[:, None] + 1)).take(bins, axis=0)
+        fit = (sums / (weights[:, None] + 1)).take(labels, axis=0)
         self.residual -= fit * self.target.weight_column
         return fit
 
@@ -143,13 +144,11 @@ def _strong_pairs(tile: Tile, residual: Array, groups: Array | None) -> list[tup
 def _products(anchors: list[tuple[Array, int]], target: Target) -> tuple[Array, Array]:
     """The target times each anchor; and those and its products with pairs, made uncorrelated."""
     xp = namespace(target.residual)
-    trends = anchors + [(a * b, output) for (a, output), (b, _) in combinations(anchors[:4], 2)]
-    products = xp.stack(
-        [
-            _standardized(trend * target.residual[:, output])
-            for trend, output in trends[:MOST_ANCHORS]
-        ]
-    )
+    pairs = ((a * b, output) for (a, output), (b, _) in combinations(anchors[:4], 2))
+    count = min(len(anchors) + comb(len(anchors[:4]), 2), MOST_ANCHORS)
+    products = xp.empty((count, len(target.residual)), xp.float32)
+    for product, (trend, output) in zip(products, chain(anchors, pairs), strict=False):
+        product[...] = _standardized(trend * target.residual[:, output])
     # The ridge keeps near-copies from being blown up into noise.
     covariance = to_host(products @ products.T) / products.shape[1] + 0.01 * np.eye(len(products))
     whitening = np.linalg.inv(np.linalg.cholesky(covariance)).astype(np.float32)

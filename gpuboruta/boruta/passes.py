@@ -71,11 +71,12 @@ class Trees:
         rng = np.random.default_rng([self.shuffler.seed, 2, entrants.round])
         columns = RoundColumns(self.tile, self.shuffler, entrants.round * self.copies, rng)
         gains = np.zeros((1 + self.copies) * len(self.tile.codes), np.float32)
-        for step, members in zip(self.passes, entrants.members, strict=True):
-            deal = _in_blocks if step.products is None else _with_partners
-            for block, codes, shares in deal(step, members, columns, rng):
-                stop_if_interrupted()
-                gains[block] += shares * self._gains(codes, step.style, step.target, rng)
+        with trees.one_thread():
+            for step, members in zip(self.passes, entrants.members, strict=True):
+                deal = _in_blocks if step.products is None else _with_partners
+                for block, codes, shares in deal(step, members, columns, rng):
+                    stop_if_interrupted()
+                    gains[block] += shares * self._gains(codes, step.style, step.target, rng)
         return gains.reshape(1 + self.copies, -1)
 
     def _gains(

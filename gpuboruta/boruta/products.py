@@ -28,7 +28,8 @@ class Unshuffled:
     def __init__(self, vectors: Array, orders: Orders) -> None:
         xp = namespace(vectors)
         self._orders = orders.rows
-        self._steps = xp.ascontiguousarray(xp.rint(vectors * STEPS), dtype=xp.float32)
+        self._steps = xp.ascontiguousarray(vectors * STEPS, dtype=xp.float32)
+        xp.rint(self._steps, self._steps)
         if orders.repeats_rows:
             totals = xp.stack([self._steps[rows].sum(axis=0, dtype=float) for rows in orders.rows])
         else:
@@ -58,9 +59,13 @@ class Unshuffled:
     def by_level(self, levels: Array) -> tuple[Array, Array]:
         """The same for one column with any number of levels."""
         xp = namespace(levels)
-        levels = levels.astype(xp.intp)
-        sums = [sum_by(levels, self._steps.take(rows, axis=0)) for rows in self._orders]
-        return xp.stack(sums, axis=1) / STEPS, xp.bincount(levels)[:, None]
+        counts, sums = xp.bincount(levels), []
+        for part in chunks(len(self._orders), 2**17 // len(levels)):
+            rows = self._orders[part]
+            cells = (levels + len(counts) * xp.arange(len(rows))[:, None]).ravel()
+            sums.append(sum_by(cells, self._steps.take(rows.ravel(), axis=0)))
+        by_order = xp.concatenate(sums).reshape(len(self._orders), len(counts), -1)
+        return by_order.transpose(1, 0, 2) / STEPS, counts[:, None]
 
     def along(self, codes: Array) -> Array:
         """Products with the centred codes at unit length: columns x orders x vectors."""

@@ -1,11 +1,11 @@
 """The two ways to run Boruta's rounds and decide: greedy and classic."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import ceil, log2
 
 import numpy as np
 from scipy.stats import binom
-from tqdm.auto import tqdm
+from tqdm import tqdm
 
 from gpuboruta.backend.arrays import Array, namespace, to_host
 from gpuboruta.boruta import decisions
@@ -44,9 +44,9 @@ def run_greedy(
     pvalues = decisions.pooled_pvalues(evidence)
     qvalues = decisions.benjamini_hochberg(pvalues)
     confirmed, tentative = decisions.guard(hits, qvalues, fdr)
-    vectors = (confirmed, tentative, hits, pvalues, qvalues, evidence.real)
-    history = (to_host(importances.real).copy(), to_host(thresholds))
-    return Selection(*map(to_host, vectors), *history, n_columns / (1 + importances.shadow.size))
+    arrays = (confirmed, tentative, hits, pvalues, qvalues, evidence.real)
+    selection = Selection(*map(to_host, (*arrays, importances.real.copy(), thresholds)))
+    return replace(selection, finest_fdr=n_columns / (1 + importances.shadow.size))
 
 
 def run_classic(

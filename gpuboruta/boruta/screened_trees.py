@@ -67,7 +67,8 @@ class ScreenedTrees:
         used = np.arange(width) == 0  # Never an empty tile, though nothing may survive.
         for members in [[step.anchors for step in plan.passes], *self._members]:
             used[np.concatenate(members) % width] = True
-        self._columns = np.flatnonzero(used)
+        # Most of the columns are cheaper to keep where they lie than to copy.
+        self._columns = np.flatnonzero(used | (used.mean() > 0.5))
         self._inflation = to_host(plan.inflation[:, device.put(self._columns)])
         steps = [step._replace(anchors=self._in_tile(step.anchors)) for step in plan.passes]
         tile = table.take(self._columns)

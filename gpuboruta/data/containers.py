@@ -10,7 +10,7 @@ import pandas as pd
 from scipy import sparse
 from sklearn.utils import check_array
 
-from gpuboruta.backend.arrays import namespace, on_gpu
+from gpuboruta.backend.arrays import as_index, namespace, on_gpu
 from gpuboruta.data.sources import ColumnSource, OnCluster
 
 Table: TypeAlias = Any  # whatever `as_table` returns
@@ -35,7 +35,7 @@ def as_table(X: Any) -> Table:
     if hasattr(X, "collect") or hasattr(X, "compute"):
         raise TypeError(f"X is a lazy {type(X).__name__}. Collect it first, or pass a Dask array.")
     if isinstance(X, np.ma.MaskedArray):
-        X = X.astype(float).filled(np.nan)
+        X = np.ma.filled(X.astype(float), np.nan)
     if isinstance(X, list | tuple) and np.asarray(X).dtype.kind == "U":
         X = np.array(X, dtype=object)  # Keeps the numbers of a mixed list from turning into text.
     return check_array(X, accept_sparse=True, dtype=None, ensure_all_finite=False, input_name="X")
@@ -71,17 +71,16 @@ def by_columns(X: Table) -> Table:
 
 
 def select_columns(X: Table, columns: np.ndarray, *, view: bool = False) -> Table:
-    """The columns at ascending positions, in X's own container and dtypes."""
+    """The columns at ascending positions, in X's own container and dtypes; a `view` if asked."""
     if isinstance(X, ColumnSource):
         return X.read(columns)
-    consecutive = view and columns[-1] - columns[0] == len(columns) - 1
-    picked: Any = slice(int(columns[0]), int(columns[-1]) + 1) if consecutive else columns
+    picked = as_index(columns, X) if view else namespace(X).asarray(columns)
     if nw.dependencies.is_pandas_like_dataframe(X):
         return X.iloc[:, picked]
     if is_frame(X):
         return nw.from_native(X, eager_only=True)[:, columns.tolist()].to_native()
     if sparse.issparse(X) and X.format not in ("csr", "csc"):
         X = X.tocsr()
-    if isinstance(X, np.ndarray) and X.flags.c_contiguous and not consecutive:
+    if isinstance(X, np.ndarray) and X.flags.c_contiguous and not isinstance(picked, slice):
         return X.take(columns, axis=1)
-    return X[:, picked if consecutive else namespace(X).asarray(picked)]
+    return X[:, picked]

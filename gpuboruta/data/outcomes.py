@@ -42,7 +42,7 @@ def as_vector(X: Table, values: Any, name: str) -> np.ndarray:
     if is_frame(values) or nw.dependencies.is_into_series(values):
         values = nw.from_native(values, allow_series=True).to_numpy()
     elif isinstance(values, np.ma.MaskedArray):
-        values = np.where(values.mask, None, values.data)
+        values = np.array(values.tolist(), dtype=object)  # Masked entries become None.
     elif isinstance(values, list | tuple) and np.asarray(values).dtype.kind == "U":
         values = np.array(values, dtype=object)  # Or a NaN among labels would become "nan".
     vector = np.asarray(to_host(values.compute() if is_dask(values) else values))

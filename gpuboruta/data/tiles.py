@@ -3,12 +3,13 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import accumulate
 from typing import TypeVar
 
 import numpy as np
 from scipy import sparse
 
-from gpuboruta.backend.arrays import Array, chunks, namespace
+from gpuboruta.backend.arrays import Array, as_index, chunks, namespace
 from gpuboruta.backend.device import Device
 from gpuboruta.backend.workers import Cluster, Workers, stop_if_interrupted
 from gpuboruta.data.binning import MOST_CUTS, bin_columns
@@ -29,15 +30,19 @@ class Tile:
 
     def pick(self, positions: np.ndarray) -> "Tile":
         levels = {k: self.levels[j] for k, j in enumerate(positions.tolist()) if j in self.levels}
-        return Tile(self.codes[namespace(self.codes).asarray(positions)], levels)
+        return Tile(self.codes[as_index(positions, self.codes)], levels)
+
+    def place(self, start: int, part: "Tile") -> None:
+        self.codes[start : start + len(part.codes)] = part.codes
+        self.levels.update({start + j: levels for j, levels in part.levels.items()})
 
     @staticmethod
-    def join(tiles: Sequence["Tile"]) -> "Tile":
-        if len(tiles) == 1:
-            return tiles[0]
-        starts = np.cumsum([0] + [len(tile.codes) for tile in tiles]).tolist()
-        levels = {starts[k] + j: row for k, t in enumerate(tiles) for j, row in t.levels.items()}
-        return Tile(namespace(tiles[0].codes).concatenate([t.codes for t in tiles]), levels)
+    def join(parts: Sequence["Tile"]) -> "Tile":
+        xp, widths = namespace(parts[0].codes), [len(part.codes) for part in parts]
+        whole = Tile(xp.empty((sum(widths), parts[0].codes.shape[1]), xp.uint8), {})
+        for start, part in zip(accumulate(widths, initial=0), parts, strict=False):
+            whole.place(start, part)
+        return whole
 
 
 @dataclass(frozen=True)
@@ -107,27 +112,33 @@ class CodedTable:
         streamed = isinstance(X, ColumnSource | np.memmap) or sparse.issparse(X)
         room = min(device.free_bytes() / 2, CACHE_BYTES if streamed else np.inf)
         self._keeps = n_bytes <= room and not isinstance(workers, Cluster)
-        self._tiles: list[Tile] = []
+        self._n_rows = n_rows if rows is None else len(rows)
+        self._whole: Tile | None = None
 
     def map(self, task: Callable[[Tile], Result], label: str) -> list[Result]:
         """`task` of each tile, in the order of the columns."""
-        if self._tiles:
-            return self.workers.map(task, self._tiles, label)
         columns = np.arange(self.n_columns)
         if not self._keeps:
             return self._read(task, columns, label)
-        pairs = self._read(lambda tile: (tile, task(tile)), columns, label)
-        self._tiles = [tile for tile, _ in pairs]
-        return [result for _, result in pairs]
+        is_new = self._whole is None
+        xp = self.workers.device.xp
+        whole = self._whole or Tile(xp.empty((self.n_columns, self._n_rows), xp.uint8), {})
+
+        def visit(part: slice) -> Result:
+            if is_new:
+                piece = select_columns(self._table, columns[part], view=True)
+                whole.place(part.start, self._coder(piece))
+            return task(whole.pick(columns[part]))
+
+        results = self.workers.map(visit, chunks(self.n_columns, self._width), label)
+        self._whole = whole
+        return results
 
     def take(self, columns: np.ndarray) -> Tile:
         """One tile of the columns at these ascending positions."""
-        if not self._tiles:
+        if self._whole is None:
             return Tile.join(self._read(_itself, columns, None))
-        starts = np.cumsum([0] + [len(tile.codes) for tile in self._tiles])
-        shares = np.split(columns, np.searchsorted(columns, starts[1:-1]))
-        picks = zip(self._tiles, shares, starts, strict=False)
-        return Tile.join([tile.pick(share - start) for tile, share, start in picks if len(share)])
+        return self._whole.pick(columns)
 
     def _read(
         self, task: Callable[[Tile], Result], columns: np.ndarray, label: str | None

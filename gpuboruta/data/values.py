@@ -1,5 +1,6 @@
 """The columns of any in-memory table as numbers: one row a column, NaN for a blank."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
@@ -9,7 +10,7 @@ from scipy import sparse
 
 from gpuboruta.backend.arrays import Array, row_chunks
 from gpuboruta.backend.device import Device
-from gpuboruta.data.containers import Table, is_frame
+from gpuboruta.data.containers import Table, is_frame, select_columns
 
 _NUMBER_OBJECTS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
 _DATE_OBJECTS = {"date", "datetime", "datetime64"}
@@ -25,25 +26,60 @@ def column_values(X: Table, device: Device) -> Values:
     """The numbers keep each column's order, though huge integers may move to another origin."""
     if sparse.issparse(X):
         X = X.toarray(order="F")
-    elif isinstance(X, pd.DataFrame) and _is_plain(X):
-        X = X.to_numpy(dtype=np.result_type(*set(X.dtypes)))
     elif not is_frame(X) and X.dtype.kind in "OUSTmM":
         X = pd.DataFrame(X)
     if is_frame(X):
-        columns = [_series_values(s) for s in nw.from_native(X, eager_only=True).iter_columns()]
-        numbers, is_category = zip(*columns, strict=True)
-        return Values(device.put(np.stack(numbers)), np.array(is_category))
+        numbers, is_category = _frame_values(X)
+        return Values(device.put(numbers), is_category)
     if X.dtype.kind == "c":
         raise ValueError("Complex data not supported. Pass real and imaginary parts as columns.")
     return Values(_as_floats(device.put(X).T, device.xp), np.zeros(X.shape[1], bool))
 
 
-def _is_plain(frame: pd.DataFrame) -> bool:
-    """Whether one array holds the frame exactly, which is far quicker than column by column."""
-    dtypes = set(frame.dtypes)
-    if not all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes):
-        return False
-    return len(dtypes) == 1 or all(dtype.kind == "f" or dtype.itemsize < 8 for dtype in dtypes)
+def _frame_values(X: Table) -> Values:
+    parts: list[tuple[Any, np.ndarray]] = []
+    is_category, left = np.zeros(X.shape[1], bool), np.ones(X.shape[1], bool)
+    for columns in _plain_groups(X):
+        block = select_columns(X, columns, view=True)
+        block = (
+            block.to_numpy() if isinstance(X, pd.DataFrame) else nw.from_native(block).to_numpy()
+        )
+        parts.append((columns, _as_floats(block.T, np)))
+        left[columns] = False
+    if left.any():
+        others = select_columns(X, np.flatnonzero(left))
+        for column, converted in zip(np.flatnonzero(left), _each_column(others), strict=True):
+            numbers, is_category[column] = converted
+            parts.append((column, numbers))
+    if len(parts) == 1 and not left.any():
+        return Values(parts[0][1], is_category)
+    result = np.empty(X.shape[::-1], np.result_type(*{numbers.dtype for _, numbers in parts}))
+    for where, numbers in parts:
+        result[where] = numbers
+    return Values(result, is_category)
+
+
+def _plain_groups(X: Table) -> list[np.ndarray]:
+    """The positions of each dtype that converts in one piece, far quicker than column by column."""
+    if isinstance(X, pd.DataFrame):
+        dtypes = [d.str if isinstance(d, np.dtype) and d.kind in "biuf" else "" for d in X.dtypes]
+    else:
+        schema = nw.from_native(X, eager_only=True).schema
+        dtypes = [str(d) if d.is_float() else "" for d in schema.values()]
+    return [np.flatnonzero(np.array(dtypes) == dtype) for dtype in set(dtypes) - {""}]
+
+
+def _each_column(X: Table) -> Iterator[tuple[np.ndarray, bool]]:
+    """Each column's numbers, and whether it is a category."""
+    if not isinstance(X, pd.DataFrame):
+        yield from map(_series_values, nw.from_native(X, eager_only=True).iter_columns())
+        return
+    for name, series in X.items():
+        series = _typed(series)
+        if series.dtype.kind == "O" and not isinstance(series.dtype, pd.ArrowDtype):
+            yield _level_numbers(series, name), True
+        else:
+            yield _series_values(nw.from_native(series, series_only=True))
 
 
 def _as_floats(columns: Array, xp: Any) -> Array:
@@ -65,10 +101,6 @@ def _from_origin(integers: Array, xp: Any) -> Array:
 
 
 def _series_values(series: nw.Series) -> tuple[np.ndarray, bool]:
-    native = series.to_native()
-    if isinstance(native, pd.Series):
-        native = _typed(native)
-        series = nw.from_native(native, series_only=True)
     dtype = series.dtype
     in_nanoseconds = getattr(dtype, "time_unit", None) == "ns"
     if dtype in (nw.Date, nw.Datetime):
@@ -78,7 +110,9 @@ def _series_values(series: nw.Series) -> tuple[np.ndarray, bool]:
     elif dtype.is_nested():
         raise TypeError(f"Column {series.name!r} holds {dtype} values. Expand it or drop it.")
     elif not (dtype.is_numeric() or dtype == nw.Boolean):
-        return _level_numbers(series), True
+        is_text = dtype in (nw.String, nw.Categorical, nw.Enum)
+        labels = series.cast(nw.String).rank("dense") if is_text else series
+        return _level_numbers(labels.to_numpy(), series.name), True
     if series.dtype in (nw.Int64, nw.UInt64) and series.null_count() < len(series):
         numbers = np.full(len(series), np.nan)
         numbers[~series.is_null().to_numpy()] = _from_origin(series.drop_nulls().to_numpy(), np)
@@ -109,19 +143,13 @@ def _typed(series: pd.Series) -> pd.Series:
     return pd.to_timedelta(series) if content == "timedelta" else series
 
 
-def _level_numbers(series: nw.Series) -> np.ndarray:
+def _level_numbers(labels: Any, name: object) -> np.ndarray:
     """A blank is a level too. The numbers do not depend on the labels or on the frame library."""
-    if series.implementation.is_pandas():
-        labels = series.to_native()
-    elif series.dtype in (nw.String, nw.Categorical, nw.Enum):
-        labels = series.cast(nw.String).rank("dense").to_numpy()
-    else:
-        labels = series.to_numpy()
     try:
         levels, found = pd.factorize(labels, use_na_sentinel=False)
     except TypeError as error:
         raise TypeError(
-            f"Each argument must be a string or a number, but column {series.name!r} holds an "
+            f"Each argument must be a string or a number, but column {name!r} holds an "
             f"{error}. Expand it or drop it."
         ) from None
     return levels.astype(np.float32 if len(found) < 2**24 else float)

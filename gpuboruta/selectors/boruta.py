@@ -199,7 +199,7 @@ class GPUBoruta(TableSelector):
         return self._decided(*decisions.guard(self.hits_, self.qvalues_, fdr)).set_params(fdr=fdr)
 
     def top(self, k: int) -> Self:
-        """A copy of this fit that keeps its best `k` confirmed features; the rest turn tentative."""
+        """A copy of this fit that keeps its best `k` confirmed; the rest become tentative."""
         check_is_fitted(self)
         require("k", k, is_count(k), "a whole number of 1 or more")
         kept = np.zeros_like(self.support_)

@@ -109,3 +109,18 @@ def two_columns(rng):
 
 
 KINDS = [value for name, value in list(globals().items()) if callable(value) and name[0] != "_"]
+
+
+def wide_noise(rng):
+    return _normal(rng, 200, 2000), rng.integers(2, size=200), 0
+
+
+def narrow_noise(rng):
+    return _normal(rng, 300, 60), rng.normal(size=300), 0
+
+
+def three_noise_columns(rng):
+    return _normal(rng, 100, 3), rng.integers(3, size=100), 0
+
+
+NOISE = [wide_noise, narrow_noise, three_noise_columns]

@@ -1,0 +1,46 @@
+"""Recall and false discoveries at default settings, over seeds, on problems of many kinds."""
+
+import argparse
+import warnings
+
+import numpy as np
+
+from benchmarks import designs, harness, kinds
+from gpuboruta import GPUBoruta
+
+
+def supports(make, n_seeds, **params):
+    """For each seed, the selected among the true columns and among the others."""
+    for seed in range(n_seeds):
+        X, y, n_true, *design = make(np.random.default_rng(seed))
+        selector = GPUBoruta(random_state=seed, **params).fit(X, y, **dict(*design))
+        yield np.split(selector.support_, [n_true])
+
+
+def recall_and_false_share(make, n_seeds, **params):
+    """Means over the seeds. With no true column, the second is the share of fits that select."""
+    fits = supports(make, n_seeds, **params)
+    pairs = [
+        (true.sum() / max(len(true), 1), rest.sum() / max(true.sum() + rest.sum(), 1))
+        for true, rest in fits
+    ]
+    return np.mean(pairs, axis=0)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seeds", type=int, default=40)
+    parser.add_argument("--save", action="store_true", help="write results/calibration.json")
+    args = parser.parse_args()
+    warnings.simplefilter("ignore")
+    results = {"seeds": args.seeds}
+    for make in kinds.NOISE + kinds.KINDS + designs.DESIGNS:
+        recall, share = recall_and_false_share(make, args.seeds).round(3)
+        results[make.__name__] = {"recall": recall, "false_share": share}
+        print(f"{make.__name__:34} recall {recall:.2f}   false share {share:.3f}", flush=True)
+    if args.save:
+        harness.save("calibration", results)
+
+
+if __name__ == "__main__":
+    main()
