@@ -19,7 +19,12 @@ from benchmarks import harness, problems
 from gpuboruta import ForwardSelectorCV, GPUBoruta, RecursiveEliminationCV
 from gpuboruta.pruning.tree_model import tree_settings
 
-INPUTS = {"wide": (problems.modules, 200, 1200), "tall": (problems.tall, 20_000, 50)}
+INPUTS = {
+    "wide": (problems.modules, 200, 1200),
+    "tall": (problems.tall, 20_000, 50),
+    "wider": (problems.modules, 200, 10_000),
+    "taller": (problems.tall, 50_000, 200),
+}
 FRESH_ROWS = 10_000
 # Coarser paths where felimination would otherwise take many minutes.
 PATHS = {
@@ -92,6 +97,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     for option, choices in (("inputs", INPUTS), ("methods", PATHS), ("selectors", SELECTORS)):
         parser.add_argument(f"--{option}", nargs="+", choices=choices, default=list(choices))
+    parser.set_defaults(inputs=["wide", "tall"])
     parser.add_argument("--seeds", nargs="+", type=int, default=[0])
     parser.add_argument("--madelon", action="store_true", help="needs GPUBORUTA_DATA")
     parser.add_argument("--save", action="store_true", help="update results/pruning.json")

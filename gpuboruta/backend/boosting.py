@@ -13,7 +13,7 @@ from gpuboruta.backend.arrays import Array, namespace, to_host
 from gpuboruta.backend.device import Device
 from gpuboruta.backend.workers import stop_if_interrupted
 
-CHECK_EVERY = 10  # Rounds between checks that the trees still split.
+CHECK_EVERY = 8  # Rounds between checks that the trees still split.
 MOST_COPIES = 256  # Up to this sum, whole-number weights are carried out as copies of the rows.
 
 
@@ -74,11 +74,12 @@ def boost(
         rows, device.put(label), weight=weight, ref=reference, max_bin=max_bin, nthread=1
     )
     booster = xgboost.Booster(params, [matrix])
-    for done in range(1, n_rounds + 1):
+    for done in range(n_rounds):
         stop_if_interrupted()
-        booster.update(matrix, done - 1)
+        splits = booster.get_score() if done and done % CHECK_EVERY == 0 else None
+        booster.update(matrix, done)
         # After a round with no split the gradients stand still, so none will follow.
-        if done % CHECK_EVERY == 0 and not booster[done - 1 : done].get_score():
+        if splits is not None and splits == booster.get_score():
             break
     fitted = booster.predict(matrix, validate_features=False)[firsts]
     scores: dict = booster.get_score(importance_type="total_gain")
