@@ -14,6 +14,8 @@ from benchmarks import harness, peers, problems
 
 CACHE = Path.home() / ".cache" / "gpuboruta-benchmarks"
 DEFAULT_SELECTORS = ["gpuboruta", "bankai", "greedyboruta", "borutapy", "boruta-fru"]
+# Seconds allowed for a fit. The classic peers would take hours in all.
+LIMIT, SHORT_LIMITS = 240, {"borutapy": 30, "boruta-fru": 30}
 
 
 def run_one(started, selector, problem_name):
@@ -39,6 +41,7 @@ def run_one(started, selector, problem_name):
 
 def result(selector, problem, limit, fresh):
     distribution = peers.SELECTORS[selector][1]
+    limit = limit or SHORT_LIMITS.get(selector, LIMIT)
     key = json.dumps([harness.hardware(), selector, harness.version(distribution), problem])
     entry = CACHE / f"{hashlib.sha256(key.encode()).hexdigest()[:16]}.json"
     if selector not in fresh and distribution != "gpuboruta" and entry.exists():
@@ -77,7 +80,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--problems", nargs="+", choices=problems.available())
     parser.add_argument("--selectors", nargs="+", choices=peers.SELECTORS)
-    parser.add_argument("--limit", type=float, default=300, help="seconds allowed for each fit")
+    parser.add_argument("--limit", type=float, help="seconds allowed for each fit of any selector")
     parser.add_argument("--fresh", nargs="+", default=[], help="peers to run again, even if cached")
     parser.add_argument("--save", metavar="NAME", help="write results/NAME.json")
     args = parser.parse_args()

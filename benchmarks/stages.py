@@ -139,9 +139,8 @@ def main():
         total = sum(stage["seconds"] for stage in stages.values())
         print(f"{name}: {total:.2f} s")
         for stage, row in stages.items():
-            print(
-                f"  {stage:20}{row['seconds']:7.3f} s {row['seconds'] / total:4.0%}  floor {row['floor']}"
-            )
+            share = row["seconds"] / total
+            print(f"  {stage:20}{row['seconds']:7.3f} s {share:4.0%}  floor {row['floor']}")
     if args.save:
         harness.save("stages", results)
 
