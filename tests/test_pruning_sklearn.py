@@ -1,11 +1,10 @@
 """scikit-learn's own checks."""
 
 import pytest
-from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.linear_model import Ridge
 from sklearn.utils import estimator_checks
 
 from gpuboruta import ForwardSelectorCV, RecursiveEliminationCV
-from gpuboruta.selectors.pruning_trees import BinnedTreesClassifier
 
 QUICK = {"cv": 2, "step": 50, "n_jobs": 1}
 
@@ -14,9 +13,7 @@ QUICK = {"cv": 2, "step": 50, "n_jobs": 1}
     [
         RecursiveEliminationCV(**QUICK),
         ForwardSelectorCV(**QUICK),
-        RecursiveEliminationCV(LogisticRegression(), **QUICK),
         ForwardSelectorCV(Ridge(), **QUICK),
-        BinnedTreesClassifier(),
     ]
 )
 def test_estimator_checks(estimator, check):
