@@ -68,6 +68,9 @@ SAVED = {
     "quoted": "\n".join(",".join(f'"{c}"' for c in line.split(",")) for line in CLEAN.split()),
     "spaced": CLEAN.replace(",", " , "),
     "totals": CLEAN + "Total,1199.25,,2\n",
+    "means": CLEAN + "Mean,399.75,,0.5\nSD,693.0,,0.58\n",
+    "savetxt": "# " + CLEAN.replace(",,", ",NA,").replace(",", " "),
+    "units": CLEAN.replace("1.5", "1.5mg").replace("2.25", "2.25mg").replace("1200", "1200mg"),
     "repeated header": CLEAN.replace("\nSEPT2", f"\n{HEADER}\nSEPT2"),
     "header case": CLEAN.replace(",y\n", ",Y\n"),
     **{b: CLEAN.replace(",,", f",{b},") for b in ("NA", "N/A", "#N/A", "null", "NaN", ".")},
@@ -288,7 +291,7 @@ def test_text_needs_no_optional_library(save):
 
 def test_real_tables(data_folder):
     titanic = load_dataset(data_folder / "titanic.csv", "Survived").X
-    assert titanic.shape == (891, 11)
+    assert titanic.shape == (891, 10)
     assert titanic["Ticket"].dtype == "category"
     assert titanic["Age"].isna().sum() == 177
     assert set(load_dataset(data_folder / "credit.csv", "Status").y) == {"good", "bad"}

@@ -14,7 +14,7 @@ from gpuboruta.io.names import tidy
 from gpuboruta.io.numbers import Spelling, is_padded, parse_number
 
 N_GLANCED = 200
-_WITH_UNIT = re.compile(r"[-+]?[\d.,]+( [^\d\s]+)")
+_WITH_UNIT = re.compile(r"[-+]?[\d.,]+( [^\d\s]+|[a-zµ]{2,})")
 
 
 class TextColumn:

@@ -15,6 +15,8 @@ from gpuboruta.io.numbers import BLANK_LABELS, Spelling
 from gpuboruta.io.plink import decode_cases, is_case_control
 from gpuboruta.io.tables import FileTable, as_text
 
+_NO_LABELS = BLANK_LABELS | {"?", "#ref!", "#value!", "#div/0!", "#name?", "#num!", "#null!"}
+
 
 @dataclass(frozen=True)
 class Column:
@@ -69,7 +71,7 @@ class Columns:
         values = values.take(self.rows[column.table]).reset_index(drop=True).rename(column.name)
         is_plink = column.table in self.plink_coded
         if isinstance(values.dtype, pd.CategoricalDtype):
-            blanks = BLANK_LABELS | {"-9"} if is_plink else BLANK_LABELS
+            blanks = _NO_LABELS | {"-9"} if is_plink else _NO_LABELS
             unused = [v for v in values.cat.categories if str(v).strip().lower() in blanks]
             return values.cat.remove_categories(unused).cat.remove_unused_categories()
         if values.dtype.kind in "biuf":
@@ -83,7 +85,9 @@ class Columns:
         """A target or an event. With `labels`, 1 for those and 0 for the rest."""
         values = self.read(column, as_labels=bool(labels))
         if labels:
-            return self._indicate(values, labels, role)
+            return self._indicate(
+                self._without_unknown_status(column, values, labels), labels, role
+            )
         if isinstance(values.dtype, pd.CategoricalDtype):
             return values if column in self.categorical else self._merge_classes(values)
         if column.table in self.plink_coded and is_case_control(values):
@@ -92,6 +96,18 @@ class Columns:
             )
             return decode_cases(values)
         return values
+
+    def _without_unknown_status(
+        self, column: Column, values: pd.Series, labels: list[str]
+    ) -> pd.Series:
+        """PLINK's 0 is no control, unless the user treats it as a class."""
+        if column.table not in self.plink_coded or column in self.categorical or "0" in labels:
+            return values
+        numbers = pd.to_numeric(pd.Series(as_text(values)), errors="coerce")
+        if numbers.count() < values.count() or not is_case_control(numbers) or numbers.all():
+            return values
+        self.notes.append(f"Read 0 in {column.name!r} as missing, as PLINK does.")
+        return values.where(numbers != 0).cat.remove_unused_categories()
 
     def _merge_classes(self, values: pd.Series) -> pd.Series:
         counts = values.value_counts(sort=False)
@@ -109,8 +125,12 @@ class Columns:
 
     def _indicate(self, values: pd.Series, labels: list[str], role: str) -> pd.Series:
         found = list(values.cat.categories)
-        keys = [label_key(word).removesuffix(".0") for word in map(str, found)]
-        wanted = [label_key(label).removesuffix(".0") for label in labels]
+        words = list(map(str, found))
+        apart = set(find_variants(words, np.ones(len(words), int)).in_doubt)  # as AA and Aa are
+        keys, wanted = (
+            [(w,) if w in apart else label_key(w).removesuffix(".0") for w in spellings]
+            for spellings in (words, labels)
+        )
         for label, key in zip(labels, wanted, strict=True):
             if key not in keys:
                 raise InputError(

@@ -78,7 +78,7 @@ def load_dataset(
     """
     opener = Opener(Spelling(frozenset(as_names(na_values)), decimal), sheet, encoding)
     data = opener.open(path, layer)
-    if target is None and time is None and event is None:
+    if is_default := target is None and time is None and event is None:
         target = _default_target(data)
     roles = Roles(target, time, event, as_names(covariates), groups, weights)
     sheet_file = None if samples is None else open_sheet(opener, samples, data)
@@ -97,6 +97,8 @@ def load_dataset(
     ignored = [columns.find(name, "ignore") for name in as_names(ignore)]
 
     values, used = roles.read(columns)
+    if is_default and sheet_file:
+        _require_use(sheet_file, used)
     required = [series for role, series in values if role != "covariates"]
     kept = _complete_rows(required)
     X, features = _features(data, found, kept, columns, used, ignored)
@@ -138,6 +140,17 @@ def _default_target(data: DataFile) -> str:
     return plink.PHENOTYPE
 
 
+def _require_use(sheet: DataFile, used: list[Column]) -> None:
+    """A sheet that gives no column was most likely meant to give the outcome."""
+    key = joins.family_key(sheet)
+    names = sheet.table.names[len(key.columns) if key else 1 :]
+    if names and all(column.table not in sheet.tables for column in used):
+        raise InputError(
+            f"Name the outcome in {option('target')}: {sheet.files[0].name} has "
+            f"{examples(names, 15)}, and the .fam file has {plink.PHENOTYPE!r}."
+        )
+
+
 def _label(target: str, column: Column) -> str:
     return column.name if loose(target) == loose(column.name) else target
 
@@ -173,6 +186,8 @@ def _features(
     left_out = set(table.unnamed)
     if found.key and found.key.table is table:
         left_out.update(found.key.columns)
+        if table.names[2:4] == plink.PARENTS:
+            left_out.update((2, 3))
     if left_out:
         names = [table.names[k] for k in sorted(left_out)]
         columns.notes.append(f"Took {examples(names)} for sample IDs, not for features.")

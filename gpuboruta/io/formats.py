@@ -1,7 +1,7 @@
 """Opening a file with the reader that its extension calls for."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pandas as pd
@@ -96,12 +96,15 @@ class Opener:
     def text_table(self, path: Path, header: list[str] | None = None) -> TextTable:
         """`header` is for a file without one."""
         if file_kind(path) == "excel":
-            records = excel_records(path, self.sheet, self.skipped_sheet, self.notes)
+            records = excel_records(
+                path, self.sheet, self.skipped_sheet, self.spelling.mark or ".", self.notes
+            )
         else:
             records = text_records(path, self.encoding)
+        spelling = replace(self.spelling, usual_decimal=records.decimal)
         if header:
             records = Records(["\t".join(header), *records.texts], [0, *records.lines], " ")
-        return TextTable(path, *split_header(records, path, self.notes), self.spelling, self.notes)
+        return TextTable(path, *split_header(records, path, self.notes), spelling, self.notes)
 
 
 def read_table(

@@ -1,17 +1,17 @@
 """Finding the sample IDs, and matching a sample sheet's rows to the data's by them."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import product
+from itertools import chain, product
 
 import numpy as np
 import pandas as pd
 
 from gpuboruta.io.errors import InputError, examples, option
 from gpuboruta.io.formats import DataFile
-from gpuboruta.io.names import is_id_name, loose
+from gpuboruta.io.names import ends_in_id, is_id_name, loose
 from gpuboruta.io.tables import FileTable
 
 MOST_SHEET_COLUMNS_TRIED = 30
@@ -88,19 +88,31 @@ def own_key(file: DataFile, taken: Collection[str]) -> Key | None:
     """The IDs of a file that is joined to no other, if it plainly has some."""
     if (key := family_key(file)) and "iid" not in taken:
         return key
-    if file.annotations is not None:
-        return Key(file.annotations, (0,))
+    index = None if file.annotations is None else Key(file.annotations, (0,))
+    if index and not (index.is_unnamed and index.is_numeric):
+        return index
     table = file.table
-    for k in (*_id_named(table), *table.unnamed):
-        key = Key(table, (k,))
-        if loose(table.names[k]) not in taken and 2 * len(key.distinct) > table.n_rows:
-            return key
-    return None
+
+    def free(columns: Iterable[int]) -> Iterator[Key]:
+        return (Key(table, (k,)) for k in columns if loose(table.names[k]) not in taken)
+
+    def mostly_distinct(columns: Iterable[int]) -> Iterator[Key]:
+        return (key for key in free(columns) if 2 * len(key.distinct) > table.n_rows)
+
+    # A customer_id that repeats, or a current_Id with decimals, may well be a feature.
+    unique = (
+        key
+        for key in free(_id_named(table, ends_in_id))
+        if len(key.distinct) == table.n_rows and not (key.is_numeric and "." in "".join(key.ids))
+    )
+    return next(
+        chain(mostly_distinct(_id_named(table)), unique, mostly_distinct(table.unnamed)), index
+    )
 
 
-def _id_named(table: FileTable) -> list[int]:
+def _id_named(table: FileTable, is_named: Callable[[str], bool] = is_id_name) -> list[int]:
     ends = {*range(len(table.names))[:50], *range(len(table.names))[-50:]}
-    return [k for k in sorted(ends) if is_id_name(table.names[k])]
+    return [k for k in sorted(ends) if is_named(table.names[k])]
 
 
 def choose_keys(

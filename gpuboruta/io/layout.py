@@ -9,7 +9,12 @@ from gpuboruta.io.names import tidy
 from gpuboruta.io.numbers import is_plain_number
 from gpuboruta.io.records import COMMENT_MARKS, Records
 
-_TOTAL = re.compile(r"\s*((grand |sub)?totals?|sum|summe|gesamt):?\s*?(\t|$)", re.IGNORECASE)
+_TOTALS = "(grand |sub)?totals?|sum|summe|gesamt|mean|average|mittelwert"
+_TOTAL, _SUMMARY = (
+    re.compile(rf"\s*({words}):?\s*?(\t|$)", re.IGNORECASE)
+    for words in (_TOTALS, rf"{_TOTALS}|median|min|max|count|n|sd|sem?|std\.? ?(dev)?")
+)
+MOST_SUMMARY_ROWS = 8
 MOST_TITLE_ROWS = 1000
 
 
@@ -34,8 +39,9 @@ def split_header(records: Records, path: Path, notes: list[str]) -> tuple[list[s
         for (text, line), n_cells in zip(rows[start + 1 :], widths[start + 1 :], strict=True)
         if text != header and (n_cells == width or not text.startswith(COMMENT_MARKS))
     ]
-    if body and _TOTAL.match(body[-1][0]) and not any(_TOTAL.match(text) for text, _ in body[:-1]):
-        notes.append(f"Skipped the totals on line {body.pop()[1]} of {path.name}.")
+    if (end := _summary_start(body)) < len(body):
+        notes.append(f"Skipped the totals or means from line {body[end][1]} of {path.name}.")
+        del body[end:]
     if not body:
         raise InputError(f"{path.name} has a header and no rows of data. Export it again.")
     texts, lines = map(list, zip(*body, strict=True))
@@ -43,8 +49,21 @@ def split_header(records: Records, path: Path, notes: list[str]) -> tuple[list[s
         # Either each row ends in a separator, or R has left the row names without a heading.
         ends_empty = all(text.rstrip(" ").endswith("\t") for text in texts)
         header = header + "\t" if ends_empty else "\t" + header
+    elif widths[start] == width + 1:
+        header = header.removeprefix("#\t")  # as numpy.savetxt writes it
     names = _fit(header, width, f"{path.name}, line {header_line}").split("\t")
     return [tidy(name) for name in names], Records(texts, lines, records.separator)
+
+
+def _summary_start(body: list[tuple[str, int]]) -> int:
+    """Where the closing rows of totals and means start. A word that repeats is a label."""
+    for start in range(max(len(body) - MOST_SUMMARY_ROWS, 0), len(body)):
+        if _TOTAL.match(body[start][0]):
+            words = {text.partition("\t")[0] for text, _ in body[start:] if _SUMMARY.match(text)}
+            is_closing = len(words) == len(body) - start
+            if is_closing and not any(_TOTAL.match(text) for text, _ in body[:start]):
+                return start
+    return len(body)
 
 
 def _header_row(rows: list[tuple[str, int]], widths: list[int], width: int) -> int:

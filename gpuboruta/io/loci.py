@@ -10,11 +10,18 @@ from gpuboruta.io.tables import as_text
 
 _CHROMOSOME = ("chromosome", "chrom", "chr", "chromosomename", "seqname", "seqnames")
 _POSITION = ("position", "pos", "bp", "start", "startposition", "chromstart")
-_OTHER = ("end", "strand", "length", "description", "symbol", "genename", "genesymbol", "name")
+_OTHER = (
+    *("end", "strand", "length", "description", "symbol", "genename", "genesymbol", "name"),
+    *("geneid", "entrezgeneid", "genetype", "biotype", "(c)m", "counted", "ref", "alt"),
+)
+
+
+def is_locus(name: str) -> bool:
+    return loose(name).lstrip("#") in _CHROMOSOME + _POSITION
 
 
 def is_annotation(name: str) -> bool:
-    return loose(name).lstrip("#") in _CHROMOSOME + _POSITION + _OTHER
+    return is_locus(name) or loose(name) in _OTHER
 
 
 def describe_features(

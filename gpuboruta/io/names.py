@@ -35,6 +35,11 @@ def is_id_name(name: str) -> bool:
     return key not in ("name", "names") and bool(_ID_NAME.fullmatch(key))
 
 
+def ends_in_id(name: str) -> bool:
+    """As patient_id and PassengerId do, and lipid and BID do not."""
+    return bool(re.search(r"([_ .-][Ii]|[a-z]I)[Dd]$", name))
+
+
 def unique_names(names: Sequence[str], notes: list[str]) -> list[str]:
     """Repeats of NAME become NAME#2, NAME#3 and so on."""
     result, taken = list(names), set(names)

@@ -10,7 +10,7 @@ import numpy as np
 from gpuboruta.io.errors import InputError, option
 
 BLANK_LABELS = frozenset(["", "na", "n/a", "#n/a", "#na", "<na>", "nan", "null", ".", "\\n"])
-_BLANK_NUMBERS = BLANK_LABELS | {"none", "?", "-nan", "nat"}  # Any of these may name a class.
+_BLANK_NUMBERS = BLANK_LABELS | {"none", "?", "-nan", "nat"}  # In a column of text, these stay.
 _PLAIN = re.compile(r"\s*[-+]?(([0-9]+\.?[0-9]*|\.[0-9]+)(e[-+]?[0-9]+)?|inf|infinity)\s*", re.I)
 _SIGNS = re.compile(r"\s?[$€£¥₹%]\s?")
 _GROUPED = {
@@ -79,6 +79,8 @@ class Spelling:
 
     def learn(self, words: Iterable[str], separator: str) -> "Spelling":
         """With the decimal mark that these cells show, if they show one."""
+        if self.usual_decimal:
+            return self
         words = [word for word in words if "." in word or "," in word]
         step = len(words) // 2000 + 1
         point, comma = (

@@ -8,7 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from gpuboruta.io.cells import N_GLANCED
 from gpuboruta.io.errors import InputError, PathArgument, examples, existing, library, reading
+from gpuboruta.io.numbers import is_plain_number
 from gpuboruta.io.streams import FileColumns, once_a_process
 
 
@@ -17,6 +19,7 @@ class _Parquet(NamedTuple):
     names: list[str]
     row_names: list[str]  # the columns that pandas saved its index in
     nested: list[str]
+    text: list[str]
     lock: threading.Lock
 
 
@@ -41,7 +44,21 @@ def read_parquet(path: PathArgument) -> FileColumns:
     source = FileColumns(partial(_read_columns, file), samples, features).subset(columns=is_feature)
     if parquet.nested:
         source.notes.append(f"Left out the lists or records in {examples(parquet.nested)}.")
+    if hidden := _numbers_as_text(parquet):
+        source.notes.append(
+            f"{file.name} stores {examples(hidden)} as text, so as features they are categories, "
+            "though most of their values are numbers. If they are quantities, convert them."
+        )
     return source
+
+
+def _numbers_as_text(parquet: _Parquet) -> list[str]:
+    """One stray word makes pandas save a whole column as text. Judged on the first rows."""
+    names = [name for name in parquet.text if name not in parquet.row_names]
+    with parquet.lock:
+        head = next(parquet.file.iter_batches(N_GLANCED, columns=names), None) if names else None
+    words = {} if head is None else {name: head[name].drop_null().to_pylist() for name in names}
+    return [name for name, w in words.items() if 2 * sum(map(is_plain_number, w)) > len(w)]
 
 
 @once_a_process
@@ -52,7 +69,8 @@ def _open(path: Path) -> _Parquet:
     saved = (schema.pandas_metadata or {}).get("index_columns", [])
     index = [name for name in saved if isinstance(name, str) and name in schema.names]
     nested = [field.name for field in schema if types.is_nested(field.type)]
-    return _Parquet(file, schema.names, index, nested, threading.Lock())
+    text = [field.name for field in schema if str(field.type) in ("string", "large_string")]
+    return _Parquet(file, schema.names, index, nested, text, threading.Lock())
 
 
 def _read_columns(path: Path, columns: np.ndarray) -> pd.DataFrame:

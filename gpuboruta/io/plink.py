@@ -12,6 +12,7 @@ from gpuboruta.io.streams import FileColumns, once_a_process
 
 SUFFIXES = (".bed", ".bim", ".fam")
 PHENOTYPE = "phenotype"
+PARENTS = ["PAT", "MAT"]  # their IDs, after FID and IID in the text that --recode A writes
 _FAM = ["FID", "IID", "father", "mother", "sex", PHENOTYPE]
 _BIM = ["chromosome", "feature", "centimorgans", "position", "allele_1", "allele_2"]
 _MAGIC = b"\x6c\x1b\x01"

@@ -28,6 +28,7 @@ class Records(NamedTuple):
     texts: list[str]
     lines: list[int]  # where each starts in the file
     separator: str
+    decimal: str | None = None  # known where we wrote the numbers ourselves
 
 
 def _open_zip(path: Path) -> IO[bytes]:
@@ -62,8 +63,13 @@ def text_records(path: Path, encoding: str | None) -> Records:
 
 
 def _not_text(path: Path, encoding: str | None) -> InputError:
+    if encoding is not None:
+        return InputError(
+            f"{path.name} is not {encoding} text. The {option('encoding')} applies to the data and "
+            "the sample sheet alike: name another, or save both as UTF-8 and leave it out."
+        )
     return InputError(
-        f"{path.name} is not {encoding or 'UTF-8'} text. Save it as UTF-8, or name its "
+        f"{path.name} is not UTF-8 text. Save it as UTF-8, or name its "
         f'{option("encoding")}: utf-16 for the UTF-16 of Excel\'s "Unicode Text" and of '
         "PowerShell, cp1252 for other Western Windows files."
     )
@@ -73,6 +79,7 @@ def _split(stream: Iterator[str], path: Path) -> Records:
     head = list(islice(stream, 200))
     if head and "\0" in head[0]:
         raise _not_text(path, None)
+    head[:1] = [line.removeprefix("\ufeff") for line in head[:1]]
     separator = _find_separator(head)
     lines = chain(head, stream)
     records = Records([], [], separator)
@@ -142,7 +149,9 @@ def _find_separator(head: list[str]) -> str:
     return " " if 2 * max(widths.values()) > len(lines) else best
 
 
-def excel_records(path: Path, sheet: str | None, skipped: str, notes: list[str]) -> Records:
+def excel_records(
+    path: Path, sheet: str | None, skipped: str, decimal: str, notes: list[str]
+) -> Records:
     """The named sheet; else the only one, besides `skipped`, that holds a table."""
     openpyxl = library("openpyxl", "openpyxl", "Excel files")
     faults = (zipfile.BadZipFile, KeyError, ValueError, SyntaxError)
@@ -153,12 +162,15 @@ def excel_records(path: Path, sheet: str | None, skipped: str, notes: list[str])
             page = _choose_sheet(book, sheet, skipped, path)
             if len(book.worksheets) > 1:
                 notes.append(f"Read the sheet {page.title!r} of {path.name}.")
-            rows = [[_cell_text(cell) for cell in row] for row in page.iter_rows()]
+            rows, has_fractions = [], False
+            for row in page.iter_rows():
+                rows.append([_cell_text(cell, decimal) for cell in row])
+                has_fractions = has_fractions or any(type(cell.value) is float for cell in row)
         finally:
             book.close()
     width = max(map(len, rows), default=0)
     texts = [_join(row + [""] * (width - len(row))) for row in rows]
-    return Records(texts, list(range(1, len(texts) + 1)), "\t")
+    return Records(texts, list(range(1, len(texts) + 1)), "\t", decimal if has_fractions else None)
 
 
 def _choose_sheet(book: Any, sheet: str | None, skipped: str, path: Path) -> Any:
@@ -183,14 +195,16 @@ def _holds_table(page: Any) -> bool:
     return sum(len(row) - row.count(None) > 1 for row in rows) > 1
 
 
-def _cell_text(cell: Any) -> str:
+def _cell_text(cell: Any, decimal: str) -> str:
     value = cell.value
     if value is None:
         return ""
     if isinstance(value, datetime.datetime):
         return value.isoformat(" ").removesuffix(" 00:00:00")
     if isinstance(value, datetime.timedelta):
-        return str(value.total_seconds())
+        value = value.total_seconds()
+    if isinstance(value, float):
+        return str(value).replace(".", decimal)
     if type(value) is int and not cell.number_format.strip("0"):
         return str(value).zfill(len(cell.number_format))  # The format 0000 shows 12 as 0012.
     return str(value)

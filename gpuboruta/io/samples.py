@@ -9,9 +9,12 @@ from gpuboruta.io import joins
 from gpuboruta.io.errors import InputError, PathArgument, existing
 from gpuboruta.io.formats import DataFile, Opener
 from gpuboruta.io.joins import Key
-from gpuboruta.io.loci import describe_features, is_annotation
+from gpuboruta.io.loci import describe_features, is_annotation, is_locus
 from gpuboruta.io.names import loose
+from gpuboruta.io.numbers import Spelling, parse_number
 from gpuboruta.io.tables import FileTable
+
+MOST_NAME_COLUMNS_TRIED = 6
 
 
 @dataclass
@@ -29,14 +32,26 @@ def open_sheet(opener: Opener, path: PathArgument, data: DataFile) -> DataFile:
         opener = replace(opener, sheet=None, skipped_sheet=skipped or "")
     sheet = opener.open(path)
     names, key = sheet.table.names, joins.family_key(data)
-    # PLINK's own phenotype files need no header.
-    if sheet.kind == "text" and key and " ".join(names[:2]) in key.distinct:
+    if sheet.kind == "text" and key and _lacks_header(sheet.table, key):
         header = ["FID", "IID", *(f"PHENO{k}" for k in range(1, len(names) - 1))]
         sheet.table = opener.text_table(sheet.files[0], header)
         opener.notes.append(
             f"{sheet.files[0].name} has no header, so its columns are FID, IID, PHENO1 and so on."
         )
     return sheet
+
+
+def _lacks_header(table: FileTable, family: Key) -> bool:
+    """PLINK's own phenotype files need none, and may start with a sample that the data lacks."""
+    if " ".join(table.names[:2]) in family.distinct:
+        return True
+    spelling, values = Spelling(usual_decimal="."), table.names[2:]
+    return (
+        bool(values)
+        and "IID" not in map(str.upper, table.names[:2])
+        and all(spelling.is_plain(word) or spelling.is_blank(word) for word in values)
+        and not Key(table, (0, 1)).distinct.isdisjoint(family.distinct)
+    )
 
 
 def own_samples(
@@ -101,16 +116,50 @@ def _flip(data: DataFile, sheet_ids: Collection[str] | None) -> np.ndarray:
     The columns that the sheet does not list are never parsed, since they may be annotations.
     """
     table, names = data.table, data.table.names
-    has_names = data.annotations is None
-    ids = [k for k in range(has_names, len(names)) if names[k] in (sheet_ids or ())]
-    others = set(range(has_names, len(names))) - set(ids)
+    ids = [k for k, name in enumerate(names) if name in (sheet_ids or ())]
+    key = Key(table, (0,)) if sheet_ids is None else _feature_key(data, ids)
+    others = set(range(len(names))) - {*ids, *table.unnamed}
     annotations = {names[k]: k for k in others if is_annotation(names[k])}
-    samples = sorted({*ids, *others} - set(annotations.values()))
-    feature_names = data.tables[0].text(0)
-    data.table = table.flip(feature_names, np.array(samples if sheet_ids is None else ids))
+    others -= {*annotations.values(), *(key.columns if key and key.table is table else ())}
+    samples = sorted({*ids, *others})
+    feature_names = key.ids if key else np.char.mod("row_%d", np.arange(table.n_rows) + 1)
+    data.table = table.flip(
+        feature_names.astype(object), np.array(samples if sheet_ids is None else ids)
+    )
     data.annotations = None
     data.features = describe_features(
         data.table.names, list(annotations), lambda name: table.text(annotations[name])
     )
-    table.notes.append(f"{table.path.name} has a column for each sample, so it was transposed.")
+    table.notes.append(
+        f"{table.path.name} has a column for each sample, so it was transposed. The features are "
+        f"named by {key.label if key else 'their row, as no column names them'}."
+    )
     return np.array([names[k] for k in samples], object)
+
+
+def _feature_key(data: DataFile, samples: list[int]) -> Key | None:
+    """The features' names: the first column, unless that is a sample, a locus or a row number."""
+    if data.annotations is None and 0 in samples:
+        return _text_key(data.table, samples)
+    first = Key(data.tables[0], (0,))
+    if _is_locus(first) or (first.is_unnamed and first.is_numeric):
+        return _text_key(data.table, samples) or first
+    return first
+
+
+def _is_locus(key: Key) -> bool:
+    return is_locus(key.table.names[key.columns[0]])
+
+
+def _text_key(table: FileTable, samples: list[int]) -> Key | None:
+    """The first column, of those near either edge, that holds mostly distinct words."""
+    rest = np.delete(np.arange(len(table.names)), samples).tolist()
+    for k in dict.fromkeys(rest[:MOST_NAME_COLUMNS_TRIED] + rest[-MOST_NAME_COLUMNS_TRIED:]):
+        key = Key(table, (k,))
+        if not _is_locus(key) and 2 * len(key.distinct) > table.n_rows:
+            words = key.ids[:: table.n_rows // 100 + 1]
+            if 2 * sum(np.isnan(parse_number(w.replace(",", "."), ".")) for w in words) > len(
+                words
+            ):
+                return key
+    return None

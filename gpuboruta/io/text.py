@@ -38,13 +38,16 @@ class TextTable(FileTable):
             empty = [k for k, c in zip(nameless, cells, strict=True) if not "".join(c).strip()]
             self._fields = np.delete(self._fields, empty)
         self._set_names([header[k] for k in self._fields])
-        # pandas gives row names the heading "Unnamed: 0" when it reads and writes them again.
         self.unnamed = [
-            k
-            for k, name in enumerate(self.names[:3])
-            if (name.startswith("Unnamed: 0") or (k == 0 and not header[self._fields[0]]))
-            and 3 * len(set(self.text(k))) > self.n_rows
+            k for k, field in enumerate(self._fields[:3]) if self._is_row_names(k, header[field])
         ]
+
+    def _is_row_names(self, column: int, heading: str) -> bool:
+        """pandas, readr and R give row names a heading when they read and write them again."""
+        if heading in ("X", "X.1"):
+            return self.text(column).tolist() == [str(k + 1) for k in range(self.n_rows)]
+        is_nameless = heading.startswith("Unnamed: 0") or (column == 0 and heading in ("", "...1"))
+        return is_nameless and 3 * len(set(self.text(column))) > self.n_rows
 
     def _set_names(self, names: list[str]) -> None:
         self.names = [name or f"column_{k + 1}" for k, name in enumerate(names)]
@@ -117,6 +120,7 @@ class TextTable(FileTable):
         numbers, failed = self._numbers(plain, spelling, list(words[blank]))
         if failed.any():
             numbers, plain = numbers[:, ~failed], plain[~failed]
+        self._note_empty(plain[np.isnan(np.fmax.reduce(numbers))])
         rest = np.setdiff1d(columns, plain)
         notes: list[str] = []
         others = {
@@ -127,6 +131,13 @@ class TextTable(FileTable):
         if len(notes) > MOST_NOTES:
             self.notes.append(f"Likewise in {len(notes) - MOST_NOTES:,} more column(s).")
         return numbers, plain, others
+
+    def _note_empty(self, columns: np.ndarray) -> None:
+        if names := [self.names[k] for k in columns]:
+            self.notes.append(
+                f"{len(names):,} column(s) hold no values: {examples(names)}. If they are "
+                "formulas, save the file from a spreadsheet program first."
+            )
 
     def _type(
         self, cells: np.ndarray, k: int, spelling: Spelling, categorical: bool, notes: list[str]
