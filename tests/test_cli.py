@@ -146,7 +146,7 @@ def test_an_empty_selection_is_a_result(select, tmp_path, capsys):
     [
         ("--target staus", "'status'"),
         ("--target status --samples none.csv", "none.csv"),
-        ("--target status --task regression", "--task regression needs numbers"),
+        ("--target status --task regression", "--task regression needs numbers in the target"),
         ("--target status --task survival", "needs --time and --event"),
         ("--target status --prune --covariates batch", "--prune cannot be used with --covariates"),
         ("--target status --prune best", "one-se"),
@@ -163,6 +163,12 @@ def test_a_mistake_gets_one_message_and_leaves_nothing(select, capsys, options, 
     out, err = capsys.readouterr()
     assert err.startswith("gpuboruta: error: ") and err.count("error: ") == 1 and words in err
     assert not out and os.listdir() == ["data.csv"]
+
+
+def test_data_after_a_list_of_columns_is_explained(capsys):
+    with pytest.raises(SystemExit):
+        main(["select", "--ignore", "a", "data.csv", "--out", "out"])
+    assert "Put DATA first" in capsys.readouterr().err
 
 
 def test_an_earlier_result_is_refused_at_once_and_survives_a_failure(select, capsys):

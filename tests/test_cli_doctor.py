@@ -20,7 +20,10 @@ def gpu_problem(monkeypatch):
         ("cuda:1", None, 0, "cuda:1", "A trial fit"),
     ],
 )
-def test_says_which_device_and_why(gpu_problem, capsys, request_, problem, status, chosen, why):
+def test_says_which_device_and_why(
+    gpu_problem, monkeypatch, capsys, request_, problem, status, chosen, why
+):
+    monkeypatch.setattr(doctor, "_driver", lambda: ("for CUDA up to 12.4", 12))
     gpu_problem(problem)
     assert main(["doctor", "--device", request_]) == status
     assert f"Device:    {chosen}\nWhy:       {why}" in capsys.readouterr().out
@@ -61,3 +64,11 @@ def test_reads_the_driver(tmp_path, monkeypatch, gpu_problem, capsys, output, ex
     gpu_problem("No CuPy.")
     assert main(["doctor"]) == 0
     assert expected in capsys.readouterr().out
+
+
+def test_cupy_is_not_advised_without_a_driver(monkeypatch, gpu_problem, capsys):
+    monkeypatch.setattr(doctor, "_driver", lambda: ("none found", None))
+    monkeypatch.setattr(doctor, "CUPY_BUILDS", ())
+    gpu_problem("pip install cupy")
+    assert main(["doctor"]) == 0
+    assert "pip install cupy" not in capsys.readouterr().out

@@ -64,4 +64,5 @@ def _is_explained(error: Exception) -> bool:
 def _in_options(message: str) -> str:
     """The library's remedies, as they are typed here."""
     message = re.sub(r"\b(device|task)='([\w:]+)'", r"--\1 \2", message)
+    message = re.sub(r"\bin y(?=[;,.])", "in the target", message)
     return re.sub(r"^y has\b", "The target has", message)

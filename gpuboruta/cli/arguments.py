@@ -25,6 +25,8 @@ EXAMPLES = """examples:
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
+        if "required: DATA" in message:
+            message += ". Put DATA first, or a list such as --ignore's takes it for a column"
         self.exit(2, f"gpuboruta: error: {message}. See `{self.prog} --help`.\n")
 
 

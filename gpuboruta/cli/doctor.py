@@ -55,7 +55,8 @@ def run(args: Namespace) -> int:
     if args.device == "cpu":
         _line("Why", "--device cpu asks for it.")
     elif problem := device.gpu_problem(int(args.device.partition(":")[2] or 0)):
-        _line("Why", problem)
+        # Advice to install CuPy would be wasted on a machine with no GPU.
+        _line("Why", problem if cupy or driver_cuda else "No NVIDIA driver answered.")
         for fix in fixes(driver_cuda, list(cupy), list(xgboost), xgboost_cuda):
             _line("Fix", fix)
     else:
