@@ -26,7 +26,10 @@ def run_one(started, selector, problem_name):
     except peers.Unsupported:
         return {"unsupported": True}
     started()
-    runs = [harness.measure(fit)]
+    try:
+        runs = [harness.measure(fit)]
+    except BaseException as error:  # A Rust panic is not an Exception.
+        return {"failed": f"{type(error).__name__}: {error}"[:200]}
     if runs[0][1] < 5:  # Short runs are noisy and include first-call costs.
         runs += [harness.measure(fit) for _ in range(3)]
     found, false = problem.score(runs[0][0])
@@ -58,6 +61,8 @@ def result(selector, problem, limit, fresh):
 def cell(outcome):
     if outcome.get("unsupported"):
         return "-"
+    if "failed" in outcome:
+        return "failed"
     if outcome.get("stopped"):
         return f"over {outcome['seconds']:g} s"
     return "{seconds:.3g} s, {peak_mb} MB, {found}+{false}".format(**outcome)

@@ -54,6 +54,37 @@ def ancestry(rng):
     return X, y, 3, {"covariates": components}
 
 
+def logistic_covariates(rng):
+    covariates = rng.normal(size=(2000, 5))
+    index = covariates.sum(axis=1)
+    X = rng.logistic(index[:, None] - 2, size=(2000, 60)) > 0
+    X[:, :3] = rng.random((2000, 3)) < 0.5
+    y = rng.logistic(1.5 * index - 4 + 1.5 * X[:, :3].sum(axis=1)) > 0
+    return X, y, 3, {"covariates": covariates}
+
+
+def bent_covariates(rng):
+    covariates = rng.normal(size=(2000, 4))
+    gap = abs(covariates[:, 0] - covariates[:, 1])
+    X = rng.normal(size=(2000, 60))
+    X[:, 3:40] = rng.logistic(2 * gap[:, None] - 3, size=(2000, 37)) > 0
+    return X, rng.normal(2 * gap + 0.3 * X[:, :3].sum(axis=1)), 3, {"covariates": covariates}
+
+
+def drifting_visits(rng):
+    walks = rng.normal(size=(40, 20, 61)).cumsum(axis=1).reshape(800, 61)
+    X = walks[:, :60]
+    return X, walks[:, 60] + X[:, :2].sum(axis=1), 2, {"groups": np.arange(800) // 20}
+
+
+def paired_samples_of_cells(rng):
+    """Each donor gives a control and a treated sample, always in that order, of 20 cells each."""
+    sample = np.arange(1200) // 20
+    X = rng.normal(rng.normal(size=(60, 60))[sample])
+    X[:, :2] += 2 * (sample % 2)[:, None]
+    return X, sample % 2, 2, {"groups": sample // 2}
+
+
 def label_per_subject(rng):
     subject = np.repeat(np.arange(30), 10)
     y = (np.arange(30) % 2)[subject]
@@ -118,14 +149,15 @@ def censored(rng):
     return X, y, 3, {}
 
 
-def censored_with_age(rng):
-    age = rng.normal(size=800)
-    X = rng.normal(size=(800, 100))
-    X[:, 3:30] += age[:, None]
-    death = rng.exponential(np.exp(-age - 0.5 * X[:, :3].sum(axis=1)))
-    follow_up = rng.exponential(2, 800)
+def censored_with_covariates(rng):
+    covariates = rng.normal(size=(3000, 3))
+    index = covariates.sum(axis=1)
+    X = rng.normal(size=(3000, 60))
+    X[:, 3:40] = rng.logistic(index[:, None] - 2, size=(3000, 37)) > 0
+    death = rng.exponential(np.exp(-index - 0.3 * X[:, :3].sum(axis=1)))
+    follow_up = rng.exponential(2, 3000)
     y = np.rec.fromarrays([death <= follow_up, np.minimum(death, follow_up)], names="event,time")
-    return X, y, 3, {"covariates": age}
+    return X, y, 3, {"covariates": covariates}
 
 
 DESIGNS = [value for name, value in list(globals().items()) if callable(value) and name[0] != "_"]

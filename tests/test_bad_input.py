@@ -45,7 +45,10 @@ def no_work(monkeypatch):
         ({"groups": ONES[:5]}, "groups has 5"),
         ({"groups": Y > 0}, "2 group.*as covariates"),
         ({"covariates": X[::-1]}, "covariates have the same index"),
-        ({"covariates": Y.astype(str)}, "pass it as groups"),
+        ({"X": X.to_numpy(), "groups": Y[::-1]}, "y and groups have the same index"),
+        ({"covariates": ["b", "c"]}, "not column names"),
+        ({"covariates": X[[]]}, "covariates has no columns"),
+        ({"covariates": Y.map("subject {}".format)}, "pass it as groups"),
         ({"y": Y > 0, "covariates": Y > 0}, "determine y exactly"),
     ],
 )

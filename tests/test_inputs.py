@@ -9,6 +9,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from scipy import sparse
+from sklearn.ensemble import ExtraTreesClassifier
 
 from gpuboruta import GPUBoruta
 from gpuboruta.data.binning import bin_columns
@@ -36,8 +37,11 @@ COLUMNS = {
     "date": pd.Series(DAY).mask(BLANK),
     "zoned date": pd.Series(DAY.tz_localize("Europe/Paris")),
     "date objects": pd.Series(DAY.date),
-    "nanoseconds": pd.Series(np.datetime64("2024-01-01", "ns") + STEPS.astype("m8[ns]")),
-    "times of day": pd.Series([datetime.time(12, step + 20) for step in STEPS]),
+    "nanoseconds": pd.Series((500 + STEPS).astype("m8[ns]")),
+    "far dates": pd.Series([datetime.date(9999 if s > 0 else 2020, 12, 31) for s in STEPS]),
+    "numbers and a stray": pd.Series(SIGNAL, dtype=object).mask(BLANK, "?"),
+    "numbers as text": pd.Series(SIGNAL).astype(str).mask(BLANK, "?"),
+    "times of day": pd.Series([(DAY[0] + pd.Timedelta(hours=12 + s)).time() for s in SIGNAL]),
     "period": pd.Series(DAY.to_period("D")),
     "duration": pd.Series(pd.to_timedelta(STEPS, "s")).mask(BLANK),
     "decimals": pd.Series([Decimal(value) for value in SIGNAL]),
@@ -78,7 +82,7 @@ def test_other_frames_give_the_pandas_result(convert):
         "date",
         "duration",
     ]
-    kinds += ["date objects", "nullable offset"]
+    kinds += ["date objects", "nullable offset", "numbers as text", "times of day"]
     frame = NOISE.assign(**{kind: COLUMNS[kind] for kind in kinds})
     frame["category"] = COLUMNS["string"].astype(object).astype("category")
     other = convert(frame)
@@ -173,6 +177,8 @@ def test_codes_keep_the_order_and_ignore_their_neighbours(seed):
         (RNG.integers(18, 90, N), "regression"),
         (RNG.geometric(0.3, N), "regression"),
         (Y.astype(object), "regression"),
+        (DAY.date, "regression"),
+        (np.repeat(np.arange(20), 300 // np.arange(1, 21)), "classification"),
     ],
 )
 def test_the_task_follows_from_y(y, task):
@@ -224,3 +230,16 @@ def test_arrow_backed_text_is_a_category():
             text=pd.arrays.ArrowExtensionArray(pa.array(plain.text).cast(dtype.pyarrow_dtype))
         )
         np.testing.assert_array_equal(fit(backed).pvalues_, fit(plain).pvalues_)
+
+
+@pytest.mark.parametrize("estimator", [None, ExtraTreesClassifier(max_depth=4)], ids=str)
+@pytest.mark.parametrize("y", [np.arange(N) >= N / 2, np.arange(N) % 3], ids=["sorted", "in turn"])
+def test_level_numbers_do_not_tell_the_row(y, estimator):
+    frame = NOISE.iloc[:, :10].assign(id=[f"s{k}" for k in range(N)])
+    selector = GPUBoruta(estimator=estimator, n_estimators=20, random_state=0).fit(frame, y)
+    assert selector.qvalues_[-1] > 0.1
+
+
+def test_a_summary_keeps_numbered_names():
+    numbered = NOISE.assign(signal=SIGNAL).set_axis(range(100, 161), axis=1)
+    assert fit(numbered).summary().feature.iloc[0] == 160

@@ -191,3 +191,21 @@ def test_information_is_the_plug_in_estimate_less_chance():
     information = Information(_learn_cuts(X, 14)[0], sample, sample.kept)
     expected = [mutual_info_score(column.astype(int), y) - 4 / 1000 for column in X]
     np.testing.assert_allclose(information.with_outcome(), expected, atol=1e-9)
+
+
+def test_a_rare_class_keeps_the_columns_that_predict_it():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(3000, 3))
+    y = np.where(rng.logistic(0.8 * X.sum(axis=1)) > 3.5, "fraud", "fine")
+    selector = RecursiveEliminationCV(random_state=0).fit(X, y)
+    assert selector.n_features_ == 3
+    assert selector.score(X, y) == np.mean(selector.predict(X) == y)
+
+
+def test_a_few_rows_of_numbers_written_as_text_predict_as_in_the_whole_table():
+    rng = np.random.default_rng(0)
+    dose = rng.normal(size=300)
+    X = pd.DataFrame({"dose": dose.astype(str), "noise": rng.normal(size=300)})
+    selector = RecursiveEliminationCV(random_state=0).fit(X, dose)
+    assert selector.score(X, dose) > 0.9
+    np.testing.assert_array_equal(selector.predict(X[:3]), selector.predict(X)[:3])

@@ -74,14 +74,14 @@ CPU = Device()
 @cache
 def gpu_problem(ordinal: int = 0) -> str | None:
     """Why this GPU cannot be used and how to fix that, or None after a real fit on it."""
+    # A broken CUDA stack raises many unrelated types, and each one means "no GPU".
     try:
         cupy = import_module("cupy")
-    except ImportError as error:
+    except Exception as error:
         return (
             f"CuPy cannot be imported ({str(error).strip()}). Install the build for the CUDA "
             "version that nvidia-smi shows: pip install cupy-cuda12x, or cupy-cuda13x."
         )
-    # A broken CUDA stack raises many unrelated types, and each one means "no GPU".
     try:
         count = cupy.cuda.runtime.getDeviceCount()
     except Exception as error:
@@ -95,7 +95,7 @@ def gpu_problem(ordinal: int = 0) -> str | None:
         with cupy.cuda.Device(ordinal):
             used = trees.trial_device(cupy.arange(16, dtype=cupy.uint8).reshape(1, 16))
     except Exception as error:
-        used = f"an error ({str(error).splitlines()[0]})"
+        used = f"an error ({repr(error)[:300]})"
     if used == f"cuda:{ordinal}":
         return None
     return (

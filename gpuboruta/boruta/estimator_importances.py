@@ -61,7 +61,7 @@ class _Round:
         copies = range(estimator_copies(len(self.columns)))
         if self.study.groups is None:
             return [rng.permuted(self.columns, axis=1) for _ in copies]
-        shuffler = Shuffler(self.study.n_rows, self.study.groups, None, self.seed)
+        shuffler = Shuffler(self.study, self.seed)
         return [column[None, shuffler.draw(rng).sources] for _ in copies for column in self.columns]
 
     def _model(self, seed: int) -> Any:

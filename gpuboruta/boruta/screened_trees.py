@@ -54,7 +54,7 @@ class ScreenedTrees:
         n_kept = n_kept if options.screen else width * copies
         _require_memory(workers, study, width, n_rounds * copies, min(width, n_rounds * n_kept))
 
-        shuffler = Shuffler(study.n_rows, study.groups, study.strata, seed)
+        shuffler = Shuffler(study, seed)
         table = CodedTable(X, study.rows, study.basis, workers)
         plan = plan_passes(table, study, shuffler, n_rounds * copies)
         best = reduce(device.xp.maximum, [scores for scores in plan.scores if scores is not None])

@@ -8,7 +8,6 @@ from importlib import import_module
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import make_scorer, roc_auc_score
 
 import gpuboruta
 from gpuboruta import best_iteration_selection
@@ -17,6 +16,7 @@ from gpuboruta.cli import console
 from gpuboruta.cli.arguments import CRITERIA
 from gpuboruta.data.containers import select_columns
 from gpuboruta.io import Dataset
+from gpuboruta.pruning.scoring import mean_auc_scorer
 from gpuboruta.report import wording
 from gpuboruta.report.run import SUBSAMPLE, Run, fingerprint, timed
 from gpuboruta.selectors.base import draw_seed
@@ -77,12 +77,12 @@ class Analysis:
             run.notes.append("Nothing was pruned, as fewer than two features were confirmed.")
             console.say(run.notes[-1])
             return None
-        name = CRITERIA[self.args.prune]
+        name, classes = CRITERIA[self.args.prune], np.unique(np.asarray(dataset.y)[run.rows])
         pruner = gpuboruta.RecursiveEliminationCV(
             best_iteration_selection_criteria=(
                 getattr(best_iteration_selection, name) if name else "mean_test_score"
             ),
-            scoring=_scoring(run),
+            scoring="r2" if run.selector.task_ == "regression" else mean_auc_scorer(classes),
             task=run.selector.task_,
             **self.shared,
         )
@@ -107,23 +107,3 @@ class Analysis:
         console.print_leaders(run.table, run.counts["confirmed"] + run.counts["tentative"])
         if out is not None:
             print(f"\nReport: {out / 'report.html'}")
-
-
-def _scoring(run: Run) -> Any:
-    """With a rare class, accuracy hardly moves and log loss favours the most timid model."""
-    if run.selector.task_ == "regression":
-        return "r2"
-    classes = np.unique(np.asarray(run.dataset.y)[run.rows])
-    return make_scorer(_mean_auc, response_method="predict_proba", classes=classes)
-
-
-def _mean_auc(y: Any, chances: np.ndarray, classes: np.ndarray, sample_weight: Any = None) -> float:
-    """Of each class against the rest. Unlike scikit-learn's, it allows a fold to lack a class."""
-    chances = chances.reshape(len(y), -1)  # Of two classes, only the second has a column.
-    members = np.asarray(y)[:, None] == classes[-chances.shape[1] :]
-    areas = [
-        roc_auc_score(member, chance, sample_weight=sample_weight)
-        for member, chance in zip(members.T, chances.T, strict=True)
-        if 0 < member.sum() < len(member)
-    ]
-    return float(np.mean(areas)) if areas else 0.5

@@ -1,4 +1,4 @@
-"""The functions of the covariates that are taken out: levels, curves, steps and products."""
+"""The functions of the covariates that are taken out: levels, curves, steps and bends."""
 
 from collections.abc import Iterator
 
@@ -9,10 +9,10 @@ from gpuboruta.backend.arrays import sum_by
 from gpuboruta.backend.device import CPU
 
 MOST_KNOTS = 8
-MOST_ADDED_TERMS = 24
+MOST_ADDED_TERMS = 40
 MOST_CROSSED_TERMS = 64
 ROWS_A_TERM = 15
-LEAST_GAIN = 16  # A term is added at four standard errors.
+LEAST_GAIN = 12
 
 
 def as_levels(numbers: np.ndarray, is_category: np.ndarray) -> list[np.ndarray | None]:
@@ -49,25 +49,34 @@ def build_basis(
     ones = np.ones((n_rows, 1))
     basis = orthonormal(np.hstack([ones, *curves, *flags]))
 
-    trends = [curve[:, :1] for curve in curves]
-    crossed = np.hstack([ones, *trends, *sorted(flags, key=np.size)])[:, 1 : 1 + MOST_CROSSED_TERMS]
-    crossed = (crossed - crossed.mean(axis=0)) / (crossed.std(axis=0) + 1e-12)
-    orders = np.argsort(crossed[:, : len(trends)].T, axis=1)
-    for _ in range(min(MOST_ADDED_TERMS, n_rows // ROWS_A_TERM)):
-        residual = residual - basis @ (basis.T @ residual)
-        terms = [t - basis @ (basis.T @ t) for t in _candidates(crossed, orders, residual)]
-        gains = [_gain(term, residual, groups) for term in terms]
+    trends = np.hstack([ones, *(curve[:, :1] for curve in curves), *sorted(flags, key=np.size)])
+    trends = trends[:, 1 : 1 + MOST_CROSSED_TERMS]
+    trends = (trends - trends.mean(axis=0)) / (trends.std(axis=0) + 1e-12)
+    index = trends @ np.linalg.lstsq(trends.T @ trends, trends.T @ residual[:, 0], rcond=1e-8)[0]
+    stepped = [(row, np.argsort(row)) for row in trends.T[: len(curves)]]
+    most_terms = basis.shape[1] + min(MOST_ADDED_TERMS, n_rows // ROWS_A_TERM)
+    while basis.shape[1] < most_terms:
+        fitted = basis @ (basis.T @ residual)
+        left = residual - fitted
+        candidates = [_sharpest_step(row, order, left) for row, order in stepped]
+        if len(levels) > 1:  # Covariates seldom just add up: a class, for one, saturates.
+            candidates += [_curve_terms(score, n_knots) for score in (index, fitted[:, 0])]
+            candidates += _bends(trends, left, n_knots)
+        terms = [orthonormal(more, beside=basis) for more in candidates]
+        gains = [_gain(more, left, groups) for more in terms]
         if max(gains, default=0) < LEAST_GAIN:
             break
-        best = terms[int(np.argmax(gains))]
-        basis = np.column_stack([basis, best / np.linalg.norm(best)])
+        basis = np.hstack([basis, terms[int(np.argmax(gains))]])
     return basis
 
 
-def orthonormal(terms: np.ndarray) -> np.ndarray:
+def orthonormal(terms: np.ndarray, beside: np.ndarray | None = None) -> np.ndarray:
+    """A basis of the terms, or of what they add to the orthonormal columns `beside`."""
     terms = terms / np.maximum(np.linalg.norm(terms, axis=0), 1e-300)
+    if beside is not None:
+        terms = terms - beside @ (beside.T @ terms)
     vectors, sizes, _ = np.linalg.svd(terms, full_matrices=False)
-    return vectors[:, sizes > 1e-8 * sizes[0]]
+    return vectors[:, sizes > 1e-6]
 
 
 def _curve_terms(row: np.ndarray, n_knots: int) -> np.ndarray:
@@ -82,23 +91,28 @@ def _curve_terms(row: np.ndarray, n_knots: int) -> np.ndarray:
     return np.column_stack([x, slopes[:, :-1] - slopes[:, -1:], *others])
 
 
-def _candidates(
-    crossed: np.ndarray, orders: np.ndarray, residual: np.ndarray
-) -> Iterator[np.ndarray]:
-    """Each curve's sharpest step, and the product of two covariates that fits best."""
-    for trend, order in zip(crossed.T, orders, strict=False):
-        ordered = trend[order]
-        drift = (residual[order].cumsum(axis=0)[:-1] ** 2).sum(axis=1) * (np.diff(ordered) > 0)
-        yield (trend > ordered[drift.argmax()]).astype(float)
-    if crossed.shape[1] > 1:
-        fits = sum(np.triu((crossed.T * output) @ crossed, 1) ** 2 for output in residual.T)
-        first, second = np.divmod(np.argmax(fits), crossed.shape[1])
-        yield crossed[:, first] * crossed[:, second]
+def _sharpest_step(row: np.ndarray, order: np.ndarray, residual: np.ndarray) -> np.ndarray:
+    drift = (residual[order].cumsum(axis=0)[:-1] ** 2).sum(axis=1) * (np.diff(row[order]) > 0)
+    return (row > row[order[drift.argmax()]])[:, None].astype(float)
 
 
-def _gain(term: np.ndarray, residual: np.ndarray, groups: np.ndarray | None) -> float:
-    if (term**2).mean() < 1e-12:
-        return 0.0
-    parts = term[:, None] * residual
-    parts = parts if groups is None else sum_by(groups, parts)
-    return float((parts.sum(axis=0) ** 2 / ((parts**2).sum(axis=0) + 1e-30)).max())
+def _bends(trends: np.ndarray, residual: np.ndarray, n_knots: int) -> Iterator[np.ndarray]:
+    """The product of two covariates that fits best, and a curve along the sharpest bend."""
+    if trends.shape[1] < 2:
+        return
+    bend = max(((trends.T * output) @ trends for output in residual.T), key=np.linalg.norm)
+    first, second = np.divmod(np.argmax(np.triu(bend, 1) ** 2), len(bend))
+    yield trends[:, [first]] * trends[:, [second]]
+    sizes, directions = np.linalg.eigh(bend)
+    yield _curve_terms(trends @ directions[:, np.abs(sizes).argmax()], n_knots)
+
+
+def _gain(terms: np.ndarray, residual: np.ndarray, groups: np.ndarray | None) -> float:
+    """The squared standard errors by which the terms fit an output, beyond chance."""
+
+    def of_output(output: np.ndarray) -> float:
+        parts = terms * output[:, None]
+        parts = parts if groups is None else sum_by(groups, parts)
+        return float((parts.sum(axis=0) ** 2 / ((parts**2).sum(axis=0) + 1e-30) - 1).sum())
+
+    return max(map(of_output, residual.T)) if terms.size else 0.0

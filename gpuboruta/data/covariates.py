@@ -5,15 +5,16 @@ from typing import Any, NamedTuple
 import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from gpuboruta.backend.arrays import Array, namespace, sum_by, to_host
 from gpuboruta.backend.device import CPU
 from gpuboruta.backend.trees import N_CODES
 from gpuboruta.data.containers import Table, as_table, is_dask, is_frame
 from gpuboruta.data.covariate_basis import as_levels, build_basis, orthonormal
-from gpuboruta.data.outcomes import check_aligned
+from gpuboruta.data.outcomes import Outcome, check_aligned
 from gpuboruta.data.strata import find_strata
-from gpuboruta.data.targets import Target
+from gpuboruta.data.targets import Target, build_target, cox_risk
 from gpuboruta.data.values import Values, column_values
 
 
@@ -26,7 +27,16 @@ class Adjusted(NamedTuple):
 
 
 def read_covariates(X: Table, covariates: Any) -> Values:
+    if isinstance(covariates, str | list) and len(covariates) != X.shape[0]:
+        raise ValueError(
+            f"covariates must hold values for each of X's {X.shape[0]} rows, not column names. "
+            "Pass the columns themselves, such as frame[['age', 'batch']]."
+        )
     check_aligned(X, covariates, "covariates")
+    if 0 in getattr(covariates, "shape", ()):
+        raise ValueError("covariates has no columns. Pass None for no adjustment.")
+    if sparse.issparse(covariates):
+        covariates = covariates.toarray()
     if nw.dependencies.is_into_series(covariates):
         covariates = nw.from_native(covariates, series_only=True).to_frame().to_native()
     elif not is_frame(covariates):
@@ -36,12 +46,18 @@ def read_covariates(X: Table, covariates: Any) -> Values:
 
 
 def adjust_target(
-    target: Target, covariates: Values, groups: np.ndarray | None, rng: np.random.Generator
+    outcome: Outcome,
+    weights: np.ndarray | None,
+    covariates: Values,
+    groups: np.ndarray | None,
+    rng: np.random.Generator,
 ) -> Adjusted:
-    numbers, n_rows = covariates.numbers, len(target.residual)
-    weight = np.ones(n_rows) if target.weight is None else target.weight.astype(float)
-    levels = as_levels(*covariates)
+    numbers, levels, n_rows = covariates.numbers, as_levels(*covariates), len(outcome.values)
+    target = build_target(outcome, weights)
     basis = build_basis(numbers, levels, target.residual, groups)
+    risk = None if outcome.event is None else cox_risk(outcome, weights, basis)
+    target = target if risk is None else build_target(outcome, weights, risk)
+    weight = np.ones(n_rows) if target.weight is None else target.weight.astype(float)
     root = np.sqrt(weight)[:, None]
     weighted = basis if target.weight is None else orthonormal(root * basis)
 
@@ -49,7 +65,8 @@ def adjust_target(
         return root * (weighted @ (weighted.T @ (residual / root)))
 
     explained = fitted(target.residual)
-    strata = find_strata(numbers, levels, target.residual - explained, explained, weight)
+    score = explained[:, 0] / weight if risk is None else risk
+    strata = find_strata(numbers, levels, target.residual - explained, score)
     shares = (weight / np.bincount(strata, weight)[strata])[:, None]
 
     def unexplained(residual: np.ndarray) -> np.ndarray:

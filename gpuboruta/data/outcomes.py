@@ -1,5 +1,6 @@
 """Checking y and the other inputs that have one entry a row, and telling what y is."""
 
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
@@ -26,14 +27,28 @@ def check_aligned(X: Table, other: Any, name: str) -> None:
             f"Found inconsistent numbers of samples: X has {X.shape[0]} rows and {name} has "
             f"{shape[0] if shape else 'no rows'}. Give {name} one entry for each row of X."
         )
-    indexed = isinstance(X, pd.DataFrame) and isinstance(other, pd.Series | pd.DataFrame)
-    if indexed and not X.index.equals(other.index):
-        reordered = X.index.isin(other.index).all()
-        fault = "the same index in a different order" if reordered else "different indexes"
-        raise ValueError(
-            f"X and {name} have {fault}. Align them with {name}.loc[X.index], or pass "
-            f"{name}.to_numpy() if the rows already match by position."
-        )
+    check_indexes(X=X, **{name: other})
+
+
+def check_indexes(**inputs: Any) -> None:
+    """Refuse pandas inputs of one length whose indexes differ."""
+    indexes = {k: v.index for k, v in inputs.items() if isinstance(v, pd.Series | pd.DataFrame)}
+    for (first, index), (name, other) in pairwise(indexes.items()):
+        if len(index) == len(other) and not index.equals(other):
+            by_position = f"pass {name}.to_numpy() if the rows already match by position."
+            if is_reordered(index, other):
+                raise ValueError(
+                    f"{first} and {name} have the same index in a different order. Align them "
+                    f"with {name}.loc[{first}.index], or {by_position}"
+                )
+            raise ValueError(
+                f"{first} and {name} have different indexes. Join them on the samples' IDs, or "
+                + by_position
+            )
+
+
+def is_reordered(index: pd.Index, other: pd.Index) -> bool:
+    return bool(index.isin(other).all() and other.isin(index).all())
 
 
 def as_vector(X: Table, values: Any, name: str) -> np.ndarray:
@@ -86,6 +101,8 @@ def as_outcome(y: np.ndarray, task: str = "auto", *, labelled: bool = False) -> 
         y = pd.Series(y).infer_objects().to_numpy()
     if y.dtype == object and pd.api.types.infer_dtype(y) in ("mixed-integer-float", "decimal"):
         y = y.astype(float)
+    if y.dtype == object and pd.api.types.infer_dtype(y) in ("date", "datetime"):
+        y = pd.to_datetime(y, utc=True).tz_localize(None).to_numpy()
     if y.dtype.kind in "mM":
         y = y.astype(np.int64).astype(float)
     numeric = y.dtype.kind in "biuf"
@@ -126,8 +143,8 @@ def _looks_like_classes(classes: np.ndarray, labels: np.ndarray) -> bool:
         return True
     if labels.dtype.kind == "f" or not counted or count > 100:
         return False
-    # A count thins out towards its largest values, and labels do not.
-    return bool((labels[classes] > 0.75 * labels.max()).mean() > 0.05)
+    # A count thins out to single rows at its largest values, and labels do not.
+    return bool(np.bincount(classes).min() > 2 or (labels[classes] > 0.75 * count).mean() > 0.05)
 
 
 def _survival(y: np.ndarray, task: str) -> Outcome:

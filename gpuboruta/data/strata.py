@@ -7,34 +7,28 @@ from scipy.stats import rankdata
 from gpuboruta.backend.arrays import sum_by
 
 ROWS_A_STRATUM = 25
-MOST_BANDS = 8
+MOST_BANDS = 4
+FEWEST_SCORE_BANDS = 8
 
 
 def find_strata(
-    numbers: np.ndarray,
-    levels: list[np.ndarray | None],
-    residual: np.ndarray,
-    fitted: np.ndarray,
-    weight: np.ndarray,
+    numbers: np.ndarray, levels: list[np.ndarray | None], residual: np.ndarray, score: np.ndarray
 ) -> np.ndarray:
-    """Cross the covariates that matter most while strata stay large, then band by the fit."""
+    """Cross the covariates that most change the spread, then band by the fitted `score`."""
     n_rows = len(residual)
     most = int(min(n_rows / ROWS_A_STRATUM, 2 * n_rows**0.5))
     spread = np.abs(residual) - np.abs(residual).mean(axis=0)
 
-    def explained(values: np.ndarray, by: np.ndarray) -> float:
-        return float((sum_by(by, values) ** 2 / np.bincount(by, weight)[:, None]).sum()) - by.max()
+    def explained(by: np.ndarray) -> float:
+        return float((sum_by(by, spread) ** 2 / np.bincount(by)[:, None]).sum())
 
     strata = np.zeros(n_rows, int)
     factors = [_bands(row) if lv is None else lv for row, lv in zip(numbers, levels, strict=True)]
-    factors.sort(key=lambda factor: -explained(spread, factor) - explained(fitted, factor))
-    for factor in factors:
+    for factor in sorted(factors, key=explained, reverse=True):
         crossed = pd.factorize(strata * (factor.max() + 1) + factor)[0]
-        # One factor alone is already in the basis, so it may cut finer than a crossing.
-        if crossed.max() < (most if strata.any() else n_rows // 5):
+        if crossed.max() < most / FEWEST_SCORE_BANDS:
             strata = crossed
-    score = pd.Series((fitted[:, 0] / weight).round(6))
-    rank = score.groupby(strata).rank(method="min").to_numpy() - 1
+    rank = pd.Series(score.round(6)).groupby(strata).rank(method="min").to_numpy() - 1
     sizes = np.bincount(strata)[strata]
     band = rank * np.maximum(sizes * most // n_rows, 1) // sizes
     return pd.factorize(strata * n_rows + band.astype(int))[0]

@@ -8,7 +8,7 @@ import pandas as pd
 
 from gpuboruta.data.containers import Table
 from gpuboruta.data.covariates import adjust_target, read_covariates
-from gpuboruta.data.outcomes import as_outcome, as_vector, as_weights, is_labelled
+from gpuboruta.data.outcomes import as_outcome, as_vector, as_weights, check_indexes, is_labelled
 from gpuboruta.data.targets import Target, build_target, discount_groups
 
 FEWEST_ROWS = 10
@@ -38,6 +38,9 @@ def prepare_study(
 ) -> Study:
     if y is None:
         raise ValueError("This selector requires y to be passed, but the target y is None.")
+    check_indexes(X=X, y=y, sample_weight=sample_weight, covariates=covariates, groups=groups)
+    if task == "survival" and isinstance(y, pd.DataFrame):
+        y = y.to_records(index=False)
     weights = None if sample_weight is None else as_weights(X, sample_weight)
     rows = None if weights is None or weights.all() else np.flatnonzero(weights)
     kept = slice(None) if rows is None else rows
@@ -49,15 +52,14 @@ def prepare_study(
         )
     weights = None if weights is None else weights[kept]
     outcome = as_outcome(labels, task, labelled=is_labelled(y))
-    target = build_target(outcome, weights if weights is not None and np.ptp(weights) else None)
-
-    basis = strata = None
     if groups is not None:
         groups = _number_groups(as_vector(X, groups, "groups")[kept])
-    if covariates is not None:
-        values = read_covariates(X, covariates)
+    if covariates is None:
+        target, basis, strata = build_target(outcome, weights), None, None
+    else:
+        values, rng = read_covariates(X, covariates), np.random.default_rng([seed, 0, 1])
         values = values._replace(numbers=values.numbers[:, kept])
-        target, basis, strata = adjust_target(target, values, groups, np.random.default_rng(seed))
+        target, basis, strata = adjust_target(outcome, weights, values, groups, rng)
     if groups is not None:
         target = discount_groups(target, groups)
     return Study(outcome.task, labels, weights, rows, target, groups, basis, strata)

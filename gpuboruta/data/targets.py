@@ -1,5 +1,6 @@
 """Every outcome as one least-squares problem, which the screens and the trees share."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -12,6 +13,7 @@ from gpuboruta.data.outcomes import Outcome
 
 MOST_CLASSES = 32
 SMALLEST_CLASS = 5
+MOST_COX_STEPS = 25
 
 
 @dataclass(frozen=True)
@@ -52,10 +54,12 @@ class Target:
         return float(np.clip(float(kurtosis), 1, len(squares) / 10))
 
 
-def build_target(outcome: Outcome, weights: np.ndarray | None) -> Target:
+def build_target(outcome: Outcome, weights: np.ndarray | None, risk: Array = 0.0) -> Target:
+    """`risk` is the log hazard that covariates give each row of a survival outcome."""
+    weights = weights if weights is not None and np.ptp(weights) else None
     weight = _relative(weights)
     if outcome.event is not None:
-        residual, weight = _log_rank(outcome.values, outcome.event, weight)
+        residual, weight = _log_rank(outcome, weight)(risk)
     else:
         is_quantity = outcome.task == "regression"
         values = _normal_scores(outcome.values) if is_quantity else _indicators(outcome.values)
@@ -87,15 +91,34 @@ def _indicators(classes: np.ndarray) -> np.ndarray:
     return (output[classes, None] == np.arange(n_outputs)).astype(float)
 
 
-def _log_rank(
-    time: np.ndarray, event: np.ndarray, weight: np.ndarray | None
-) -> tuple[np.ndarray, np.ndarray]:
-    """Observed less expected events, and the expected: a split's gain is then a log-rank test."""
-    weight = np.ones(len(time)) if weight is None else weight
-    _, moment = np.unique(time, return_inverse=True)
-    at_risk = np.bincount(moment, weight)[::-1].cumsum()[::-1]
-    expected = weight * (np.bincount(moment, weight * event) / at_risk).cumsum()[moment]
-    return (weight * event - expected)[:, None], expected
+def _log_rank(outcome: Outcome, weights: np.ndarray | None) -> Callable[[Array], tuple]:
+    """From a risk to observed less expected events, and the expected: a log-rank test's terms."""
+    weight = np.ones(len(outcome.values)) if weights is None else weights / weights.mean()
+    observed = np.where(np.asarray(outcome.event), weight, 0)
+    moment = np.unique(outcome.values, return_inverse=True)[1]
+
+    def terms(risk: Array) -> tuple[np.ndarray, np.ndarray]:
+        exposed = weight * np.exp(risk)
+        at_risk = np.bincount(moment, exposed)[::-1].cumsum()[::-1]
+        expected = exposed * (np.bincount(moment, observed) / at_risk).cumsum()[moment]
+        return (observed - expected)[:, None], expected
+
+    return terms
+
+
+def cox_risk(outcome: Outcome, weights: np.ndarray | None, basis: np.ndarray) -> np.ndarray:
+    """Each row's log hazard in a Cox model on the orthonormal `basis`, by damped Newton steps."""
+    terms, risk = _log_rank(outcome, weights), np.zeros(len(basis))
+    ridge = np.eye(basis.shape[1]) / len(basis)
+    for _ in range(MOST_COX_STEPS):
+        residual, expected = terms(risk)
+        step = basis @ np.linalg.solve(
+            (basis.T * expected) @ basis + ridge, basis.T @ residual[:, 0]
+        )
+        risk += step / max(np.abs(step).max() / 2, 1)
+        if (expected * step**2).sum() < 0.01:
+            break
+    return risk
 
 
 def discount_groups(target: Target, groups: np.ndarray) -> Target:

@@ -1,5 +1,6 @@
 """The columns of any in-memory table as numbers: one row a column, NaN for a blank."""
 
+import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -13,17 +14,19 @@ from gpuboruta.backend.device import Device
 from gpuboruta.data.containers import Table, is_frame, select_columns
 
 _NUMBER_OBJECTS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
+SAMPLED_CELLS = 200
+_DECIMAL = re.compile(r"\s*[-+]?\d*\.\d+(e[-+]?\d+)?\s*", re.IGNORECASE)
 _DATE_OBJECTS = {"date", "datetime", "datetime64"}
 
 
 class Values(NamedTuple):
     numbers: Array
-    # Unordered categories, whose numbers count their levels in order of first appearance.
+    # Unordered categories, whose numbers count their levels in no meaningful order.
     is_category: np.ndarray
 
 
 def column_values(X: Table, device: Device) -> Values:
-    """The numbers keep each column's order, though huge integers may move to another origin."""
+    """Dates and durations count in microseconds. Huge integers may move to another origin."""
     if sparse.issparse(X):
         X = X.toarray(order="F")
     elif not is_frame(X) and X.dtype.kind in "OUSTmM":
@@ -102,11 +105,16 @@ def _from_origin(integers: Array, xp: Any) -> Array:
 
 def _series_values(series: nw.Series) -> tuple[np.ndarray, bool]:
     dtype = series.dtype
-    in_nanoseconds = getattr(dtype, "time_unit", None) == "ns"
     if dtype in (nw.Date, nw.Datetime):
-        series = series.dt.timestamp("ns" if in_nanoseconds else "us")
+        series = series.dt.timestamp("us")
+    elif dtype == nw.Duration("ns"):
+        return _series_values(series.dt.total_nanoseconds())[0] / 1000, False
     elif dtype == nw.Duration:
-        series = series.dt.total_nanoseconds() if in_nanoseconds else series.dt.total_microseconds()
+        series = series.dt.total_microseconds()
+    elif dtype == nw.Time:
+        series = series.cast(nw.Int64)
+    elif dtype == nw.String and _spells_numbers(series.head(SAMPLED_CELLS).to_list()):
+        return pd.to_numeric(series.to_numpy(), errors="coerce").astype(float), False
     elif dtype.is_nested():
         raise TypeError(f"Column {series.name!r} holds {dtype} values. Expand it or drop it.")
     elif not (dtype.is_numeric() or dtype == nw.Boolean):
@@ -139,8 +147,21 @@ def _typed(series: pd.Series) -> pd.Series:
     if content in _NUMBER_OBJECTS:
         return series.where(series.notna(), np.nan).astype(float)
     if content in _DATE_OBJECTS:
-        return pd.to_datetime(series, utc=True)
-    return pd.to_timedelta(series) if content == "timedelta" else series
+        zoned = getattr(series.dropna().iloc[0], "tzinfo", None)
+        return pd.to_datetime(series, utc=True) if zoned else series.astype("datetime64[us]")
+    if content in ("time", "timedelta"):
+        return pd.to_timedelta(series.map(str, na_action="ignore") if content == "time" else series)
+    is_text = content is not None or isinstance(dtype, pd.StringDtype)
+    if is_text and _spells_numbers(series.array[:SAMPLED_CELLS].tolist()):
+        return pd.to_numeric(series, errors="coerce").astype(float)
+    return series
+
+
+def _spells_numbers(cells: list[Any]) -> bool:
+    """Whether text is many distinct decimals. A stray word must not turn those into an ID."""
+    distinct = set(map(str, cells))
+    n_decimals = sum(_DECIMAL.fullmatch(cell) is not None for cell in distinct)
+    return n_decimals > max(15, len(distinct) / 2) and all(map(pd.api.types.is_scalar, cells))
 
 
 def _level_numbers(labels: Any, name: object) -> np.ndarray:
@@ -152,4 +173,6 @@ def _level_numbers(labels: Any, name: object) -> np.ndarray:
             f"Each argument must be a string or a number, but column {name!r} holds an "
             f"{error}. Expand it or drop it."
         ) from None
-    return levels.astype(np.float32 if len(found) < 2**24 else float)
+    # In order of appearance they would tell the row, and with it y in a sorted table.
+    mixed = np.random.default_rng([len(found), 5, 7]).permutation(len(found))
+    return mixed.astype(np.float32 if len(found) < 2**24 else float)[levels]

@@ -59,13 +59,14 @@ def read_again(piece: Table, origins: dict[int, int], levels: dict[int, Levels])
     for j, known in levels.items():
         numbers[j] = known.of(raw_column(piece, j))
     for j in set(np.flatnonzero(is_category).tolist()) - levels.keys():
-        found = _factorize(raw_column(piece, j))[1]
-        if len(found):
+        cells = raw_column(piece, j)
+        # Too few rows of numbers written as text do not show themselves as such.
+        numbers[j] = pd.to_numeric(np.asarray(cells, dtype=object), errors="coerce")
+        if np.isnan(numbers[j]).all() and len(found := _factorize(cells)[1]):
             raise ValueError(
                 f"A column that held numbers or dates in fit now holds labels, such as "
                 f"{found[0]!r}. Give it the type that it had in fit."
             )
-        numbers[j] = np.nan
     return numbers
 
 

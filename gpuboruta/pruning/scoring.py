@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.metrics import get_scorer, r2_score
+from sklearn.metrics import get_scorer, make_scorer, r2_score, roc_auc_score
 
 from gpuboruta.data.containers import Table
 from gpuboruta.pruning.sample import Sample
+
+LOPSIDED = 0.8
 
 
 def score_estimator(scoring: Any, estimator: Any, X: Table, y: Any, weights: Any) -> float:
@@ -22,6 +24,30 @@ def score_estimator(scoring: Any, estimator: Any, X: Table, y: Any, weights: Any
         return float(scorer(*arguments, sample_weight=weights))
     warnings.warn("scoring takes no sample_weight, so the scores are unweighted.", stacklevel=2)
     return float(scorer(*arguments))
+
+
+def default_scoring(sample: Sample) -> Any:
+    """None, for accuracy or R2; but accuracy hardly moves where one class holds most rows."""
+    if sample.classes is None:
+        return None
+    totals = np.bincount(sample.numbers[sample.kept], sample.weights_at(sample.kept))
+    return mean_auc_scorer(sample.classes) if totals.max() > LOPSIDED * totals.sum() else None
+
+
+def mean_auc_scorer(classes: np.ndarray) -> Any:
+    """ROC AUC of each class against the rest. Unlike scikit-learn's, a fold may lack a class."""
+    return make_scorer(_mean_auc, response_method="predict_proba", classes=classes)
+
+
+def _mean_auc(y: Any, chances: np.ndarray, classes: np.ndarray, sample_weight: Any = None) -> float:
+    chances = chances.reshape(len(y), -1)  # Of two classes, only the second has a column.
+    members = np.asarray(y)[:, None] == classes[-chances.shape[1] :]
+    areas = [
+        roc_auc_score(member, chance, sample_weight=sample_weight)
+        for member, chance in zip(members.T, chances.T, strict=True)
+        if 0 < member.sum() < len(member)
+    ]
+    return float(np.mean(areas)) if areas else 0.5
 
 
 def takes_weights(function: Callable) -> bool:

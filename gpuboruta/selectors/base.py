@@ -55,6 +55,8 @@ class TableSelector(SelectorMixin, BaseEstimator):
     def _feature_names(self) -> np.ndarray:
         if hasattr(self, "feature_names_in_"):
             return self.feature_names_in_
+        if self._labels:
+            return np.fromiter(self._labels, object)
         return np.array([f"x{k}" for k in range(self.n_features_in_)], dtype=object)
 
     def _get_support_mask(self) -> np.ndarray:

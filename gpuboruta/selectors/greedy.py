@@ -8,6 +8,7 @@ import pandas as pd
 
 from gpuboruta.boruta import passes
 from gpuboruta.data.containers import is_frame
+from gpuboruta.data.outcomes import is_reordered
 from gpuboruta.selectors.base import TableSelector, is_count
 from gpuboruta.selectors.boruta import EmptySelectionWarning, GPUBoruta
 
@@ -102,4 +103,4 @@ class GreedyBorutaPy(TableSelector):
 
 def _only_renumbered(X: Any, y: pd.Series | pd.DataFrame) -> bool:
     """False where X has y's labels in another order: pairing those by position would be wrong."""
-    return not (isinstance(X, pd.DataFrame) and X.index.isin(y.index).all())
+    return not (isinstance(X, pd.DataFrame) and is_reordered(X.index, y.index))

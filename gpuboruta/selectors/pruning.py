@@ -29,7 +29,8 @@ class RecursiveEliminationCV(PathSelector):
     cv : int, splitter or list of (train, test), optional
         A number (5 by default) makes shuffled folds, with even classes and whole groups.
     scoring : str or callable, optional
-        As in scikit-learn. By default the estimator's `score`: accuracy or R2 for the trees.
+        As in scikit-learn. By default the estimator's `score`: accuracy or R2 for the trees, which
+        score the sizes by ROC AUC instead where one class holds over 80% of the rows.
     importance_getter : {"auto", "permutation"} or callable, default="auto"
         "auto" is the trees' gain beyond chance, `feature_importances_`, or the size of `coef_`.
         "permutation" and a callable `(estimator, X, y)` use held-out rows of the training fold.
@@ -61,6 +62,8 @@ class RecursiveEliminationCV(PathSelector):
         The positions of the columns, best first. The subset of size n is the first n.
     estimator_ : estimator
         Fitted on the selected columns of all rows.
+    scoring_ : str, callable or None
+        What `cv_results_` was scored by; None is the estimator's `score`.
     task_, device_ : str
         What "auto" chose.
     """

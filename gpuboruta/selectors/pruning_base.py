@@ -12,7 +12,7 @@ from sklearn.metrics import get_scorer_names
 from sklearn.utils import ClassifierTags, RegressorTags, Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
-from tqdm.auto import tqdm
+from tqdm import tqdm
 
 from gpuboruta import plotting
 from gpuboruta.backend.device import resolve_device
@@ -23,7 +23,7 @@ from gpuboruta.data.outcomes import as_vector, as_weights
 from gpuboruta.pruning.folds import Job
 from gpuboruta.pruning.path import Lane, Path, tabulate, walk
 from gpuboruta.pruning.sample import Sample, read_sample
-from gpuboruta.pruning.scoring import score_estimator
+from gpuboruta.pruning.scoring import default_scoring, score_estimator
 from gpuboruta.pruning.search import Search
 from gpuboruta.pruning.splits import make_splits, whole
 from gpuboruta.pruning.tables import load_columns
@@ -139,7 +139,9 @@ class PathSelector(MetaEstimatorMixin, TableSelector):
             table = load_columns(table, np.arange(table.shape[1]))
         names = getattr(self, "feature_names_in_", None)
         dress = partial(as_estimator, names=names, device=self.device, seed=seed)
-        job = Job(table, sample, self.scoring, seed)
+        is_ours = self.scoring is None and self.estimator is None
+        self.scoring_ = default_scoring(sample) if is_ours else self.scoring
+        job = Job(table, sample, self.scoring_, seed)
         return Search(job, [whole(sample), *splits], self.estimator, dress, workers, self.n_jobs)
 
     def _follow(self, search: Search, sizes: list[int]) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
-from tqdm.auto import tqdm
+from tqdm import tqdm
 
 from gpuboruta.data.containers import Table, as_table, column_names
 from gpuboruta.data.outcomes import Outcome, as_outcome, as_vector, as_weights, is_labelled
