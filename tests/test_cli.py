@@ -28,7 +28,7 @@ def frame():
     batch = rng.integers(2, size=n)
     return frame.assign(
         a=a,
-        twin=-a + rng.normal(0, 0.2, n),
+        twin=-a + rng.normal(0, 0.5, n),
         b=b,
         marker=rng.normal(3 * batch),
         status=np.where(rng.normal(1.5 * a + b + 3 * batch, 0.3) > 1.5, "ill", "well"),
