@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
+from scipy import sparse
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import ExtraTreesClassifier
-from sklearn.linear_model import LinearRegression, Ridge
+from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge, RidgeClassifier
 from sklearn.metrics import f1_score, make_scorer
 from sklearn.model_selection import KFold, TimeSeriesSplit, cross_validate
 from sklearn.neighbors import KNeighborsRegressor
@@ -346,3 +347,48 @@ def test_madelon_after_gpuboruta(data_folder):
     outcomes = [benchmark.madelon(seed) for seed in range(2)]
     assert max(outcome["kept"] for outcome in outcomes) <= 20
     assert np.mean([outcome["fresh_accuracy"] for outcome in outcomes]) >= 0.86
+
+
+@pytest.mark.parametrize(
+    ("estimator", "container"),
+    [
+        (LinearRegression(), pd.DataFrame),
+        (LinearRegression(), sparse.csr_array),
+        (make_pipeline(StandardScaler(), "passthrough", Ridge()), np.asarray),
+    ],
+)
+def test_the_units_of_a_column_do_not_change_a_linear_ranking(estimator, container):
+    X, y = linear(p=4)
+    selector = quick(RecursiveEliminationCV, estimator).fit(container(X * [100, 1, 0.01, 1]), y)
+    assert selector.feature_order_[:2].tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("estimator", [LogisticRegression(C=0.01), RidgeClassifier()])
+def test_a_rare_class_keeps_its_columns_with_an_estimator_too(estimator):
+    X, y = linear(400, 4)
+    selector = quick(RecursiveEliminationCV, estimator).fit(X, np.where(y > 6, "case", "control"))
+    assert selector.support_[:2].all()
+    assert selector.cv_results_["mean_test_score"].max() > 0.95
+
+
+@pytest.mark.parametrize("scoring", ["recall", "neg_mean_absolute_error"])
+def test_labels_score_alike_as_floats_and_as_integers(scoring):
+    X, y = linear(90, 2)
+    floats, integers = (
+        quick(ForwardSelectorCV, scoring=scoring).fit(X, np.where(y > 2, 1, 5).astype(kind))
+        for kind in (float, int)
+    )
+    np.testing.assert_equal(floats.cv_results_, integers.cv_results_)
+
+
+def test_a_scoring_that_does_not_suit_y_is_named():
+    X, y = linear(60, 2)
+    with pytest.raises(ValueError, match="pos_label"):
+        quick(ForwardSelectorCV, scoring="recall").fit(X, np.where(y > 0, "case", "control"))
+    with pytest.raises(ValueError, match="read as a quantity"):
+        quick(ForwardSelectorCV, scoring="roc_auc").fit(X, y)
+
+
+def test_default_folds_of_a_few_quantities_all_have_a_score():
+    selector = ForwardSelectorCV(Ridge(), random_state=0).fit(*linear(8, 2))
+    assert np.isfinite(selector.cv_results_["mean_test_score"]).all()

@@ -76,8 +76,30 @@ def test_subsamples_keep_groups_whole_and_every_class():
 
 
 @pytest.mark.parametrize(
-    "mistake", [{"fraction": 0}, {"n_subsamples": 0}, {"covariates": np.zeros(200)}]
+    "mistake",
+    [
+        {"fraction": 0},
+        {"fraction": 0.8, "groups": np.arange(200) % 2},
+        {"n_subsamples": 0},
+        {"covariates": np.zeros(200)},
+    ],
 )
 def test_a_mistake_is_named(mistake):
     with pytest.raises(ValueError, match=next(iter(mistake))):
         selection_stability(ForwardSelectorCV(), *linear(), **mistake)
+
+
+def test_survival_as_a_frame():
+    X, risk = linear(100, 2)
+    y = pd.DataFrame({"event": np.arange(100) % 4 > 0, "time": np.exp(-risk / 4)})
+    found = selection_stability(GPUBoruta(task="survival", random_state=0), X, y, n_subsamples=1)
+    assert found["x0"] == 1
+
+
+def test_weights_in_another_order_than_y_are_refused():
+    X, y = linear()
+    y, weights = pd.Series(y), pd.Series(np.arange(1, 201))[::-1]
+    with pytest.raises(ValueError, match="different order"):
+        ForwardSelectorCV().fit(X, y, weights)
+    with pytest.raises(ValueError, match="different order"):
+        selection_stability(GPUBoruta(), X, y, sample_weight=weights)

@@ -1,13 +1,19 @@
 """Folds on which the user's own estimator gets the columns in the user's own container."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import StandardScaler
 
 from gpuboruta.backend.arrays import to_host
+from gpuboruta.backend.device import CPU
+from gpuboruta.data.containers import Table
+from gpuboruta.data.values import column_values
 from gpuboruta.pruning.folds import Fold, Job, checked_importances
 from gpuboruta.pruning.scoring import takes_weights
 from gpuboruta.pruning.splits import Split
@@ -32,7 +38,10 @@ class EstimatorFold(Fold):
         return self._last[1]
 
     def own_importances(self, columns: np.ndarray) -> np.ndarray:
-        return checked_importances(_importances(self.estimator(columns)), len(columns))
+        rows = self.split.train
+        inputs, weights = partial(self.job.table, rows, columns), self.job.sample.weights_at(rows)
+        importances = _importances(self.estimator(columns), inputs, weights)
+        return checked_importances(importances, len(columns))
 
     def best_first(self, columns: np.ndarray, importances: np.ndarray) -> np.ndarray:
         luck = np.random.default_rng([self.job.seed, 4]).random(self.job.X.shape[1])
@@ -62,20 +71,36 @@ def _weight_argument(estimator: Any) -> str:
     return "sample_weight"
 
 
-def _importances(estimator: Any) -> np.ndarray:
+def _importances(estimator: Any, inputs: Callable[[], Table], weights: Any) -> np.ndarray:
+    """`inputs` gives the estimator's training rows, which only coefficients need."""
     if isinstance(estimator, Pipeline):
-        importances = _importances(estimator[-1])
+        importances = _importances(
+            estimator[-1], lambda: _at_last_step(estimator, inputs()), weights
+        )
         return importances[_outputs_of_inputs(estimator, len(importances))]
     if hasattr(estimator, "feature_importances_"):
         return np.asarray(to_host(estimator.feature_importances_))
     if hasattr(estimator, "coef_"):
         coef = estimator.coef_
         coef = coef.toarray() if sparse.issparse(coef) else to_host(coef)
-        return np.linalg.norm(np.atleast_2d(coef), axis=0)
+        # A bare coefficient would rank a column in grams below the same one in kilograms.
+        return np.linalg.norm(np.atleast_2d(coef), axis=0) * _deviations(inputs(), weights)
     raise ValueError(
         "importance_getter='auto' needs feature_importances_ or coef_, and a fitted "
         f"{type(estimator).__name__} has neither. {_REMEDY}"
     )
+
+
+def _at_last_step(pipeline: Pipeline, X: Table) -> Table:
+    for _, step in pipeline.steps[:-1]:
+        if hasattr(step, "transform"):  # "passthrough" and resamplers have none.
+            X = step.transform(X)
+    return X
+
+
+def _deviations(X: Table, weights: Any) -> np.ndarray:
+    numbers = X if sparse.issparse(X) else column_values(X, CPU).numbers.T
+    return np.sqrt(StandardScaler(with_mean=False).fit(numbers, sample_weight=weights).var_)
 
 
 def _outputs_of_inputs(pipeline: Pipeline, n_outputs: int) -> np.ndarray:

@@ -10,7 +10,7 @@ import pandas as pd
 from sklearn.exceptions import DataConversionWarning
 
 from gpuboruta.data.containers import Table
-from gpuboruta.data.outcomes import as_outcome, as_vector, as_weights, is_labelled
+from gpuboruta.data.outcomes import as_outcome, as_vector, as_weights, check_indexes, is_labelled
 
 MOST_MEAN_COUNT = 4
 
@@ -50,6 +50,7 @@ class Sample:
 def read_sample(X: Table, y: Any, sample_weight: Any, groups: Any, task: str) -> Sample:
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
+    check_indexes(X=X, y=y, sample_weight=sample_weight, groups=groups)
     labels = as_vector(X, y, "y")
     if labels.dtype.names:
         raise ValueError(

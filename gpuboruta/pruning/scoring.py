@@ -3,16 +3,20 @@
 import inspect
 import warnings
 from collections.abc import Callable
+from numbers import Real
 from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.metrics import get_scorer, make_scorer, r2_score, roc_auc_score
 
+from gpuboruta.backend.arrays import to_host
 from gpuboruta.data.containers import Table
 from gpuboruta.pruning.sample import Sample
 
 LOPSIDED = 0.8
+# Metrics of the class that is labelled 1.
+ONE_SIDED = ("average_precision", "f1", "jaccard", "precision", "recall")
 
 
 def score_estimator(scoring: Any, estimator: Any, X: Table, y: Any, weights: Any) -> float:
@@ -26,12 +30,33 @@ def score_estimator(scoring: Any, estimator: Any, X: Table, y: Any, weights: Any
     return float(scorer(*arguments))
 
 
-def default_scoring(sample: Sample) -> Any:
-    """None, for accuracy or R2; but accuracy hardly moves where one class holds most rows."""
+def check_positive_class(scoring: Any, classes: np.ndarray | None) -> None:
+    if scoring in ONE_SIDED and classes is not None and len(classes) == 2:
+        labels = classes.tolist()
+        if 1 not in labels:
+            raise ValueError(
+                f"scoring={scoring!r} is about the class labelled 1, and y has {labels}. Pass y "
+                "as True for the class that matters, or use make_scorer with a pos_label."
+            )
+
+
+def default_scoring(sample: Sample, estimator: Any) -> Any:
+    """None, for the model's `score`; but accuracy hardly moves where one class holds most rows."""
     if sample.classes is None:
         return None
     totals = np.bincount(sample.numbers[sample.kept], sample.weights_at(sample.kept))
-    return mean_auc_scorer(sample.classes) if totals.max() > LOPSIDED * totals.sum() else None
+    if totals.max() <= LOPSIDED * totals.sum():
+        return None
+    if estimator is None:
+        return mean_auc_scorer(sample.classes)
+    has_margin = len(sample.classes) == 2 and hasattr(estimator, "decision_function")
+    return mean_auc if has_margin or hasattr(estimator, "predict_proba") else None
+
+
+def mean_auc(estimator: Any, X: Table, y: Any, sample_weight: Any = None) -> float:
+    """`mean_auc_scorer` for the user's estimator, which knows only the classes that it has seen."""
+    respond = getattr(estimator, "predict_proba", None) or estimator.decision_function
+    return _mean_auc(y, to_host(respond(X)), to_host(estimator.classes_), sample_weight)
 
 
 def mean_auc_scorer(classes: np.ndarray) -> Any:
@@ -66,13 +91,24 @@ def score_output(scoring: Any, output: np.ndarray, sample: Sample, rows: np.ndar
     if classes is None:
         if scoring is None:
             return float(r2_score(truth, output, sample_weight=weights))
-        return score_estimator(scoring, _EchoRegressor(), output, truth, weights)
+        try:
+            return score_estimator(scoring, _EchoRegressor(), output, truth, weights)
+        except AttributeError as error:
+            raise ValueError(
+                f"scoring={scoring!r} needs class probabilities, and y was read as a quantity. "
+                "Use a scoring such as 'r2', or pass task='classification'."
+            ) from error
     if scoring is None:
         return float(np.average(output.argmax(axis=1) == truth, weights=weights))
-    # A named metric has no label among its settings, and class numbers are quicker than text.
-    if isinstance(scoring, str) and classes.dtype.kind not in "iu":
-        classes = np.arange(len(classes))
+    if isinstance(scoring, str):
+        classes = _as_integers(classes)
     return score_estimator(scoring, _EchoClassifier(classes), output, classes[truth], weights)
+
+
+def _as_integers(classes: np.ndarray) -> np.ndarray:
+    """Whole numbers keep their value, on which a metric may depend. Others get their position."""
+    whole = all(isinstance(label, Real) and label % 1 == 0 for label in classes.tolist())
+    return classes.astype(int) if whole else np.arange(len(classes))
 
 
 def fit_of_outputs(outputs: np.ndarray, sample: Sample, rows: np.ndarray) -> np.ndarray:

@@ -32,7 +32,9 @@ def make_splits(cv: Any, X: Table, sample: Sample, seed: int) -> list[Split]:
     if cv is None or isinstance(cv, Integral):
         unit = "sample" if sample.groups is None else "group"
         n_units = _count_units(sample, sample.kept)
-        n_folds = int(cv or np.clip(n_units, 2, DEFAULT_FOLDS))
+        rows_a_fold = 2 if sample.classes is None else 1  # One row has no R2.
+        most = min(n_units, len(sample.kept) // rows_a_fold)
+        n_folds = int(cv or np.clip(most, 2, DEFAULT_FOLDS))
         if n_units < n_folds:
             raise ValueError(
                 f"{n_folds} folds cannot be made from {n_units} {unit}(s). Lower cv, or add more."

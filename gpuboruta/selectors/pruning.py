@@ -14,8 +14,8 @@ AUTO_MOST_FEATURES = 100
 class RecursiveEliminationCV(PathSelector):
     """Drop the least important features step by step, and keep the size that scores best.
 
-    Each fold ranks the features on its own training rows, so `cv_results_` is free of selection
-    bias. The features that are kept come from the same steps on all rows.
+    Each fold ranks the features on its own training rows, so no test row has a say in the subset
+    that it scores. The features that are kept come from the same steps on all rows.
 
     Parameters
     ----------
@@ -29,10 +29,11 @@ class RecursiveEliminationCV(PathSelector):
     cv : int, splitter or list of (train, test), optional
         A number (5 by default) makes shuffled folds, with even classes and whole groups.
     scoring : str or callable, optional
-        As in scikit-learn. By default the estimator's `score`: accuracy or R2 for the trees, which
-        score the sizes by ROC AUC instead where one class holds over 80% of the rows.
+        As in scikit-learn. By default the estimator's `score`: accuracy or R2 for the trees.
+        Where one class holds over 80% of the rows, the sizes are scored by ROC AUC instead.
     importance_getter : {"auto", "permutation"} or callable, default="auto"
-        "auto" is the trees' gain beyond chance, `feature_importances_`, or the size of `coef_`.
+        "auto" is the trees' gain beyond chance, `feature_importances_`, or the size of `coef_`
+        times the column's standard deviation.
         "permutation" and a callable `(estimator, X, y)` use held-out rows of the training fold.
     best_iteration_selection_criteria : str or callable, default="mean_test_score"
         A key of `cv_results_` to maximise, with ties to fewer features; or a function from

@@ -23,7 +23,7 @@ from gpuboruta.data.outcomes import as_vector, as_weights
 from gpuboruta.pruning.folds import Job
 from gpuboruta.pruning.path import Lane, Path, tabulate, walk
 from gpuboruta.pruning.sample import Sample, read_sample
-from gpuboruta.pruning.scoring import default_scoring, score_estimator
+from gpuboruta.pruning.scoring import check_positive_class, default_scoring, score_estimator
 from gpuboruta.pruning.search import Search
 from gpuboruta.pruning.splits import make_splits, whole
 from gpuboruta.pruning.tables import load_columns
@@ -139,8 +139,9 @@ class PathSelector(MetaEstimatorMixin, TableSelector):
             table = load_columns(table, np.arange(table.shape[1]))
         names = getattr(self, "feature_names_in_", None)
         dress = partial(as_estimator, names=names, device=self.device, seed=seed)
-        is_ours = self.scoring is None and self.estimator is None
-        self.scoring_ = default_scoring(sample) if is_ours else self.scoring
+        check_positive_class(self.scoring, sample.classes)
+        scoring = self.scoring
+        self.scoring_ = default_scoring(sample, self.estimator) if scoring is None else scoring
         job = Job(table, sample, self.scoring_, seed)
         return Search(job, [whole(sample), *splits], self.estimator, dress, workers, self.n_jobs)
 

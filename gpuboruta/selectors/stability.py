@@ -10,7 +10,14 @@ from sklearn.utils.validation import has_fit_parameter
 from tqdm import tqdm
 
 from gpuboruta.data.containers import Table, as_table, column_names
-from gpuboruta.data.outcomes import Outcome, as_outcome, as_vector, as_weights, is_labelled
+from gpuboruta.data.outcomes import (
+    Outcome,
+    as_outcome,
+    as_vector,
+    as_weights,
+    check_indexes,
+    is_labelled,
+)
 from gpuboruta.data.sources import ColumnSource
 from gpuboruta.pruning.tables import take_rows
 from gpuboruta.selectors.base import draw_seed, is_between, is_count, require
@@ -57,6 +64,9 @@ def selection_stability(
                 f"{type(selector).__name__} takes no {name}. Use GPUBoruta, or omit it."
             )
     table, params = as_table(X), selector.get_params(deep=False)
+    check_indexes(X=table, y=y, sample_weight=sample_weight, covariates=covariates, groups=groups)
+    if params.get("task") == "survival" and isinstance(y, pd.DataFrame):
+        y = y.to_records(index=False)
     weights = np.ones(table.shape[0]) if sample_weight is None else as_weights(table, sample_weight)
     kept, labels = np.flatnonzero(weights), as_vector(table, y, "y")
     outcome = as_outcome(labels[kept], params.get("task", "auto"), labelled=is_labelled(y))
@@ -106,6 +116,11 @@ def _draw(
     for stratum in np.unique(strata):
         members = np.flatnonzero(strata == stratum)
         drawn[rng.choice(members, max(1, round(fraction * len(members))), replace=False)] = True
+    if fraction < 1 and drawn.all():  # Any selection would then look stable.
+        raise ValueError(
+            f"With so few rows or groups, fraction={fraction} leaves none of the {len(drawn)} out, "
+            "so every subsample would be the same. Lower fraction."
+        )
     return drawn[units]
 
 
