@@ -123,6 +123,13 @@ def test_pruning_and_stability(select, tmp_path):
     assert table["stability"]["a"] == 1 and table["stability"].filter(like="noise").mean() < 0.2
 
 
+def test_a_refused_stability_keeps_the_selection(frame, tmp_path):
+    frame.assign(site=np.arange(len(frame)) % 4).to_csv(path := tmp_path / "few.csv", index=False)
+    options = ["--target", "status", "--groups", "site", "--stability", "2", "--out", str(tmp_path)]
+    assert main(["select", str(path), *options]) == 0
+    assert any("Stability was not measured" in note for note in record(tmp_path)["notes"])
+
+
 def test_pruning_keeps_what_predicts_a_rare_class(tmp_path):
     rng = np.random.default_rng(0)
     table = pd.DataFrame(rng.normal(size=(3000, 3)), columns=list("abc"))

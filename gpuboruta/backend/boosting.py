@@ -11,6 +11,7 @@ import xgboost
 
 from gpuboruta.backend.arrays import Array, namespace, to_host
 from gpuboruta.backend.device import Device
+from gpuboruta.backend.trees import per_column
 from gpuboruta.backend.workers import stop_if_interrupted
 
 CHECK_EVERY = 8  # Rounds between checks that the trees still split.
@@ -82,9 +83,7 @@ def boost(
         if splits is not None and splits == booster.get_score():
             break
     fitted = booster.predict(matrix, validate_features=False)[firsts]
-    scores: dict = booster.get_score(importance_type="total_gain")
-    gains = np.zeros(len(codes))
-    gains[[int(name[1:]) for name in scores]] = list(scores.values())
+    gains = per_column(booster, "total_gain")
     return Boosted(booster.reset(), gains), fitted
 
 

@@ -69,10 +69,14 @@ def gains_and_covers(
 ) -> np.ndarray:
     """The `total_gain` and `total_cover` of each row of `codes` after `steps` of boosting."""
     booster = _train(codes, label, weight, steps, params)
-    totals = np.zeros((2, len(codes)), np.float32)
-    for total, kind in zip(totals, ("total_gain", "total_cover"), strict=True):
-        scores: dict = booster.get_score(importance_type=kind)
-        total[[int(name[1:]) for name in scores]] = list(scores.values())
+    return np.stack([per_column(booster, kind) for kind in ("total_gain", "total_cover")])
+
+
+def per_column(booster: xgboost.Booster, importance_type: str) -> np.ndarray:
+    """XGBoost's importances, with 0 for the columns that it leaves out as unused."""
+    scores: dict = booster.get_score(importance_type=importance_type)
+    totals = np.zeros(booster.num_features(), np.float32)
+    totals[[int(name[1:]) for name in scores]] = list(scores.values())
     return totals
 
 

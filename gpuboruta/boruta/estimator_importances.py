@@ -12,7 +12,8 @@ from gpuboruta.backend.device import CPU
 from gpuboruta.backend.workers import Workers
 from gpuboruta.boruta.importances import Scores
 from gpuboruta.boruta.shadows import Shuffler
-from gpuboruta.data.containers import Table, is_dask, select_columns
+from gpuboruta.data.containers import Table
+from gpuboruta.data.slices import load_columns
 from gpuboruta.data.study import Study
 from gpuboruta.data.values import column_values
 
@@ -88,8 +89,7 @@ class EstimatorImportances:
             X.shape[0] * X.shape[1] * (8 + 24 * workers.n_threads),
             "An estimator needs X and its shadows as dense arrays. Use estimator=None.",
         )
-        whole = select_columns(X, np.arange(X.shape[1]), view=True)
-        columns = column_values(whole.compute() if is_dask(whole) else whole, CPU).numbers
+        columns = column_values(load_columns(X, np.arange(X.shape[1])), CPU).numbers
         columns = columns if study.rows is None else columns[:, study.rows]
         self._round = _Round(columns, study, estimator, n_estimators, seed)
         self._workers = workers

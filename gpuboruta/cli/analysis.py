@@ -66,17 +66,17 @@ class Analysis:
             run = Run(dataset, selector, options, args.command, inputs, timings=self.timings)
             run.notes += dataset.notes
             if args.prune:
-                run.pruner = self._prune(run)
+                with _optional(run, "Nothing was pruned"):
+                    run.pruner = self._prune(run)
             if args.stability:
-                run.stability = self._stability(selector, X, dataset.y, design)
+                with _optional(run, "Stability was not measured"):
+                    run.stability = self._stability(selector, X, dataset.y, design)
         return run
 
     def _prune(self, run: Run) -> Any:
         dataset, confirmed = run.dataset, np.flatnonzero(run.selector.support_)
         if len(confirmed) < 2:
-            run.notes.append("Nothing was pruned, as fewer than two features were confirmed.")
-            console.say(run.notes[-1])
-            return None
+            raise ValueError("Fewer than two features were confirmed.")
         name, classes = CRITERIA[self.args.prune], np.unique(np.asarray(dataset.y)[run.rows])
         pruner = gpuboruta.RecursiveEliminationCV(
             best_iteration_selection_criteria=(
@@ -107,3 +107,13 @@ class Analysis:
         console.print_leaders(run.table, run.counts["confirmed"] + run.counts["tentative"])
         if out is not None:
             print(f"\nReport: {out / 'report.html'}")
+
+
+@contextmanager
+def _optional(run: Run, outcome: str) -> Iterator[None]:
+    """A step that the data is too small for must not cost the selection before it."""
+    try:
+        yield
+    except ValueError as refusal:
+        run.notes.append(f"{outcome}. {refusal}")
+        console.say(run.notes[-1])

@@ -74,6 +74,13 @@ def as_vector(X: Table, values: Any, name: str) -> np.ndarray:
     return vector
 
 
+def as_labels(X: Table, y: Any, task: str) -> np.ndarray:
+    """y as a checked vector. Survival may come as a frame of event and time."""
+    check_aligned(X, y, "y")
+    is_pair = task == "survival" and isinstance(y, pd.DataFrame)
+    return as_vector(X, y.to_records(index=False) if is_pair else y, "y")
+
+
 def _is_blank(values: np.ndarray) -> np.ndarray:
     blank = pd.isna(values)
     if values.dtype.kind in "OU":

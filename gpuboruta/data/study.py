@@ -8,7 +8,14 @@ import pandas as pd
 
 from gpuboruta.data.containers import Table
 from gpuboruta.data.covariates import adjust_target, read_covariates
-from gpuboruta.data.outcomes import as_outcome, as_vector, as_weights, check_indexes, is_labelled
+from gpuboruta.data.outcomes import (
+    as_labels,
+    as_outcome,
+    as_vector,
+    as_weights,
+    check_indexes,
+    is_labelled,
+)
 from gpuboruta.data.targets import Target, build_target, discount_groups
 
 FEWEST_ROWS = 10
@@ -39,12 +46,10 @@ def prepare_study(
     if y is None:
         raise ValueError("This selector requires y to be passed, but the target y is None.")
     check_indexes(X=X, y=y, sample_weight=sample_weight, covariates=covariates, groups=groups)
-    if task == "survival" and isinstance(y, pd.DataFrame):
-        y = y.to_records(index=False)
     weights = None if sample_weight is None else as_weights(X, sample_weight)
     rows = None if weights is None or weights.all() else np.flatnonzero(weights)
     kept = slice(None) if rows is None else rows
-    labels = as_vector(X, y, "y")[kept]
+    labels = as_labels(X, y, task)[kept]
     if len(labels) < FEWEST_ROWS:
         raise ValueError(
             f"Too few rows: got {len(labels)} sample(s), and at least {FEWEST_ROWS} are needed. "

@@ -19,7 +19,7 @@ from gpuboruta.data.sources import ColumnSource
 from gpuboruta.data.values import column_values
 
 Result = TypeVar("Result")
-MOST_PLAIN_LEVELS = 4  # Trees can sort out this many levels in any order.
+MOST_PLAIN_LEVELS = 4  # Even trees of depth 2 can sort out this many levels in any order.
 CACHE_BYTES = 2**30  # Codes of a sparse or streamed X are kept only up to this size.
 
 

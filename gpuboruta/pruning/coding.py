@@ -10,12 +10,12 @@ from gpuboruta.backend.device import Device
 from gpuboruta.backend.workers import Workers, stop_if_interrupted
 from gpuboruta.data.binning import apply_cuts, find_cuts
 from gpuboruta.data.containers import Table, by_columns
+from gpuboruta.data.slices import load_columns
 from gpuboruta.pruning.information import joint_counts
 from gpuboruta.pruning.levels import encode_category
 from gpuboruta.pruning.reading import Levels, Reading, read_again, read_first
 from gpuboruta.pruning.sample import Sample
 from gpuboruta.pruning.splits import Split
-from gpuboruta.pruning.tables import load_columns
 
 FEWEST_BATCH_COLUMNS = 8
 

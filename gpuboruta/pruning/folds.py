@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from gpuboruta.data.containers import Table
+from gpuboruta.data.slices import load_columns, take_rows, with_shuffled
 from gpuboruta.pruning.sample import Sample
 from gpuboruta.pruning.scoring import score_estimator
 from gpuboruta.pruning.splits import Split
-from gpuboruta.pruning.tables import load_columns, take_rows, with_shuffled
 
 ENOUGH_SHUFFLED_ROWS = 2500
 MOST_SHUFFLES = 5

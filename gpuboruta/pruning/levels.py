@@ -4,7 +4,7 @@ import numpy as np
 
 from gpuboruta.pruning.sample import Sample
 
-MOST_PLAIN_LEVELS = 8  # Trees can sort out this many levels in any order.
+MOST_PLAIN_LEVELS = 8  # Trees of depth 6 can sort out this many levels in any order.
 N_BLOCKS = 32
 PRIOR_ROWS = 5.0
 

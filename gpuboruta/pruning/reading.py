@@ -11,8 +11,8 @@ from scipy import sparse
 from gpuboruta.backend.arrays import Array, namespace, to_host
 from gpuboruta.backend.device import CPU, Device
 from gpuboruta.data.containers import Table
+from gpuboruta.data.slices import raw_column
 from gpuboruta.data.values import column_values
-from gpuboruta.pruning.tables import raw_column
 
 
 class Levels(NamedTuple):

@@ -10,9 +10,9 @@ from gpuboruta.backend.arrays import chunks, namespace
 from gpuboruta.backend.boosting import Boosted, as_rows, boost
 from gpuboruta.backend.device import Device
 from gpuboruta.data.containers import Table, by_columns
+from gpuboruta.data.slices import load_columns
 from gpuboruta.pruning.coding import Codebook, Coded, code_count
 from gpuboruta.pruning.sample import Sample
-from gpuboruta.pruning.tables import load_columns
 
 CHANCE_GAIN = 3  # times the median split's
 CHANCE_SHARE = 0.01

@@ -20,13 +20,13 @@ from gpuboruta.backend.workers import Workers, thread_count
 from gpuboruta.best_iteration_selection import select_best_by_key
 from gpuboruta.data.containers import Table
 from gpuboruta.data.outcomes import as_vector, as_weights
+from gpuboruta.data.slices import load_columns
 from gpuboruta.pruning.folds import Job
 from gpuboruta.pruning.path import Lane, Path, tabulate, walk
 from gpuboruta.pruning.sample import Sample, read_sample
 from gpuboruta.pruning.scoring import check_positive_class, default_scoring, score_estimator
 from gpuboruta.pruning.search import Search
 from gpuboruta.pruning.splits import make_splits, whole
-from gpuboruta.pruning.tables import load_columns
 from gpuboruta.selectors.base import TableSelector, draw_seed, is_between, is_count, require
 from gpuboruta.selectors.pruning_trees import BinnedTreesClassifier, as_estimator
 

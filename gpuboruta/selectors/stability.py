@@ -12,14 +12,15 @@ from tqdm import tqdm
 from gpuboruta.data.containers import Table, as_table, column_names
 from gpuboruta.data.outcomes import (
     Outcome,
+    as_labels,
     as_outcome,
     as_vector,
     as_weights,
     check_indexes,
     is_labelled,
 )
+from gpuboruta.data.slices import take_rows
 from gpuboruta.data.sources import ColumnSource
-from gpuboruta.pruning.tables import take_rows
 from gpuboruta.selectors.base import draw_seed, is_between, is_count, require
 from gpuboruta.selectors.boruta import EmptySelectionWarning
 
@@ -65,11 +66,10 @@ def selection_stability(
             )
     table, params = as_table(X), selector.get_params(deep=False)
     check_indexes(X=table, y=y, sample_weight=sample_weight, covariates=covariates, groups=groups)
-    if params.get("task") == "survival" and isinstance(y, pd.DataFrame):
-        y = y.to_records(index=False)
+    task = params.get("task", "auto")
     weights = np.ones(table.shape[0]) if sample_weight is None else as_weights(table, sample_weight)
-    kept, labels = np.flatnonzero(weights), as_vector(table, y, "y")
-    outcome = as_outcome(labels[kept], params.get("task", "auto"), labelled=is_labelled(y))
+    kept, labels = np.flatnonzero(weights), as_labels(table, y, task)
+    outcome = as_outcome(labels[kept], task, labelled=is_labelled(y))
     units = np.arange(len(kept))
     if groups is not None:
         units = pd.factorize(as_vector(table, groups, "groups")[kept])[0]
