@@ -1,7 +1,7 @@
 """The columns of any in-memory table as numbers: one row a column, NaN for a blank."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sized
 from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
@@ -13,8 +13,8 @@ from gpuboruta.backend.arrays import Array, row_chunks
 from gpuboruta.backend.device import Device
 from gpuboruta.data.containers import Table, is_frame, select_columns
 
-_NUMBER_OBJECTS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
 SAMPLED_CELLS = 200
+_NUMBER_OBJECTS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
 _DECIMAL = re.compile(r"\s*[-+]?\d*\.\d+(e[-+]?\d+)?\s*", re.IGNORECASE)
 _DATE_OBJECTS = {"date", "datetime", "datetime64"}
 
@@ -113,7 +113,7 @@ def _series_values(series: nw.Series) -> tuple[np.ndarray, bool]:
         series = series.dt.total_microseconds()
     elif dtype == nw.Time:
         series = series.cast(nw.Int64)
-    elif dtype == nw.String and _spells_numbers(series.head(SAMPLED_CELLS).to_list()):
+    elif dtype == nw.String and _spells_numbers(series[_sample(series)].to_list()):
         return pd.to_numeric(series.to_numpy(), errors="coerce").astype(float), False
     elif dtype.is_nested():
         raise TypeError(f"Column {series.name!r} holds {dtype} values. Expand it or drop it.")
@@ -152,9 +152,13 @@ def _typed(series: pd.Series) -> pd.Series:
     if content in ("time", "timedelta"):
         return pd.to_timedelta(series.map(str, na_action="ignore") if content == "time" else series)
     is_text = content is not None or isinstance(dtype, pd.StringDtype)
-    if is_text and _spells_numbers(series.array[:SAMPLED_CELLS].tolist()):
+    if is_text and _spells_numbers(series.array[_sample(series)].tolist()):
         return pd.to_numeric(series, errors="coerce").astype(float)
     return series
+
+
+def _sample(series: Sized) -> slice:
+    return slice(None, None, max(1, len(series) // SAMPLED_CELLS))
 
 
 def _spells_numbers(cells: list[Any]) -> bool:
