@@ -157,8 +157,8 @@ def _typed(series: pd.Series) -> pd.Series:
     return series
 
 
-def _sample(series: Sized) -> slice:
-    return slice(None, None, max(1, len(series) // SAMPLED_CELLS))
+def _sample(series: Sized) -> np.ndarray:
+    return np.arange(0, len(series), max(1, len(series) // SAMPLED_CELLS))
 
 
 def _spells_numbers(cells: list[Any]) -> bool:
