@@ -45,3 +45,8 @@ def as_index(positions: np.ndarray, array: Array) -> Any:
     if len(positions) and positions[-1] - positions[0] == len(positions) - 1:
         return slice(int(positions[0]), int(positions[-1]) + 1)
     return namespace(array).asarray(positions)
+
+
+def as_rows(codes: Array) -> Array:
+    """Codes with one row for each column of X, in the layout that XGBoost takes."""
+    return namespace(codes).ascontiguousarray(codes.T)

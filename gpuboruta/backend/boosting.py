@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 import xgboost
 
-from gpuboruta.backend.arrays import Array, namespace, to_host
+from gpuboruta.backend.arrays import Array, as_rows, namespace, to_host
 from gpuboruta.backend.device import Device
 from gpuboruta.backend.trees import per_column
 from gpuboruta.backend.workers import stop_if_interrupted
@@ -43,10 +43,6 @@ class Boosted:
         booster = self.booster.copy()
         booster.set_param({"device": "cpu"})
         return type(self)(booster, self.gains)
-
-
-def as_rows(codes: Array) -> Array:
-    return namespace(codes).ascontiguousarray(codes.T)
 
 
 # A matrix's own nthread does not cover its labels, and waking idle threads costs milliseconds.

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import xgboost
 
-from gpuboruta.backend.arrays import Array, namespace, on_gpu
+from gpuboruta.backend.arrays import Array, as_rows, namespace, on_gpu
 
 N_CODES = 16
 # Parameters that the method depends on, and the one of ours that does their job.
@@ -50,8 +50,7 @@ def _reference(like: Array) -> xgboost.QuantileDMatrix:
 def _train(
     codes: Array, label: Array, weight: Array | None, steps: int, params: Mapping[str, Any]
 ) -> xgboost.Booster:
-    xp = namespace(codes)
-    rows, label = xp.ascontiguousarray(codes.T), xp.ascontiguousarray(label, dtype=xp.float32)
+    rows, label = as_rows(codes), namespace(codes).ascontiguousarray(label, dtype=np.float32)
     matrix = xgboost.QuantileDMatrix(
         rows, label, weight=weight, ref=_reference(codes), max_bin=N_CODES, nthread=1
     )

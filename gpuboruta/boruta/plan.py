@@ -35,9 +35,10 @@ class Plan:
 def plan_passes(table: CodedTable, study: Study, shuffler: Shuffler, n_shuffles: int) -> Plan:
     device = table.workers.device
     target, orders = study.target.to(device), _orders(shuffler, n_shuffles, device)
+    measure = Inflation(target, orders)
 
     def screen(screens: Sequence[Screen], label: str) -> list[Array]:
-        tiles = table.map(partial(_screen_tile, Inflation(target, orders), screens), label)
+        tiles = table.map(partial(_screen_tile, measure, screens), label)
         return [device.xp.concatenate(parts, axis=1) for parts in zip(*tiles, strict=True)]
 
     inflation, main = screen([MainEffects(target, orders)], "Screening")

@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gpuboruta.backend.arrays import Array, chunks
-from gpuboruta.backend.boosting import as_rows
+from gpuboruta.backend.arrays import Array, as_rows, chunks
 from gpuboruta.backend.device import Device
 from gpuboruta.backend.workers import stop_if_interrupted
 from gpuboruta.pruning.coding import Coded

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from gpuboruta.backend.arrays import chunks, namespace
-from gpuboruta.backend.boosting import Boosted, as_rows, boost
+from gpuboruta.backend.arrays import as_rows, chunks, namespace
+from gpuboruta.backend.boosting import Boosted, boost
 from gpuboruta.backend.device import Device
 from gpuboruta.data.containers import Table, by_columns
 from gpuboruta.data.slices import load_columns
