@@ -7,34 +7,10 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-import xgboost
 
 from gpuboruta import DeviceError, RecursiveEliminationCV
 from gpuboruta.backend.device import gpu_problem
-from tests import strict_cupy
 from tests.test_pruning import METHODS, linear, quick
-
-
-class PredictingBooster(strict_cupy.Booster):
-    """Also predicts, from data on its own device only."""
-
-    def inplace_predict(self, data, **others):
-        on_device = isinstance(data, strict_cupy.ndarray)
-        assert on_device == (self._device != "cpu"), "data and booster are on different devices"
-        predictions = super().inplace_predict(data._data if on_device else data, **others)
-        return strict_cupy.ndarray(predictions) if on_device else predictions
-
-    def set_param(self, params, value=None):
-        if params == {"device": "cpu"}:
-            self._device = "cpu"
-        super().set_param(params, value)
-
-
-@pytest.fixture
-def cupy(cupy, monkeypatch):
-    if xgboost.Booster is strict_cupy.Booster:
-        monkeypatch.setattr(xgboost, "Booster", PredictingBooster)
-    return cupy
 
 
 @pytest.mark.parametrize(("kind", "getter"), METHODS)
