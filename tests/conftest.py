@@ -6,7 +6,7 @@ import pytest
 import xgboost
 
 from gpuboruta.backend import trees
-from gpuboruta.backend.device import gpu_problem
+from gpuboruta.backend.probe import gpu_problem
 from tests import strict_cupy
 
 
@@ -40,10 +40,26 @@ def fake_cupy(monkeypatch):
     gpu_problem.cache_clear()
 
 
+@pytest.fixture
+def no_cupy(monkeypatch):
+    monkeypatch.setitem(sys.modules, "cupy", None)
+    gpu_problem.cache_clear()
+    yield
+    gpu_problem.cache_clear()
+
+
 @pytest.fixture(params=["fake_cupy", pytest.param("gpu", marks=pytest.mark.gpu)])
 def cupy(request):
     """The stand-in, and then the real CuPy."""
     return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def second_gpu(cupy):
+    """GPU 1, while GPU 0 is the current one."""
+    if problem := gpu_problem(1):
+        pytest.skip(problem)
+    return cupy.cuda.Device(1)
 
 
 @pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])

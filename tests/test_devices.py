@@ -1,5 +1,4 @@
 import pickle
-import sys
 
 import numpy as np
 import pandas as pd
@@ -8,9 +7,7 @@ from scipy import sparse
 from sklearn.tree import DecisionTreeRegressor
 
 from benchmarks import designs, kinds
-from gpuboruta import DeviceError, GPUBoruta
-from gpuboruta.backend import trees
-from gpuboruta.backend.device import gpu_problem
+from gpuboruta import GPUBoruta
 from gpuboruta.boruta import decisions
 from gpuboruta.boruta.importances import Scores
 from gpuboruta.boruta.products import Orders
@@ -152,34 +149,3 @@ def test_twenty_fits_leave_gpu_memory_flat(gpu):
         GPUBoruta(device="cuda", random_state=seed).fit(X, y)
         free.append(gpu.cuda.Device().mem_info[0])
     assert free[4] - free[-1] < 2**26
-
-
-@pytest.fixture
-def no_cupy(monkeypatch):
-    monkeypatch.setitem(sys.modules, "cupy", None)
-    gpu_problem.cache_clear()
-    yield
-    gpu_problem.cache_clear()
-
-
-def test_without_cupy_auto_takes_the_cpu_and_cuda_is_an_error(no_cupy):
-    X, y, _ = kinds.copies(np.random.default_rng(0))
-    assert GPUBoruta().fit(X, y).device_ == "cpu"
-    with pytest.raises(DeviceError, match=r"CuPy cannot be imported.*pip install cupy-cuda12x"):
-        GPUBoruta(device="cuda").fit(X, y)
-
-
-def test_each_broken_gpu_is_named(fake_cupy, monkeypatch):
-    X, y, _ = kinds.copies(np.random.default_rng(0))
-    with pytest.raises(DeviceError, match="sees 2 GPU"):
-        GPUBoruta(device="cuda:3").fit(X, y)
-
-    monkeypatch.setattr(trees, "trial_device", lambda codes: "cpu")
-    with pytest.raises(DeviceError, match=r"ended on cpu.*xgboost==3\.2\.0"):
-        GPUBoruta(device="cuda").fit(X, y)
-    assert GPUBoruta().fit(X, y).device_ == "cpu"
-
-    gpu_problem.cache_clear()
-    monkeypatch.setattr(fake_cupy.cuda.runtime, "getDeviceCount", lambda: 1 / 0)
-    with pytest.raises(DeviceError, match=r"finds no GPU.*nvidia-smi"):
-        GPUBoruta(device="cuda").fit(X, y)

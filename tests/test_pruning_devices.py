@@ -3,13 +3,15 @@
 import json
 import pickle
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from gpuboruta import DeviceError, RecursiveEliminationCV
-from gpuboruta.backend.device import gpu_problem
+from gpuboruta import DeviceError, ForwardSelectorCV, RecursiveEliminationCV
+from gpuboruta.backend.probe import gpu_problem
+from tests import strict_cupy
 from tests.test_pruning import METHODS, linear, quick
 
 
@@ -48,3 +50,40 @@ def test_cuda_without_a_gpu_is_an_error():
         pytest.skip("there is a GPU")
     with pytest.raises(DeviceError):
         RecursiveEliminationCV(device="cuda").fit(*linear())
+
+
+@pytest.mark.parametrize("getter", ["auto", "mrmr"])
+def test_wide_rankings_count_without_large_scratch_memory(fake_cupy, getter):
+    X, y = linear(100, 3000)
+    options = {"importance_getter": getter, "max_features_to_select": 2, "cv": 2}
+    on_cpu, on_device = (
+        quick(ForwardSelectorCV, device=device, **options).fit(X, y) for device in ("cpu", "cuda")
+    )
+    assert max(strict_cupy.traffic.counted_bins, default=0) <= 2**13
+    np.testing.assert_array_equal(on_device.feature_order_, on_cpu.feature_order_)
+
+
+class CudfFrame:
+    """A cuDF frame whose cells reach the host through pandas only, as those with nulls do."""
+
+    def __init__(self, frame):
+        self._frame, self.shape, self.columns = frame, frame.shape, frame.columns
+        self.iloc = self
+
+    def __getitem__(self, positions):
+        return CudfFrame(self._frame.iloc[positions])
+
+    def to_pandas(self):
+        return self._frame
+
+
+def test_a_cudf_frame_with_nulls_is_pruned_as_a_pandas_one(monkeypatch):
+    cudf = SimpleNamespace(DataFrame=CudfFrame, Series=type("Series", (), {}))
+    monkeypatch.setitem(sys.modules, "cudf", cudf)
+    X, y = linear(p=4)
+    frame = pd.DataFrame(X).add_prefix("c").mask(X > 1.5)
+    predictions = (
+        quick(RecursiveEliminationCV, cv=2).fit(table, y).predict(table)
+        for table in (frame, CudfFrame(frame))
+    )
+    np.testing.assert_array_equal(*predictions)

@@ -1,11 +1,15 @@
 """Arrays that are NumPy's or CuPy's, and explicit moves between them."""
 
 import sys
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, TypeAlias
 
 import numpy as np
 
 Array: TypeAlias = Any  # numpy.ndarray or cupy.ndarray
+# Without weights, CuPy's bincount keeps a copy of the bins for each block of threads, of which a
+# large GPU has hundreds. At 8 bytes a bin, this many take some tens of megabytes.
+MOST_UNWEIGHTED_GPU_BINS = 2**13
 
 
 def on_gpu(array: object) -> bool:
@@ -22,6 +26,19 @@ def to_host(array: Array) -> Any:
     return array.get() if on_gpu(array) else array
 
 
+def beside(array: object) -> AbstractContextManager:
+    """New arrays go to the GPU that holds `array`, if one does, on the caller's stream."""
+    held: Array = array
+    return held.device if on_gpu(held) else nullcontext()
+
+
+def wait_for(array: object) -> None:
+    """Let the caller's stream finish writing a CuPy `array`, so that any thread may read it."""
+    if on_gpu(array):
+        with beside(array):
+            namespace(array).cuda.get_current_stream().synchronize()
+
+
 def chunks(total: int, most: int) -> list[slice]:
     """The fewest even slices of `range(total)` that are no longer than `most`."""
     count = -(-total // max(most, 1))
@@ -32,6 +49,15 @@ def row_chunks(block: Array) -> list[slice]:
     """Slices of the last axis that suit the device: a CPU's cache, or few launches on a GPU."""
     most = 2**15 if on_gpu(block) else min(2**13, 2**18 // len(block))
     return chunks(block.shape[-1], max(most, 256))
+
+
+def count_by(labels: Array, n_labels: int, weights: Array | None = None) -> Array:
+    """How many entries have each of the labels 0 to `n_labels` - 1, or their total weight."""
+    xp = namespace(labels)
+    if weights is None and on_gpu(labels) and n_labels > MOST_UNWEIGHTED_GPU_BINS:
+        ones = xp.broadcast_to(xp.ones(1), labels.shape)
+        return xp.bincount(labels, ones, minlength=n_labels).astype(np.intp)
+    return xp.bincount(labels, weights, minlength=n_labels)
 
 
 def sum_by(labels: Array, vectors: Array) -> Array:

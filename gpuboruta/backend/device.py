@@ -1,17 +1,19 @@
-"""Choosing the device, and asking it about its memory."""
+"""The CPU or a GPU: working on it, moving arrays to it, and choosing which to use."""
 
 import re
-from contextlib import AbstractContextManager, nullcontext
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
 from importlib import import_module
 from typing import Any
 
 import numpy as np
 import psutil
 
-from gpuboruta.backend import trees
 from gpuboruta.backend.arrays import Array, on_gpu, to_host
+from gpuboruta.backend.probe import gpu_problem
+from gpuboruta.backend.workload import Workload, table_workload
 
 
 class DeviceError(RuntimeError):
@@ -36,28 +38,57 @@ class Device:
     def xp(self) -> Any:
         return import_module("cupy") if self.is_gpu else np
 
-    def active(self) -> AbstractContextManager:
-        """New arrays go to this device inside the context. Each thread must enter it."""
-        return self.xp.cuda.Device(self.ordinal) if self.is_gpu else nullcontext()
+    @contextmanager
+    def active(self) -> Iterator[None]:
+        """New arrays go to this device inside the context. Each thread must enter it.
+
+        All our threads work on the null stream, which keeps them in order. A caller's own stream
+        may not wait for that one, so each side is finished before the other goes on.
+        """
+        if not self.is_gpu:
+            yield
+            return
+        cuda = self.xp.cuda
+        with cuda.Device(self.ordinal):
+            cuda.get_current_stream().synchronize()
+            with cuda.Stream.null as ours:
+                yield
+                ours.synchronize()
+
+    @contextmanager
+    def borrowed(self) -> Iterator[None]:
+        """`active` for a whole fit, at whose end CuPy's idle memory goes back to the system."""
+        with self.active():
+            try:
+                yield
+            finally:
+                self.release()
+                self._release_pinned()
 
     def put(self, array: Array) -> Array:
-        """The array on this device. None stays None."""
+        """The array on this device, which must be `active`. None stays None."""
         if array is None:
             return None
-        return self.xp.asarray(array if self.is_gpu else to_host(array))
+        if on_gpu(array) and array.device.id != self.ordinal:
+            array = to_host(array)  # A direct copy would not wait for the other GPU's kernels.
+        if self.is_gpu and isinstance(array, np.ndarray) and not array.flags.forc:
+            array = self._pinned_copy(array)
+        return self.xp.asarray(array)
 
     def free_bytes(self) -> int:
         if not self.is_gpu:
             return int(psutil.virtual_memory().available)
         pool = self.xp.get_default_memory_pool()
-        free = self.xp.cuda.Device(self.ordinal).mem_info[0] + pool.free_bytes()
-        limit = pool.get_limit()
-        return int(min(free, limit - pool.used_bytes()) if limit else free)
+        with self.xp.cuda.Device(self.ordinal) as card:  # The pool answers for the current GPU.
+            free = card.mem_info[0] + pool.free_bytes()
+            limit = pool.get_limit()
+            return int(min(free, limit - pool.used_bytes()) if limit else free)
 
     def release(self) -> None:
         """Hand CuPy's idle blocks back to the driver, where XGBoost can have them."""
         if self.is_gpu:
-            self.xp.get_default_memory_pool().free_all_blocks()
+            with self.xp.cuda.Device(self.ordinal):
+                self.xp.get_default_memory_pool().free_all_blocks()
 
     def require(self, n_bytes: float, remedy: str) -> None:
         free = self.free_bytes()
@@ -67,56 +98,75 @@ class Device:
                 f"{free / 1e9:,.1f} GB is free. {remedy}"
             )
 
+    def _pinned_copy(self, array: np.ndarray) -> np.ndarray:
+        """A strided array, packed in memory that CuPy uploads from as it is.
+
+        CuPy itself may pack it first, and then copy it again to pinned memory.
+        """
+        cuda = self.xp.cuda
+        try:
+            memory = cuda.alloc_pinned_memory(array.nbytes)
+        except cuda.runtime.CUDARuntimeError:  # CuPy's own upload can do without.
+            return array
+        by_columns = abs(array.strides[0]) < abs(array.strides[-1])
+        flat = np.frombuffer(memory, array.dtype, array.size)
+        packed = flat.reshape(array.shape, order="F" if by_columns else "C")
+        packed[...] = array
+        return packed
+
+    def _release_pinned(self) -> None:
+        """Free the host's upload buffers. Not in `release`, as pinning them again is slow."""
+        if self.is_gpu:
+            # CuPy takes back the buffers of finished uploads only when it is asked for another.
+            self.xp.cuda.alloc_pinned_memory(0)
+            self.xp.get_default_pinned_memory_pool().free_all_blocks()
+
 
 CPU = Device()
 
 
-@cache
-def gpu_problem(ordinal: int = 0) -> str | None:
-    """Why this GPU cannot be used and how to fix that, or None after a real fit on it."""
-    # A broken CUDA stack raises many unrelated types, and each one means "no GPU".
-    try:
-        cupy = import_module("cupy")
-    except Exception as error:
-        return (
-            f"CuPy cannot be imported ({str(error).strip()}). Install the build for the CUDA "
-            "version that nvidia-smi shows: pip install cupy-cuda12x, or cupy-cuda13x."
-        )
-    try:
-        count = cupy.cuda.runtime.getDeviceCount()
-    except Exception as error:
-        return (
-            f"CuPy finds no GPU ({error}). Check that nvidia-smi lists one and that its driver is "
-            "as new as CuPy's CUDA; in a hosted notebook, switch the accelerator on."
-        )
-    if ordinal >= count:
-        return f"CuPy sees {count} GPU(s), counted from 0. Check N and CUDA_VISIBLE_DEVICES."
-    try:
-        with cupy.cuda.Device(ordinal):
-            used = trees.trial_device(cupy.arange(16, dtype=cupy.uint8).reshape(1, 16))
-    except Exception as error:
-        used = f"an error ({repr(error)[:300]})"
-    if used == f"cuda:{ordinal}":
-        return None
-    return (
-        f"A trial fit of XGBoost on a CuPy array ended on {used}. Install xgboost, not "
-        "xgboost-cpu, and match both libraries to the driver: with CUDA 12 or a P100, "
-        "xgboost==3.2.0 and cupy-cuda12x; with CUDA 13, any later xgboost and cupy-cuda13x."
-    )
+def choose_device(
+    request: object, X: Any, workload: Workload | None = None, *, verbose: bool = False
+) -> Device:
+    """The device for a fit on the table X. `verbose` says which, and why, on stderr.
+
+    "auto" weighs the `workload`, by default X's cells. It leaves the GPU untouched where that is
+    small, as even the trial compiles kernels.
+    """
+    ordinal = _ordinal(request, X)
+    workload = workload or table_workload(X.shape)
+    if request != "auto":
+        device, reason = resolve_device(request, X), "it was asked for."
+    elif not (on_gpu(X) or workload.suits_gpu):
+        device, reason = CPU, f"{workload.reason}."
+    elif problem := gpu_problem(ordinal):
+        device, reason = CPU, f"no GPU can be used. {problem}"
+    else:
+        device = Device(ordinal)
+        reason = "X is already there." if on_gpu(X) else f"{workload.reason}."
+    if verbose:
+        print(f"Using {device.name}, as {reason}", file=sys.stderr, flush=True)
+    return device
 
 
 def resolve_device(request: object, data: object = None) -> Device:
-    """The device for a `device` parameter. Without an ordinal, a CuPy `data` keeps its own GPU."""
-    match = re.fullmatch(r"auto|cpu|cuda(?::(\d+))?", request) if isinstance(request, str) else None
-    if match is None:
-        raise ValueError(f"device must be 'auto', 'cpu', 'cuda' or 'cuda:N'; got {request!r}.")
+    """The device for a `device` parameter, whatever the work: "auto" is any GPU that works."""
+    ordinal = _ordinal(request, data)
     if request == "cpu":
         return CPU
-    held: Array = data
-    ordinal = int(match[1]) if match[1] else held.device.id if on_gpu(held) else 0
     problem = gpu_problem(ordinal)
     if problem is None:
         return Device(ordinal)
     if request == "auto":
         return CPU
     raise DeviceError(f"device={request!r} cannot be used. {problem} Or pass device='cpu'.")
+
+
+def _ordinal(request: object, data: Any) -> int:
+    """The GPU that a valid request would take. Without a number, a CuPy `data` keeps its own."""
+    match = re.fullmatch(r"auto|cpu|cuda(?::(\d+))?", request) if isinstance(request, str) else None
+    if match is None:
+        raise ValueError(f"device must be 'auto', 'cpu', 'cuda' or 'cuda:N'; got {request!r}.")
+    if match[1]:
+        return int(match[1])
+    return data.device.id if on_gpu(data) else 0

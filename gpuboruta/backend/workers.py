@@ -64,11 +64,8 @@ class Workers:
     @contextmanager
     def alone(self) -> Iterator[None]:
         """Work on the device, with BLAS on one thread so that ours are the only ones."""
-        with self.device.active(), _libraries().limit(limits=1, user_api="blas"):
-            try:
-                yield
-            finally:
-                self.device.release()
+        with self.device.borrowed(), _libraries().limit(limits=1, user_api="blas"):
+            yield
 
     def map(
         self, task: Callable[[Any], Result], items: Sequence[Any], label: str | None = None
@@ -78,8 +75,9 @@ class Workers:
         n_threads = min(self.n_threads, MOST_GPU_THREADS) if self.device.is_gpu else self.n_threads
         pool = ThreadPoolExecutor(n_threads, initializer=setattr, initargs=(_local, "stop", stop))
         try:
-            futures = [pool.submit(_call, self.device, task, item) for item in items]
-            return [_outcome(future) for future in self._progress(futures, label)]
+            with self.device.active():  # The tasks may read what this thread has just queued.
+                futures = [pool.submit(_call, self.device, task, item) for item in items]
+                return [_outcome(future) for future in self._progress(futures, label)]
         finally:
             stop.set()
             pool.shutdown(wait=False, cancel_futures=True)

@@ -11,7 +11,6 @@ import numpy as np
 
 import gpuboruta
 from gpuboruta import best_iteration_selection
-from gpuboruta.backend.device import resolve_device
 from gpuboruta.cli import console
 from gpuboruta.cli.arguments import CRITERIA
 from gpuboruta.data.containers import select_columns
@@ -55,8 +54,8 @@ class Analysis:
             name: getattr(dataset, name) for name in ("sample_weight", "covariates", "groups")
         }
         message = (
-            f"Selecting among {wording.counted(n_columns, 'feature')} of {n_rows:,} samples, on "
-            f"{resolve_device(args.device).name} with seed {selector.random_state}"
+            f"Selecting among {wording.counted(n_columns, 'feature')} of {n_rows:,} samples, "
+            f"with seed {selector.random_state}"
         )
         # The results say so themselves, and in the command's terms.
         with warnings.catch_warnings(action="ignore", category=EmptySelectionWarning):

@@ -10,7 +10,7 @@ import pandas as pd
 from scipy import sparse
 from sklearn.utils import check_array
 
-from gpuboruta.backend.arrays import as_index, namespace, on_gpu
+from gpuboruta.backend.arrays import as_index, beside, namespace, on_gpu, wait_for
 from gpuboruta.data.sources import ColumnSource, OnCluster
 
 Table: TypeAlias = Any  # whatever `as_table` returns
@@ -25,12 +25,18 @@ def is_frame(X: object) -> bool:
     return bool(nw.dependencies.is_into_dataframe(X))
 
 
+def frame_on_host(X: Table) -> Table:
+    """A cuDF frame as a pandas one, since cuDF 25.02 to 25.08 will not give NumPy its nulls."""
+    return X.to_pandas() if nw.dependencies.is_cudf_dataframe(X) else X
+
+
 def as_table(X: Any) -> Table:
     """X itself where we can read it in place, else an array. Refuses what is not a table."""
     if isinstance(X, OnCluster):
         return as_table(X.table)
     if isinstance(X, ColumnSource) or is_frame(X) or on_gpu(X) or is_dask(X):
         _check_shape(X.shape)
+        wait_for(X)
         return X
     if hasattr(X, "collect") or hasattr(X, "compute"):
         raise TypeError(f"X is a lazy {type(X).__name__}. Collect it first, or pass a Dask array.")
@@ -74,7 +80,10 @@ def select_columns(X: Table, columns: np.ndarray, *, view: bool = False) -> Tabl
     """The columns at ascending positions, in X's own container and dtypes; a `view` if asked."""
     if isinstance(X, ColumnSource):
         return X.read(columns)
-    picked = as_index(columns, X) if view else namespace(X).asarray(columns)
+    with beside(X):
+        picked = as_index(columns, X) if view else namespace(X).asarray(columns)
+        if on_gpu(X):
+            return X[:, picked]
     if nw.dependencies.is_pandas_like_dataframe(X):
         return X.iloc[:, picked]
     if is_frame(X):

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from gpuboruta.backend.arrays import namespace
+from gpuboruta.backend.arrays import beside, namespace
 from gpuboruta.data.containers import Table, is_dask, is_frame, select_columns
 
 
@@ -24,7 +24,8 @@ def take_rows(X: Table, rows: np.ndarray) -> Table:
         return nw.from_native(X, eager_only=True)[rows].to_native()
     if sparse.issparse(X):
         return (X if X.format in ("csr", "csc") else X.tocsr())[rows]
-    return X[namespace(X).asarray(rows)]
+    with beside(X):
+        return X[namespace(X).asarray(rows)]
 
 
 def raw_column(X: Table, column: int) -> Any:
@@ -48,6 +49,7 @@ def with_shuffled(X: Table, column: int, order: np.ndarray) -> Table:
     if sparse.issparse(X):
         parts = [X[:, :column], X[:, [column]][order], X[:, column + 1 :]]
         return sparse.hstack(parts, format=X.format)
-    copy = X.copy()
-    copy[:, column] = take_rows(X[:, column], order)
+    with beside(X):
+        copy = X.copy()
+        copy[:, column] = take_rows(X[:, column], order)
     return copy

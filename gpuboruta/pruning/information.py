@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gpuboruta.backend.arrays import Array, chunks, namespace, on_gpu, to_host
+from gpuboruta.backend.arrays import Array, chunks, count_by, namespace, on_gpu, to_host
 from gpuboruta.pruning.levels import MOST_PLAIN_LEVELS
 from gpuboruta.pruning.sample import Sample
 
@@ -73,7 +73,7 @@ def joint_counts(
             cells += other
         cells += size * xp.arange(len(cells))[:, None]
         each = None if weights is None else xp.tile(weights, len(cells))
-        tables.append(xp.bincount(cells.ravel(), each, minlength=size * len(cells)))
+        tables.append(count_by(cells.ravel(), size * len(cells), each))
     return xp.concatenate(tables).reshape(len(codes), n_codes, n_other)
 
 

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from gpuboruta.backend.arrays import Array, namespace, to_host
 from gpuboruta.backend.device import CPU, Device
-from gpuboruta.data.containers import Table
+from gpuboruta.data.containers import Table, frame_on_host
 from gpuboruta.data.slices import raw_column
 from gpuboruta.data.values import column_values
 
@@ -37,6 +37,7 @@ class Reading(NamedTuple):
 
 
 def read_first(piece: Table, device: Device) -> Reading:
+    piece = frame_on_host(piece)
     numbers, is_category = column_values(piece, device)
     ordered, unordered = {}, {}
     for j in np.flatnonzero(is_category).tolist():
@@ -51,6 +52,7 @@ def read_first(piece: Table, device: Device) -> Reading:
 
 def read_again(piece: Table, origins: dict[int, int], levels: dict[int, Levels]) -> np.ndarray:
     """Host numbers for the columns of a later table, on the scales of the first."""
+    piece = frame_on_host(piece)
     numbers, is_category = column_values(piece, CPU)
     now = _origins(piece, numbers, {*levels, *np.flatnonzero(is_category).tolist()})
     numbers = numbers.astype(float)

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from gpuboruta import plotting
 from gpuboruta.backend import trees
-from gpuboruta.backend.device import resolve_device
+from gpuboruta.backend.device import choose_device
 from gpuboruta.backend.workers import Cluster, Workers, thread_count
 from gpuboruta.boruta import decisions
 from gpuboruta.boruta.method import Settings, select
@@ -49,7 +49,7 @@ class GPUBoruta(TableSelector):
         1 / fdr. None confirms on one hit, as published. The classic rule does not use it.
     task : {"auto", "classification", "regression", "survival"}, default="auto"
     device : {"auto", "cpu", "cuda", "cuda:N"}, default="auto"
-        "auto" takes a GPU that passes a trial fit, and otherwise the CPU.
+        "auto" takes a GPU that works if X is on it or has 50 million cells, and otherwise the CPU.
     n_estimators : int or "auto", default="auto"
         Trees for each block of columns in a round ("auto" is 24); more give steadier importances.
         With an `estimator`, its number of trees.
@@ -146,9 +146,9 @@ class GPUBoruta(TableSelector):
         """
         self._check_params(covariates)
         seed, n_threads = draw_seed(self.random_state), thread_count(self.n_jobs)
-        device = resolve_device(self.device, X)
         kind = Cluster if is_dask(X) or isinstance(X, OnCluster) else Workers
         with self._fitting(X) as table:
+            device = choose_device(self.device, table, verbose=bool(self.verbose))
             study = prepare_study(
                 table, y, sample_weight, covariates, groups, task=self.task, seed=seed
             )

@@ -43,6 +43,7 @@ class RecursiveEliminationCV(PathSelector):
         that size. There is one importance for each column of X, NaN once it is dropped.
     task : {"auto", "classification", "regression"}, default="auto"
     device : {"auto", "cpu", "cuda", "cuda:N"}, default="auto"
+        "auto" takes a GPU that works if X is on it or the work is large, and otherwise the CPU.
     n_jobs : int, optional
         Folds at work at once. For the trees these are threads, all cores by default; for an
         `estimator`, processes, one by default. The result does not depend on it.
@@ -108,6 +109,9 @@ class RecursiveEliminationCV(PathSelector):
     def _lanes(self, search: Search, sizes: list[int]) -> Sequence[Lane]:
         return search.backward(self.importance_getter)
 
+    def _ranks_from_codes(self) -> bool:
+        return False
+
 
 class ForwardSelectorCV(PathSelector):
     """Add the most promising features step by step, and keep the size that scores best.
@@ -163,6 +167,9 @@ class ForwardSelectorCV(PathSelector):
 
     def _lanes(self, search: Search, sizes: list[int]) -> Sequence[Lane]:
         return search.forward(self.importance_getter, sizes)
+
+    def _ranks_from_codes(self) -> bool:
+        return not callable(self.importance_getter)
 
     def _check_params(self) -> None:
         super()._check_params()

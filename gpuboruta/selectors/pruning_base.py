@@ -15,8 +15,9 @@ from sklearn.utils.validation import check_is_fitted
 from tqdm import tqdm
 
 from gpuboruta import plotting
-from gpuboruta.backend.device import resolve_device
+from gpuboruta.backend.device import choose_device
 from gpuboruta.backend.workers import Workers, thread_count
+from gpuboruta.backend.workload import Workload, models_workload, table_workload
 from gpuboruta.best_iteration_selection import select_best_by_key
 from gpuboruta.data.containers import Table
 from gpuboruta.data.outcomes import as_vector, as_weights
@@ -66,6 +67,10 @@ class PathSelector(MetaEstimatorMixin, TableSelector):
     @abstractmethod
     def _lanes(self, search: Search, sizes: list[int]) -> Sequence[Lane]: ...
 
+    @abstractmethod
+    def _ranks_from_codes(self) -> bool:
+        """Whether the ranking itself bins X on the device, whatever the estimator."""
+
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
         """Score subsets of the columns, keep the best, and fit `estimator_` on it.
 
@@ -80,16 +85,16 @@ class PathSelector(MetaEstimatorMixin, TableSelector):
         """
         self._check_params()
         _refuse_no_columns(X)
-        device = resolve_device(self.device, X)
-        workers = Workers(device, thread_count(self.n_jobs), bool(self.verbose))
-        with self._fitting(X) as table, workers.device.active():
+        n_threads, verbose = thread_count(self.n_jobs), bool(self.verbose)
+        with self._fitting(X) as table:
+            sizes = self._sizes(table.shape[1])
+            workload = self._workload(table.shape, sizes)
+            device = choose_device(self.device, table, workload, verbose=verbose)
             sample = read_sample(table, y, sample_weight, groups, self._task())
             self.task_, self.device_ = sample.task, device.name
-            search, sizes = self._search(table, sample, workers), self._sizes(table.shape[1])
-            try:
-                self._follow(search, sizes)
-            finally:
-                device.release()
+            workers = Workers(device, n_threads, verbose)
+            with device.borrowed():
+                self._follow(self._search(table, sample, workers), sizes)
             self._adopt(self._best_size())
         return self
 
@@ -128,6 +133,15 @@ class PathSelector(MetaEstimatorMixin, TableSelector):
     @property
     def classes_(self) -> np.ndarray:
         return self.estimator_.classes_
+
+    def _workload(self, shape: tuple[int, int], sizes: list[int]) -> Workload:
+        """What the device would do: bin X for each fold, and train our trees at each size."""
+        binning = table_workload(shape)
+        if self.estimator is None:
+            return binning if binning.suits_gpu else models_workload(shape[0], sizes)
+        if self._ranks_from_codes():
+            return binning
+        return Workload(suits_gpu=False, reason="the estimator does the work")
 
     def _search(self, table: Table, sample: Sample, workers: Workers) -> Search:
         seed = draw_seed(self.random_state)

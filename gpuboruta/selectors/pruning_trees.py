@@ -8,11 +8,12 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from gpuboruta.backend.device import resolve_device
+from gpuboruta.backend.device import choose_device
 from gpuboruta.backend.workers import Workers
+from gpuboruta.data.containers import Table
 from gpuboruta.data.outcomes import as_vector, as_weights
 from gpuboruta.pruning.coding import code_splits
-from gpuboruta.pruning.sample import read_sample
+from gpuboruta.pruning.sample import Sample, read_sample
 from gpuboruta.pruning.splits import whole
 from gpuboruta.pruning.tree_model import TreeModel, train_trees
 from gpuboruta.selectors.base import TableSelector, draw_seed
@@ -30,14 +31,12 @@ class BinnedTrees(BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        workers, seed = Workers(resolve_device(self.device, X)), draw_seed(self.random_state)
-        with self._fitting(X) as table, workers.device.active():
+        with self._fitting(X) as table:
+            device = choose_device(self.device, table)
             sample = read_sample(table, y, sample_weight, None, self._task)
-            (coded,) = code_splits(table, sample, [whole(sample)], workers, seed)
-            columns = np.arange(table.shape[1])
-            train = partial(train_trees, coded, sample=sample, device=workers.device)
-            ((model, _),) = workers.map(train, [columns])
-        return self._holding(model.within(columns), len(columns))
+            with device.borrowed():
+                model = _train(table, sample, Workers(device), draw_seed(self.random_state))
+        return self._holding(model, table.shape[1])
 
     @property
     def feature_importances_(self) -> np.ndarray:
@@ -84,6 +83,15 @@ class BinnedTreesRegressor(RegressorMixin, BinnedTrees):
 
     def predict(self, X: Any) -> np.ndarray:
         return self._output(X)
+
+
+def _train(table: Table, sample: Sample, workers: Workers, seed: int) -> TreeModel:
+    """A model of all rows and columns, which holds nothing on the device."""
+    (coded,) = code_splits(table, sample, [whole(sample)], workers, seed)
+    columns = np.arange(table.shape[1])
+    train = partial(train_trees, coded, sample=sample, device=workers.device)
+    ((model, _),) = workers.map(train, [columns])
+    return model.within(columns)
 
 
 def as_estimator(
