@@ -1,6 +1,8 @@
 """Both notebooks run from top to bottom at their CPU size, and find what they planted."""
 
 import json
+import subprocess
+from importlib import metadata, util
 from pathlib import Path
 
 import pytest
@@ -45,6 +47,20 @@ def test_notebook_runs(name, tmp_path, monkeypatch):
     nbclient.execute(book, cwd=tmp_path, timeout=600)
     outputs = [output for cell in book.cells for output in cell.get("outputs", ())]
     assert sum("image/png" in output.get("data", ()) for output in outputs) == 2
+
+
+@pytest.mark.parametrize(
+    ("present", "pinned"), [("2.0.3", "3.2.0"), ("3.1.3", "3.2.0"), ("3.10.1", "3.10.1")]
+)
+def test_kaggle_replaces_only_an_xgboost_that_is_too_old(monkeypatch, present, pinned):
+    cells = json.loads((FOLDER / "kaggle.ipynb").read_text(encoding="utf-8"))["cells"]
+    commands = []
+    with monkeypatch.context() as patch:
+        patch.setattr(util, "find_spec", lambda name: None)
+        patch.setattr(metadata, "version", lambda name: present)
+        patch.setattr(subprocess, "run", lambda command, check: commands.append(command))
+        exec("".join(cells[1]["source"]), {})
+    assert {f"xgboost=={pinned}", f"numpy=={present}"} <= set(commands[0])
 
 
 def test_notebooks_are_saved_without_outputs():

@@ -7,9 +7,8 @@ from typing import Any
 
 from gpuboruta.backend import trees
 from gpuboruta.backend.arrays import Array
+from gpuboruta.backend.driver import OLDEST_CURRENT_CAPABILITY
 
-# CUDA 13, and XGBoost's wheels from 3.3, drop the cards below this: the P100 and V100 among them.
-OLDEST_CURRENT_CAPABILITY = 7.5
 _INSTALL_CUPY = (
     "Install the build for the CUDA version that nvidia-smi shows, with its libraries: "
     'pip install "cupy-cuda12x[ctk]", or "cupy-cuda13x[ctk]".'

@@ -1,9 +1,6 @@
 """`gpuboruta doctor`: the device that would be used, why, and what to do about it."""
 
 import platform
-import re
-import shutil
-import subprocess
 import textwrap
 from argparse import Namespace
 from collections.abc import Iterable
@@ -11,6 +8,7 @@ from contextlib import suppress
 from importlib import metadata
 
 from gpuboruta import __version__
+from gpuboruta.backend.driver import Driver, read_driver
 
 CUPY_BUILDS = ("cupy", "cupy-cuda11x", "cupy-cuda12x", "cupy-cuda13x")
 XGBOOST_BUILDS = ("xgboost", "xgboost-cpu", "xgboost-cu12")
@@ -25,19 +23,15 @@ OPTIONAL = {
 
 def run(args: Namespace) -> int:
     """Fails only if the selector cannot run on the device that was asked for."""
-    cupy, xgboost, (driver, driver_cuda) = (
-        _installed(CUPY_BUILDS),
-        _installed(XGBOOST_BUILDS),
-        _driver(),
-    )
+    cupy, xgboost, driver = _installed(CUPY_BUILDS), _installed(XGBOOST_BUILDS), read_driver()
     _line(
         "gpuboruta", f"{__version__}, on Python {platform.python_version()} ({platform.system()})"
     )
     _line("Optional", _optional())
-    _line("Driver", driver)
+    _line("Driver", driver.summary)
     _line("CuPy", _listed(cupy))
     try:
-        from gpuboruta.backend import device
+        from gpuboruta.backend import device, workload
     except (ImportError, OSError, ValueError) as error:  # XGBoost's own errors are ValueErrors.
         _line("XGBoost", _listed(xgboost))
         _line("Problem", f"The libraries cannot be loaded: {error}")
@@ -56,53 +50,46 @@ def run(args: Namespace) -> int:
         _line("Why", "--device cpu asks for it.")
     elif problem := device.gpu_problem(int(args.device.partition(":")[2] or 0)):
         # Advice to install CuPy would be wasted on a machine with no GPU.
-        _line("Why", problem if cupy or driver_cuda else "No NVIDIA driver answered.")
-        for fix in fixes(driver_cuda, list(cupy), list(xgboost), xgboost_cuda):
+        _line("Why", problem if cupy or driver.cuda else "No NVIDIA driver answered.")
+        for fix in fixes(driver, cupy, xgboost, xgboost_cuda):
             _line("Fix", fix)
     else:
         _line("Why", "A trial fit of XGBoost on a CuPy array ran on it.")
+        if args.device == "auto":
+            _line(
+                "Note",
+                f"Tables under {workload.GPU_TABLE_CELLS:,} cells are selected on the CPU, which "
+                "is estimated to be faster there. --device cuda takes the GPU at any size.",
+            )
     return int(name == "none")
 
 
 def fixes(
-    driver_cuda: int | None, cupy: list[str], xgboost: list[str], xgboost_cuda: int | None
+    driver: Driver, cupy: dict[str, str], xgboost: dict[str, str], xgboost_cuda: int | None
 ) -> list[str]:
-    """The steps that would match these installed builds to a driver for this CUDA version."""
-    if driver_cuda is None:
+    """The steps that would match these builds, by name and version, to the driver and its cards."""
+    if driver.cuda is None:
         return [
             "Without an NVIDIA GPU there is nothing to fix: everything works on the CPU. With "
             "one, install its driver; in a hosted notebook, switch the accelerator on."
         ]
-    if driver_cuda < 12:
-        return [f"This driver is for CUDA {driver_cuda}. Update it to one for CUDA 12 or later."]
-    steps = []
+    if driver.cuda < 12:
+        return [f"This driver is for CUDA {driver.cuda}. Update it to one for CUDA 12 or later."]
     # A driver runs builds for its own CUDA and for older ones. Two builds overwrite each other.
-    if len(cupy) != 1 or (cupy == ["cupy-cuda13x"] and driver_cuda < 13) or "cupy-cuda11x" in cupy:
-        steps.append(_replace(cupy, f"cupy-cuda{min(driver_cuda, 13)}x"))
-    if len(xgboost) > 1 or not xgboost_cuda or xgboost_cuda > driver_cuda:
-        steps.append(_replace(xgboost, "xgboost==3.2.0" if driver_cuda == 12 else "xgboost"))
+    newest_cuda = 12 if driver.has_old_card else driver.cuda
+    steps = []
+    too_new = "cupy-cuda13x" in cupy and newest_cuda < 13
+    if len(cupy) != 1 or too_new or "cupy-cuda11x" in cupy:
+        steps.append(_replace(cupy, f"cupy-cuda{min(newest_cuda, 13)}x[ctk]"))
+    drops_card = driver.has_old_card and not all(v.startswith("3.2.") for v in xgboost.values())
+    if len(xgboost) > 1 or not xgboost_cuda or xgboost_cuda > newest_cuda or drops_card:
+        steps.append(_replace(xgboost, "xgboost==3.2.0" if newest_cuda == 12 else "xgboost"))
     return steps
 
 
-def _replace(old: list[str], new: str) -> str:
-    return f"pip uninstall -y {' '.join(old)} && " * bool(old) + f"pip install {new}"
-
-
-def _driver() -> tuple[str, int | None]:
-    """What nvidia-smi reports, and the newest major version of CUDA that the driver can run."""
-    if (program := shutil.which("nvidia-smi")) is None:
-        return "none found (nvidia-smi is not on the PATH)", None
-    try:
-        status, cards = (
-            subprocess.run([program, *flags], capture_output=True, text=True, timeout=20).stdout
-            for flags in ([], ["-L"])
-        )
-    except (OSError, subprocess.TimeoutExpired) as error:
-        return f"nvidia-smi failed: {error}", None
-    if not (cuda := re.search(r"CUDA[\w ]* Version: *((\d+)\.\d+)", status)):
-        return f"nvidia-smi failed: {status.strip()[:200]}", None
-    names = re.findall(r"^GPU \d+: (.*?) \(UUID", cards, re.MULTILINE)
-    return f"for CUDA up to {cuda[1]}, with {', '.join(names) or 'no GPU'}", int(cuda[2])
+def _replace(old: dict[str, str], new: str) -> str:
+    uninstall = f"pip uninstall -y {' '.join(old)} && " if old else ""
+    return f'{uninstall}pip install "{new}"'
 
 
 def _xgboost_cuda() -> int | None:
