@@ -40,6 +40,7 @@ traffic = SimpleNamespace(
     counted_bins=[],  # the bins of each unweighted bincount, whose scratch memory grows with them
 )
 broken = set()  # names that fail as they do without their CUDA library, such as "__matmul__"
+_pinned_pool = strict_cuda.PinnedPool()
 
 
 def _unwrap(value):
@@ -148,6 +149,7 @@ def asarray(value, dtype=None):
     if isinstance(value, np.ndarray) and not value.flags.forc:
         traffic.host_copies.append(data.nbytes)
     if not strict_cuda.is_pinned(value):
+        _pinned_pool.n_blocks += 1
         traffic.host_copies.append(data.nbytes)
     return ndarray(data)
 
@@ -163,16 +165,17 @@ def module():
     """A fresh stand-in, in which nothing is broken and nothing has crossed."""
     for record in (broken, *vars(traffic).values()):
         record.clear()
+    _pinned_pool.free_all_blocks()
     cupy = ModuleType("cupy")
     for name in FUNCTIONS:
         setattr(cupy, name, _strict(_bincount if name == "bincount" else getattr(np, name), name))
     for name in DTYPES:
         setattr(cupy, name, getattr(np, name))
     cupy.ndarray, cupy.asarray = ndarray, asarray
-    pool, pinned_pool = strict_cuda.MemoryPool(), strict_cuda.PinnedPool()
-    cupy.cuda = strict_cuda.module(pinned_pool)
+    pool = strict_cuda.MemoryPool()
+    cupy.cuda = strict_cuda.module(_pinned_pool)
     cupy.get_default_memory_pool = lambda: pool
-    cupy.get_default_pinned_memory_pool = lambda: pinned_pool
+    cupy.get_default_pinned_memory_pool = lambda: _pinned_pool
     return cupy
 
 
