@@ -8,9 +8,10 @@ if TYPE_CHECKING:
     from gpuboruta.backend.device import DeviceError as DeviceError
     from gpuboruta.data.sources import ColumnSource as ColumnSource
     from gpuboruta.data.sources import OnCluster as OnCluster
-    from gpuboruta.selectors.boruta import EmptySelectionWarning as EmptySelectionWarning
     from gpuboruta.selectors.boruta import GPUBoruta as GPUBoruta
     from gpuboruta.selectors.greedy import GreedyBorutaPy as GreedyBorutaPy
+    from gpuboruta.selectors.notices import DependenceWarning as DependenceWarning
+    from gpuboruta.selectors.notices import EmptySelectionWarning as EmptySelectionWarning
     from gpuboruta.selectors.pruning import ForwardSelectorCV as ForwardSelectorCV
     from gpuboruta.selectors.pruning import RecursiveEliminationCV as RecursiveEliminationCV
     from gpuboruta.selectors.stability import selection_stability as selection_stability
@@ -20,8 +21,9 @@ __version__ = "0.1.0"
 # Loaded on first use, so that `gpuboruta --help` does not wait for scikit-learn and XGBoost.
 _HOMES = {
     "ColumnSource": "data.sources",
+    "DependenceWarning": "selectors.notices",
     "DeviceError": "backend.device",
-    "EmptySelectionWarning": "selectors.boruta",
+    "EmptySelectionWarning": "selectors.notices",
     "ForwardSelectorCV": "selectors.pruning",
     "GPUBoruta": "selectors.boruta",
     "GreedyBorutaPy": "selectors.greedy",

@@ -2,6 +2,7 @@
 
 import sys
 from contextlib import AbstractContextManager, nullcontext
+from importlib import import_module
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -10,6 +11,7 @@ Array: TypeAlias = Any  # numpy.ndarray or cupy.ndarray
 # Without weights, CuPy's bincount keeps a copy of the bins for each block of threads, of which a
 # large GPU has hundreds. At 8 bytes a bin, this many take some tens of megabytes.
 MOST_UNWEIGHTED_GPU_BINS = 2**13
+LONGEST_CPU_RUN = 2**12  # Shorter runs slow NumPy's loops, and longer ones leave the cache.
 
 
 def on_gpu(array: object) -> bool:
@@ -47,8 +49,16 @@ def chunks(total: int, most: int) -> list[slice]:
 
 def row_chunks(block: Array) -> list[slice]:
     """Slices of the last axis that suit the device: a CPU's cache, or few launches on a GPU."""
-    most = 2**15 if on_gpu(block) else min(2**13, 2**18 // len(block))
+    most = 2**22 if on_gpu(block) else min(2**13, 2**18 // len(block))
     return chunks(block.shape[-1], max(most, 256))
+
+
+def blocks(matrix: Array, cells: int) -> list[tuple[slice, slice]]:
+    """Indexes of about so many cells each, in whole rows of the matrix if those are short."""
+    n_vectors, length = matrix.shape
+    along = chunks(length, length if on_gpu(matrix) else LONGEST_CPU_RUN)
+    across = chunks(n_vectors, cells // along[0].stop)
+    return [(first, second) for first in across for second in along]
 
 
 def count_by(labels: Array, n_labels: int, weights: Array | None = None) -> Array:
@@ -58,12 +68,6 @@ def count_by(labels: Array, n_labels: int, weights: Array | None = None) -> Arra
         ones = xp.broadcast_to(xp.ones(1), labels.shape)
         return xp.bincount(labels, ones, minlength=n_labels).astype(np.intp)
     return xp.bincount(labels, weights, minlength=n_labels)
-
-
-def sum_by(labels: Array, vectors: Array) -> Array:
-    """The sum of the rows of `vectors` for each label, counted from 0."""
-    xp = namespace(labels)
-    return xp.stack([xp.bincount(labels, vectors[:, k]) for k in range(vectors.shape[1])], axis=1)
 
 
 def as_index(positions: np.ndarray, array: Array) -> Any:
@@ -76,3 +80,16 @@ def as_index(positions: np.ndarray, array: Array) -> Any:
 def as_rows(codes: Array) -> Array:
     """Codes with one row for each column of X, in the layout that XGBoost takes."""
     return namespace(codes).ascontiguousarray(codes.T)
+
+
+def row_dot(first: Array, second: Array) -> Array:
+    """The product of each row of one matrix with that row of another, or with its only row."""
+    if on_gpu(first):
+        return (first * second).sum(axis=-1)
+    return np.vecdot(first, second)  # Several times quicker, with no temporary array.
+
+
+def cosine_transform(vectors: Array) -> Array:
+    """The orthonormal DCT-II of each row of a matrix."""
+    library = import_module("cupyx.scipy.fft" if on_gpu(vectors) else "scipy.fft")
+    return library.dct(vectors, norm="ortho")

@@ -2,11 +2,12 @@
 
 import re
 import sys
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib import import_module
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 import psutil
@@ -14,6 +15,8 @@ import psutil
 from gpuboruta.backend.arrays import Array, on_gpu, to_host
 from gpuboruta.backend.probe import gpu_problem
 from gpuboruta.backend.workload import Workload, table_workload
+
+Built = TypeVar("Built")
 
 
 class DeviceError(RuntimeError):
@@ -125,6 +128,31 @@ class Device:
 CPU = Device()
 
 
+def device_of(array: Array) -> Device:
+    return Device(array.device.id) if on_gpu(array) else CPU
+
+
+class PerDevice(Generic[Built]):
+    """Something that is built from host arrays, once on each device that asks for it.
+
+    It pickles as its recipe, so a cluster's workers each build their own.
+    """
+
+    def __init__(self, build: Callable[[Device], Built]) -> None:
+        self._build = build
+        self._built: dict[Device, Built] = {}
+        self._lock = threading.Lock()
+
+    def on(self, device: Device) -> Built:
+        with self._lock:
+            if device not in self._built:
+                self._built[device] = self._build(device)
+            return self._built[device]
+
+    def __reduce__(self) -> tuple:
+        return type(self), (self._build,)
+
+
 def choose_device(
     request: object, X: Any, workload: Workload | None = None, *, verbose: bool = False
 ) -> Device:
@@ -162,11 +190,16 @@ def resolve_device(request: object, data: object = None) -> Device:
     raise DeviceError(f"device={request!r} cannot be used. {problem} Or pass device='cpu'.")
 
 
-def _ordinal(request: object, data: Any) -> int:
-    """The GPU that a valid request would take. Without a number, a CuPy `data` keeps its own."""
+def check_request(request: object) -> int | None:
+    """Refuses a wrong `device` parameter. Returns the number of the GPU, if it names one."""
     match = re.fullmatch(r"auto|cpu|cuda(?::(\d+))?", request) if isinstance(request, str) else None
     if match is None:
         raise ValueError(f"device must be 'auto', 'cpu', 'cuda' or 'cuda:N'; got {request!r}.")
-    if match[1]:
-        return int(match[1])
+    return int(match[1]) if match[1] else None
+
+
+def _ordinal(request: object, data: Any) -> int:
+    """The GPU that a valid request would take. Without a number, a CuPy `data` keeps its own."""
+    if (named := check_request(request)) is not None:
+        return named
     return data.device.id if on_gpu(data) else 0

@@ -1,10 +1,8 @@
 """XGBoost `hist` trees on binned codes."""
 
 import json
-import threading
 import warnings
 from collections.abc import Mapping
-from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
@@ -24,51 +22,30 @@ RESERVED = {
     **dict.fromkeys(("monotone_constraints", "interaction_constraints"), "estimator"),
 }
 _ALIASES = {"learning_rate": "eta", "lambda": "reg_lambda"}
-_local = threading.local()
 
 
-def one_thread() -> AbstractContextManager:
-    """Stops XGBoost from starting threads to copy labels, which stall when the cores are busy."""
-    return xgboost.config_context(nthread=1)
-
-
-def _device_of(array: Array) -> str:
-    return f"cuda:{array.device.id}" if on_gpu(array) else "cpu"
-
-
-def _reference(like: Array) -> xgboost.QuantileDMatrix:
-    """A matrix whose cuts give each code its own bin, which spares XGBoost its sketch."""
-    known = _local.__dict__.setdefault("references", {})
-    key = (len(like), _device_of(like))
-    if key not in known:
-        xp = namespace(like)
-        every_code = xp.tile(xp.arange(N_CODES, dtype=xp.uint8)[:, None], (1, len(like)))
-        known[key] = xgboost.QuantileDMatrix(every_code, max_bin=N_CODES, nthread=1)
-    return known[key]
-
-
-def _train(
-    codes: Array, label: Array, weight: Array | None, steps: int, params: Mapping[str, Any]
-) -> xgboost.Booster:
-    rows, label = as_rows(codes), namespace(codes).ascontiguousarray(label, dtype=np.float32)
-    matrix = xgboost.QuantileDMatrix(
-        rows, label, weight=weight, ref=_reference(codes), max_bin=N_CODES, nthread=1
-    )
+def train(rows: Array, label: Array, n_trees: int, params: Mapping[str, Any]) -> xgboost.Booster:
+    """Boosted least squares on codes, rows x columns, on the device that holds them."""
+    xp = namespace(rows)
+    device = f"cuda:{rows.device.id}" if on_gpu(rows) else "cpu"
     # One thread a booster: its sums are then the same for any n_jobs.
-    fixed = {"device": _device_of(codes), "max_bin": N_CODES, "nthread": 1, "base_score": 0}
+    fixed = {"device": device, "max_bin": N_CODES, "nthread": 1, "base_score": 0}
     named = {_ALIASES.get(name, name): value for name, value in params.items()}
-    booster = xgboost.Booster(named | fixed | {"tree_method": "hist"}, [matrix])
-    for step in range(steps):
-        booster.update(matrix, step)
+    # Cuts that give each code its own bin spare XGBoost its sketch.
+    every_code = np.repeat(np.arange(N_CODES, dtype=np.uint8)[:, None], rows.shape[1], axis=1)
+    # XGBoost would start threads to copy the labels, which stall when the cores are busy.
+    with xgboost.config_context(nthread=1):
+        reference = xgboost.QuantileDMatrix(xp.asarray(every_code), max_bin=N_CODES, nthread=1)
+        matrix = xgboost.QuantileDMatrix(rows, label, ref=reference, max_bin=N_CODES, nthread=1)
+        booster = xgboost.Booster(named | fixed | {"tree_method": "hist"}, [matrix])
+        for number in range(n_trees):
+            booster.update(matrix, number)
     return booster
 
 
-def gains_and_covers(
-    codes: Array, label: Array, weight: Array | None, steps: int, params: Mapping[str, Any]
-) -> np.ndarray:
-    """The `total_gain` and `total_cover` of each row of `codes` after `steps` of boosting."""
-    booster = _train(codes, label, weight, steps, params)
-    return np.stack([per_column(booster, kind) for kind in ("total_gain", "total_cover")])
+def predict(booster: xgboost.Booster, rows: Array) -> Array:
+    """For C-ordered codes, rows x columns, on the booster's device."""
+    return booster.inplace_predict(rows, validate_features=False)
 
 
 def per_column(booster: xgboost.Booster, importance_type: str) -> np.ndarray:
@@ -82,7 +59,7 @@ def per_column(booster: xgboost.Booster, importance_type: str) -> np.ndarray:
 def trial_device(codes: Array) -> str:
     """The device that XGBoost says it trained on: it falls back to the CPU with only a warning."""
     with warnings.catch_warnings(action="ignore"):
-        booster = _train(codes, codes[0], None, 1, {})
+        booster = train(as_rows(codes), codes[0].astype("float32"), 1, {})
     return str(json.loads(booster.save_config())["learner"]["generic_param"]["device"])
 
 
@@ -92,10 +69,10 @@ def check_params(params: object) -> None:
         raise TypeError(f"xgb_params must be a dict or None; got {params!r}.")
     for name in params.keys() & RESERVED.keys():
         raise ValueError(f"xgb_params cannot set {name!r}. Use the {RESERVED[name]} parameter.")
-    codes = np.arange(N_CODES, dtype=np.uint8)[None]
+    codes = np.arange(N_CODES, dtype=np.uint8)
     try:
         with warnings.catch_warnings(record=True, action="always") as caught:
-            _train(codes, codes[0], None, 1, {**params, "validate_parameters": True})
+            train(codes[:, None], codes, 1, {**params, "validate_parameters": True})
     except xgboost.core.XGBoostError as error:
         raise ValueError(f"XGBoost rejects xgb_params: {str(error).splitlines()[0]}") from None
     for warning in caught or ():

@@ -1,10 +1,11 @@
 """Running independent tasks on threads or on a Dask cluster, with progress."""
 
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from numbers import Integral
 from typing import Any, TypeVar
@@ -13,7 +14,9 @@ from joblib import cpu_count
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
-from gpuboruta.backend.device import Device
+from gpuboruta.backend.arrays import Array, chunks, to_host
+from gpuboruta.backend.device import Device, check_request, choose_device, resolve_device
+from gpuboruta.backend.workload import table_workload
 
 Result = TypeVar("Result")
 MOST_GPU_THREADS = 4
@@ -37,12 +40,18 @@ def stop_if_interrupted() -> None:
         raise CancelledError
 
 
+def task_device() -> Device:
+    """The device of the task that calls this. On a cluster, only its worker knows."""
+    return _local.device
+
+
 @cache
 def _libraries() -> ThreadpoolController:
     return ThreadpoolController()
 
 
 def _call(device: Device, task: Callable[[Any], Result], item: Any) -> Result:
+    _local.device = device
     with device.active():
         return task(item)
 
@@ -82,12 +91,28 @@ class Workers:
             stop.set()
             pool.shutdown(wait=False, cancel_futures=True)
 
+    def sum(self, task: Callable[[Any], Array], items: Sequence[Any]) -> Array:
+        """The sum of `task` over the items, in their order, holding few results at a time."""
+        total = 0
+        for wave in chunks(len(items), self.n_threads):
+            for result in self.map(task, items[wave]):
+                total = total + result
+        return total
+
     def _progress(self, futures: list[Any], label: str | None) -> Iterable[Any]:
         return tqdm(futures, label, unit="task") if self.verbose and label else futures
 
 
+@dataclass(frozen=True)
 class Cluster(Workers):
-    """The current Dask client's workers; Dask's own threads where there is no client."""
+    """The current Dask client's workers; Dask's own threads where there is no client.
+
+    Each worker chooses its own device. Tasks and results travel as host arrays, so neither the
+    client nor the scheduler needs a GPU.
+    """
+
+    request: str = "cpu"  # the `device` parameter for the workers
+    used: set[str] = field(default_factory=set)  # the names of the devices that they chose
 
     def map(
         self, task: Callable[[Any], Result], items: Sequence[Any], label: str | None = None
@@ -97,16 +122,42 @@ class Cluster(Workers):
 
         # Part of the graph, not scattered, so that the scheduler can restore it for a lost worker.
         shared = dask.delayed(_Opaque(task), traverse=False)
-        calls = [dask.delayed(_call)(self.device, shared, item) for item in items]
+        calls = [dask.delayed(_call_on_worker)(self.request, shared, item) for item in items]
         try:
             client = distributed.get_client()
         except ValueError:
-            return list(dask.compute(*calls, num_workers=self.n_threads))
-        futures = client.compute(calls)
-        try:
-            return [future.result() for future in self._progress(futures, label)]
-        finally:
-            client.cancel(futures)
+            outcomes = dask.compute(*calls, num_workers=self.n_threads)
+        else:
+            futures = client.compute(calls)
+            try:
+                outcomes = [future.result() for future in self._progress(futures, label)]
+            finally:
+                client.cancel(futures)
+        self.used.update(name for name, _ in outcomes)
+        return [result for _, result in outcomes]
+
+
+def hire(
+    request: object, X: Any, n_threads: int, verbose: bool, is_spread: bool
+) -> tuple[Workers, Cluster | None]:
+    """This process's workers for a fit on the table X, and a cluster's if X `is_spread` over one."""
+    if not is_spread:
+        return Workers(choose_device(request, X, verbose=verbose), n_threads, verbose), None
+    check_request(request)
+    if request == "auto" and not table_workload(X.shape).suits_gpu:
+        request = "cpu"
+    if verbose:
+        print(f"Using the cluster, with device={request!r} on each worker", file=sys.stderr)
+    # The few steps that need all rows of some columns run here, on a GPU if there is one.
+    own = resolve_device("cpu" if request == "cpu" else "auto")
+    return Workers(own, n_threads, verbose), Cluster(own, n_threads, verbose, str(request))
+
+
+def _call_on_worker(request: str, task: Callable[[Any], tuple], item: Any) -> tuple[str, tuple]:
+    device = resolve_device(request)
+    result = _call(device, task, item)
+    with device.active():
+        return device.name, tuple(map(to_host, result))
 
 
 class _Opaque:

@@ -2,12 +2,11 @@
 
 from math import ceil, log2
 
-from gpuboruta.backend.arrays import Array, namespace
+from gpuboruta.backend.arrays import Array, namespace, to_host
 from gpuboruta.boruta.importances import Scores
 
-# Real columns count at this share of their importance. It keeps false discoveries clear of the
-# allowed rate, which an exact test would exceed in every other fit.
-HANDICAP = 0.55
+TAIL_SHADOWS = 50  # Their count is good to a seventh, where that of the best one is pure luck.
+LEAST_PVALUE = 1e-300  # so that its logarithm can be plotted
 
 
 def greedy_round_count(n_columns: int, alpha: float, bonferroni: bool) -> int:
@@ -20,27 +19,36 @@ def shadow_thresholds(shadow: Array, perc: float) -> Array:
     return shadow.max(axis=1) if perc == 100 else xp.percentile(shadow, perc, axis=1)
 
 
-def evidence(importances: Scores, screen: Scores | None) -> Scores:
-    """One number for each column, and for each shadow of each round.
-
-    It is the importance (a column's median over the rounds) plus the screen's score, each in units
-    of a round's best shadow. The screen adds power, and orders the columns that no tree used.
-    """
-    xp = namespace(importances.real)
-    measures = [Scores(HANDICAP * xp.median(importances.real, axis=0), importances.shadow)]
-    measures += [screen] if screen else []
-    real = shadow = 0
-    for measure in measures:
-        unit = float(xp.maximum(measure.shadow.max(axis=1), 0).mean()) or 1.0
-        real, shadow = real + measure.real / unit, shadow + measure.shadow / unit
-    return Scores(real, shadow)
-
-
 def pooled_pvalues(scores: Scores) -> Array:
     """The share of all rounds' shadows that reach each column's score."""
     xp = namespace(scores.real)
     pool = xp.sort(scores.shadow.ravel())
     return (1 + len(pool) - xp.searchsorted(pool, scores.real)) / (1 + len(pool))
+
+
+def nominal_pvalues(evidence: Array) -> Array:
+    """The p-values that evidence stands for. Weak evidence is a bound above 1, and stays below."""
+    xp = namespace(evidence)
+    return -xp.expm1(-xp.exp(-evidence.astype(float)))
+
+
+def calibrated_pvalues(evidence: Scores) -> Array:
+    """The larger of each column's nominal p-value, and the share of shadows with such evidence.
+
+    Among the best few shadows and beyond them, that share follows an exponential tail. It has the
+    slope that theory gives, unless those shadows show a flatter one (Knijnenburg et al., 2009).
+    """
+    xp = namespace(evidence.real)
+    pool = xp.sort(evidence.shadow.ravel())
+    n_tail = max(min(TAIL_SHADOWS, len(pool) // 4), 1)
+    tail = to_host(pool[-n_tail - 1 :]).astype(float)
+    start, mean_excess = float(tail[0]), float((tail[1:] - tail[0]).mean())
+    scale = mean_excess if mean_excess > 1 + 2 / n_tail**0.5 else 1.0  # two standard errors
+    n_reaching = (len(pool) - xp.searchsorted(pool, evidence.real)).astype(float)
+    excess = xp.maximum(evidence.real - start, 0.0).astype(float)
+    shares = (xp.maximum(n_reaching, float(n_tail)) + 1) / (1 + len(pool))
+    shares *= xp.exp(-excess / scale)
+    return xp.maximum(xp.maximum(shares, nominal_pvalues(evidence.real)), LEAST_PVALUE)
 
 
 def benjamini_hochberg(pvalues: Array) -> Array:

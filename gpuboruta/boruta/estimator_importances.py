@@ -8,14 +8,15 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
+from gpuboruta.backend.arrays import to_host
 from gpuboruta.backend.device import CPU
-from gpuboruta.backend.workers import Workers
+from gpuboruta.boruta.estimator_shadows import shadows
 from gpuboruta.boruta.importances import Scores
-from gpuboruta.boruta.shadows import Shuffler
-from gpuboruta.data.containers import Table
-from gpuboruta.data.slices import load_columns
+from gpuboruta.data.contrasts import trends
 from gpuboruta.data.study import Study
-from gpuboruta.data.values import column_values
+from gpuboruta.data.tiles import CodedTable
+from gpuboruta.null.factor import Factor
+from gpuboruta.null.row_order import RowOrder
 
 FEWEST_SHADOWS = 5
 
@@ -34,6 +35,8 @@ def auto_tree_count(estimator: Any, n_columns: int) -> int:
 class _Round:
     columns: np.ndarray  # one row a column
     study: Study
+    groups: Factor | None
+    is_slow: np.ndarray
     estimator: Any
     n_estimators: int | str
     seed: int
@@ -42,7 +45,9 @@ class _Round:
         number, active = task
         rng = np.random.default_rng([self.seed, 3, number])
         width = len(self.columns)
-        both = np.concatenate([self.columns[active], *self._shadows(rng)])
+        copies = range(estimator_copies(width))
+        shuffled = [shadows(self.columns, self.groups, self.is_slow, rng) for _ in copies]
+        both = np.concatenate([self.columns[active], *shuffled])
         # Many estimators give equal gains to the first column, which must not always be real.
         order = rng.permutation(len(both))
         model = self._model(int(rng.integers(2**31 - 1)))
@@ -58,13 +63,6 @@ class _Round:
         real[active] = importances[: active.sum()]
         return real, importances[active.sum() :]
 
-    def _shadows(self, rng: np.random.Generator) -> list[np.ndarray]:
-        copies = range(estimator_copies(len(self.columns)))
-        if self.study.groups is None:
-            return [rng.permuted(self.columns, axis=1) for _ in copies]
-        shuffler = Shuffler(self.study, self.seed)
-        return [column[None, shuffler.draw(rng).sources] for _ in copies for column in self.columns]
-
     def _model(self, seed: int) -> Any:
         model = clone(self.estimator)
         auto = self.n_estimators == "auto"
@@ -74,29 +72,34 @@ class _Round:
 
 
 class EstimatorImportances:
-    screen: Scores | None = None
+    evidence: Scores | None = None
 
     def __init__(
         self,
-        X: Table,
+        table: CodedTable,
         study: Study,
+        row_order: RowOrder | None,
         estimator: Any,
         n_estimators: int | str,
-        workers: Workers,
         seed: int,
     ) -> None:
+        self._device, self._workers = table.workers.device, table.cluster or table.workers
         CPU.require(
-            X.shape[0] * X.shape[1] * (8 + 24 * workers.n_threads),
+            table.n_rows * table.n_columns * (8 + 24 * self._workers.n_threads),
             "An estimator needs X and its shadows as dense arrays. Use estimator=None.",
         )
-        columns = column_values(load_columns(X, np.arange(X.shape[1])), CPU).numbers
-        columns = columns if study.rows is None else columns[:, study.rows]
-        self._round = _Round(columns, study, estimator, n_estimators, seed)
-        self._workers = workers
+        everything = np.arange(table.n_columns)
+        columns = table.values(everything, CPU).numbers
+        self.is_slow = np.zeros(table.n_columns, bool)
+        if row_order is not None and row_order.has_slow_target:
+            are_slow = row_order.to(self._device).are_slow(trends(table.take(everything)))
+            self.is_slow = to_host(are_slow)
+        groups = None if study.groups is None else Factor.of(study.groups)
+        self._round = _Round(columns, study, groups, self.is_slow, estimator, n_estimators, seed)
 
     def importances(self, rounds: Sequence[int], active: np.ndarray, label: str | None) -> Scores:
         results = self._workers.map(self._round, [(r, active) for r in rounds], label)
         real, shadow = (
-            self._workers.device.put(np.stack(part)) for part in zip(*results, strict=True)
+            self._device.put(np.stack(part)) for part in zip(*results, strict=True)
         )
         return Scores(real, shadow)

@@ -14,8 +14,8 @@ class Scores(NamedTuple):
 
 
 class ImportanceSource(Protocol):
-    # A second measure of each column and shadow, free of the model's own randomness, if any.
-    screen: Scores | None
+    # -log p of each column and shadow, where the source has it. Else importances give the p-values.
+    evidence: Scores | None
 
     def importances(self, rounds: Sequence[int], active: np.ndarray, label: str | None) -> Scores:
         """Run these rounds on the real columns in the mask `active`, and on all shadows."""

@@ -1,18 +1,32 @@
-"""One whole selection: pick the source of importances, count the rounds, and apply the rule."""
+"""One whole selection: find how the rows depend, get the importances, and apply the rule."""
 
 from dataclasses import dataclass
 from math import ceil
 from typing import Any
 
-from gpuboruta.backend.workers import Workers
-from gpuboruta.boruta import passes
-from gpuboruta.boruta.decisions import greedy_round_count
+import numpy as np
+
+from gpuboruta.backend.workers import Cluster, Workers
+from gpuboruta.boruta import decisions
+from gpuboruta.boruta.boosted import USUAL_TREES, TreeParams
+from gpuboruta.boruta.builtin_importances import BuiltinImportances, shadow_copies
+from gpuboruta.boruta.engine import Engine, Options
 from gpuboruta.boruta.estimator_importances import EstimatorImportances, estimator_copies
 from gpuboruta.boruta.importances import ImportanceSource
 from gpuboruta.boruta.rules import Selection, run_classic, run_greedy
-from gpuboruta.boruta.screened_trees import ScreenedTrees, TreeOptions, shadow_copies
 from gpuboruta.data.containers import Table
 from gpuboruta.data.study import Study
+from gpuboruta.data.tiles import CodedTable
+from gpuboruta.null.dependence import Findings, copied_rows
+from gpuboruta.null.kinship import are_genotypes
+from gpuboruta.null.model import fit_null_model
+from gpuboruta.null.outputs import count_main_outputs
+from gpuboruta.null.row_order import RowOrder
+
+SCORE_BYTES = 48  # for each column and draw: evidence, importances, and the sorted pool of shadows
+TARGET_BYTES = 24  # for each row and draw: two sets of null targets, and their signs or shuffles
+PREDICTOR_BYTES = 600  # for each row: the predictors' terms and probes
+TILE_BYTES = 512  # for each row and thread: the narrowest tile as floats, four times
 
 
 @dataclass(frozen=True)
@@ -29,36 +43,88 @@ class Settings:
     n_estimators: int | str
     xgb_params: dict[str, Any] | None
     screen: bool
+    pairs: str
+    dependence: str
 
 
-def select(X: Table, study: Study, settings: Settings, workers: Workers, seed: int) -> Selection:
-    n_columns, n_rounds = X.shape[1], _round_count(X.shape[1], study, settings)
+def select(
+    X: Table, study: Study, settings: Settings, workers: Workers, cluster: Cluster | None, seed: int
+) -> tuple[Selection, Findings]:
+    n_rounds, copies = _rounds_and_copies(X.shape[1], study, settings)
     with workers.alone():
-        source = _source(X, study, n_rounds, settings, workers, seed)
-        if settings.rule == "greedy":
-            return run_greedy(source, n_columns, n_rounds, settings.perc, settings.fdr)
-        test = (settings.alpha, settings.bonferroni)
-        return run_classic(source, n_columns, n_rounds, settings.perc, *test, workers.verbose)
+        _require_memory(X.shape[1], study, n_rounds * copies, workers)
+        table, row_order = CodedTable(X, study.rows, workers, cluster), None
+        findings = Findings(study.n_rows, has_genotypes=are_genotypes(table))
+        if settings.dependence == "auto":
+            if (originals := copied_rows(table, study)) is not None:
+                study = study.without_copies(originals)
+                table = CodedTable(X, study.rows, workers, cluster)
+                findings.n_copies = findings.n_rows - study.n_rows
+            # Relatives are listed together, but their kinship covers that.
+            row_order = None if findings.has_genotypes else RowOrder.of(study, table)
+        if settings.estimator is not None:
+            own = EstimatorImportances(
+                table, study, row_order, settings.estimator, settings.n_estimators, seed
+            )
+            findings.slow = np.flatnonzero(own.is_slow)
+            return _decide(own, table.n_columns, n_rounds, settings, workers), findings
+
+        null = fit_null_model(study, n_rounds * copies, seed, row_order)
+        if findings.has_genotypes and settings.dependence == "auto":
+            null, findings.checked_kinship = null.with_kinship(table), True
+        engine = Engine(table, study, null, n_rounds, _options(settings, findings.has_genotypes))
+        engine.run()
+        source = BuiltinImportances(engine, n_rounds, workers.device)
+        selection = _decide(source, table.n_columns, n_rounds, settings, workers)
+        findings.slow = np.flatnonzero(engine.evidence.is_slow)
+        findings.searched_pairs = engine.searched_pairs
+        findings.kinship = engine.null.kinship and engine.null.kinship.summary
+        if len(findings.slow):
+            findings.trends = _trends(engine, selection, settings.fdr or settings.alpha)
+        return selection, findings
 
 
-def _round_count(n_columns: int, study: Study, settings: Settings) -> int:
-    if settings.rule == "classic":
-        return settings.max_iter
-    published = greedy_round_count(n_columns, settings.alpha, settings.bonferroni)
-    if settings.fdr is None:
-        return published
+def _decide(
+    source: ImportanceSource, n_columns: int, n_rounds: int, settings: Settings, workers: Workers
+) -> Selection:
+    if settings.rule == "greedy":
+        return run_greedy(source, n_columns, n_rounds, settings.perc, settings.fdr)
+    test = (settings.alpha, settings.bonferroni)
+    return run_classic(source, n_columns, n_rounds, settings.perc, *test, workers.verbose)
+
+
+def _trends(engine: Engine, selection: Selection, fdr: float) -> np.ndarray:
+    """The slow columns that are not confirmed, but would be if the rows were independent."""
+    qvalues = decisions.benjamini_hochberg(decisions.nominal_pvalues(engine.evidence.unordered))
+    return np.flatnonzero(engine.evidence.is_slow & (qvalues <= fdr) & ~selection.confirmed)
+
+
+def _rounds_and_copies(n_columns: int, study: Study, settings: Settings) -> tuple[int, int]:
+    """The number of rounds, and of each column's shadows in a round."""
     built_in = settings.estimator is None
     copies = shadow_copies(study.n_rows, n_columns) if built_in else estimator_copies(n_columns)
-    # A lone column's q-value cannot fall below one over the number of its shadows.
-    return max(published, ceil(1 / settings.fdr / copies))
+    if settings.rule == "classic":
+        return settings.max_iter, copies
+    published = decisions.greedy_round_count(n_columns, settings.alpha, settings.bonferroni)
+    if settings.fdr is None:
+        return published, copies
+    # The shadows then reach as far into the tail as a lone column's decision does.
+    return max(published, ceil(1 / settings.fdr / copies)), copies
 
 
-def _source(
-    X: Table, study: Study, n_rounds: int, settings: Settings, workers: Workers, seed: int
-) -> ImportanceSource:
-    n_trees = settings.n_estimators
-    if settings.estimator is not None:
-        return EstimatorImportances(X, study, settings.estimator, n_trees, workers, seed)
-    effort = 1.0 if isinstance(n_trees, str) else n_trees / passes.USUAL_TREES
-    options = TreeOptions(settings.screen, settings.perc, effort, settings.xgb_params or {})
-    return ScreenedTrees(X, study, n_rounds, options, workers, seed)
+def _options(settings: Settings, has_genotypes: bool) -> Options:
+    n_trees = USUAL_TREES if isinstance(settings.n_estimators, str) else settings.n_estimators
+    trees = TreeParams(n_trees, settings.xgb_params)
+    return Options(settings.screen, settings.pairs, has_genotypes, trees)
+
+
+def _require_memory(
+    n_columns: int, study: Study, n_draws: int, workers: Workers
+) -> None:
+    n_threads = min(workers.n_threads, ceil(n_columns / 32))
+    n_outputs = count_main_outputs(study.outcomes)
+    a_row = TARGET_BYTES * n_draws * n_outputs + PREDICTOR_BYTES + TILE_BYTES * n_threads
+    workers.device.require(
+        SCORE_BYTES * (1 + n_draws) * n_columns + a_row * study.n_rows,
+        "Use fewer rows or columns, or fewer rounds (a larger fdr, or a smaller max_iter).",
+    )

@@ -1,86 +1,63 @@
-"""Sums of vectors over the rows, for every column and every shadow, by matrix products.
+"""The test of an interaction that a search has proposed.
 
-Shuffling a column is the same as unshuffling the vectors, so no shadow is ever built here.
+A search picks one product for each column, from the real columns alone. That product is then tested
+with shadows like any column, and pays for the number of products that it was picked from.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from math import log
 
 import numpy as np
 
-from gpuboruta.backend.arrays import Array, chunks, namespace, row_chunks, sum_by
+from gpuboruta.backend.workers import task_device
+from gpuboruta.boruta.evidence import Derived, Evidence
+from gpuboruta.boruta.screen import screen_derived
+from gpuboruta.data.contrasts import Shapes, centred
+from gpuboruta.data.tiles import CodedTable
+from gpuboruta.null.model import NullModel
 
-# Vectors are rounded to this many steps a unit. Their float32 sums are then exact, and so the
-# same in any tiling and on any device.
-STEPS = 64
+MOST_SEARCHED_OUTPUTS = 8
+TAIL_FACTOR = 2.0  # A search takes z squared over 2 for -log p, which is larger by about this.
+MOST_TESTED = 256  # in one search
 
 
 @dataclass(frozen=True)
-class Orders:
-    """The row orders in which the real columns, and then each shuffle's shadows, meet y."""
+class ProductTester:
+    table: CodedTable
+    null: NullModel
+    residuals: np.ndarray  # outputs x rows: what the predictors' main effects leave
+    target: np.ndarray  # the same, weighted for products with the columns
+    is_plain: np.ndarray
+    plain_bar: float  # This and the next are evidence before the search's share.
+    least_promise: float
 
-    rows: Array  # (1 + shuffles) x rows
-    repeats_rows: bool
+    @classmethod
+    def of(
+        cls, table: CodedTable, null: NullModel, linear: NullModel, evidence: Evidence, share: float
+    ) -> "ProductTester":
+        """`linear` is `null` given the predictors."""
+        is_plain, values = evidence.is_plain, linear.values[:MOST_SEARCHED_OUTPUTS]
+        # With less, a column would fail even at a false discovery rate of 1.
+        least = log(table.n_columns / (2 + is_plain.sum()) / share) - TAIL_FACTOR
+        residuals, target = linear.adjustment.residuals(values), linear.target(values)
+        # Probes are many and follow no kinship, so they are spared genomic control.
+        null = replace(null, kinship=None)
+        return cls(table, null, residuals, target, is_plain, evidence.plain_bar - log(share), least)
 
+    def promising(self, promise: np.ndarray) -> np.ndarray:
+        """The columns worth a test, given the -log p that the search expects of each."""
+        columns = np.flatnonzero((promise > self.least_promise) & ~self.is_plain)
+        return np.sort(columns[np.argsort(-promise[columns], kind="stable")][:MOST_TESTED])
 
-class Unshuffled:
-    """Vectors (rows x vectors) in every order."""
+    def test(
+        self, columns: np.ndarray, degree: int, partner: np.ndarray, cost: float
+    ) -> Derived:
+        """These columns' polynomials of one degree against the residuals times `partner`.
 
-    def __init__(self, vectors: Array, orders: Orders) -> None:
-        xp = namespace(vectors)
-        self._orders = orders.rows
-        self._steps = xp.ascontiguousarray(vectors * STEPS, dtype=xp.float32)
-        xp.rint(self._steps, self._steps)
-        if orders.repeats_rows:
-            totals = xp.stack([self._steps[rows].sum(axis=0, dtype=float) for rows in orders.rows])
-        else:
-            totals = xp.tile(self._steps.sum(axis=0, dtype=float), (len(orders.rows), 1))
-        self.totals = (totals / STEPS).astype(xp.float32)  # orders x vectors
-
-    def batches(self, codes: Array, cells: int) -> list[slice]:
-        """Columns in batches with about this many results each, to stay in a CPU's cache."""
-        cells *= 1 if namespace(codes) is np else 2**6
-        return chunks(len(codes), max(64, cells // self.totals.size))
-
-    def by_code(self, codes: Array) -> tuple[Array, Array]:
-        """Each code's sums (codes x columns x orders x vectors), and its number of rows."""
-        xp = namespace(codes)
-        n_codes = int(codes.max()) + 1
-        at_least = xp.zeros((n_codes + 1, len(codes), self.totals.size + 1))
-        for rows in row_chunks(codes):
-            right = self._at(rows)
-            right = xp.concatenate([right, xp.full((len(right), 1), STEPS, xp.float32)], axis=1)
-            block = xp.ascontiguousarray(codes[:, rows])
-            at_least[0] += right.sum(axis=0)
-            for code in range(1, n_codes):
-                at_least[code] += (block >= code).astype(xp.float32) @ right
-        sums = (at_least[:-1] - at_least[1:]).astype(xp.float32) / STEPS
-        return sums[..., :-1].reshape(n_codes, len(codes), *self.totals.shape), sums[..., -1:]
-
-    def by_level(self, levels: Array) -> tuple[Array, Array]:
-        """The same for one column with any number of levels."""
-        xp = namespace(levels)
-        counts, sums = xp.bincount(levels), []
-        for part in chunks(len(self._orders), 2**17 // len(levels)):
-            rows = self._orders[part]
-            cells = (levels + len(counts) * xp.arange(len(rows))[:, None]).ravel()
-            sums.append(sum_by(cells, self._steps.take(rows.ravel(), axis=0)))
-        by_order = xp.concatenate(sums).reshape(len(self._orders), len(counts), -1)
-        return by_order.transpose(1, 0, 2) / STEPS, counts[:, None]
-
-    def along(self, codes: Array) -> Array:
-        """Products with the centred codes at unit length: columns x orders x vectors."""
-        xp = namespace(codes)
-        products = xp.zeros((len(codes), self.totals.size))
-        first, second = xp.zeros((2, len(codes), 1, 1))
-        for rows in row_chunks(codes):
-            block = codes[:, rows].astype(xp.float32)
-            products += block @ self._at(rows)
-            first[:, 0, 0] += block.sum(axis=1)
-            second[:, 0, 0] += xp.einsum("ij,ij->i", block, block)
-        mean = first / codes.shape[1]
-        centred = products.reshape(len(codes), *self.totals.shape) / STEPS - mean * self.totals
-        return (centred / xp.sqrt(second - mean * first + 1)).astype(xp.float32)
-
-    def _at(self, rows: slice) -> Array:
-        gathered = self._steps.take(self._orders[:, rows].T, axis=0)
-        return gathered.reshape(len(gathered), -1)
+        That product is a target like any other, so the null model covers a slope that changes with
+        time or between groups.
+        """
+        *_, shapes = Shapes(self.table.take(columns)).up_to(degree)
+        screened = screen_derived(self.null.trial(self.residuals * partner, flipped=True), shapes)
+        products = centred(shapes * task_device().put(partner))
+        return Derived.of(columns, products, screened, np.full(len(columns), cost), self.plain_bar)

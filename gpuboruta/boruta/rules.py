@@ -9,7 +9,7 @@ from tqdm import tqdm
 
 from gpuboruta.backend.arrays import Array, namespace, to_host
 from gpuboruta.boruta import decisions
-from gpuboruta.boruta.importances import ImportanceSource
+from gpuboruta.boruta.importances import ImportanceSource, Scores
 
 CLASSIC_BATCH = 8  # Fixed, so that the result does not depend on the number of workers.
 
@@ -40,13 +40,18 @@ def run_greedy(
     importances = source.importances(range(n_rounds), np.ones(n_columns, bool), "Rounds")
     thresholds = decisions.shadow_thresholds(importances.shadow, perc)
     hits = (importances.real > thresholds[:, None]).sum(axis=0)
-    evidence = decisions.evidence(importances, source.screen)
-    pvalues = decisions.pooled_pvalues(evidence)
+    evidence, finest_fdr = source.evidence, 0.0
+    if evidence is None:
+        evidence = Scores(namespace(hits).median(importances.real, axis=0), importances.shadow)
+        pvalues = decisions.pooled_pvalues(evidence)
+        finest_fdr = n_columns / (1 + importances.shadow.size)
+    else:
+        pvalues = decisions.calibrated_pvalues(evidence)
     qvalues = decisions.benjamini_hochberg(pvalues)
     confirmed, tentative = decisions.guard(hits, qvalues, fdr)
     arrays = (confirmed, tentative, hits, pvalues, qvalues, evidence.real)
     selection = Selection(*map(to_host, (*arrays, importances.real.copy(), thresholds)))
-    return replace(selection, finest_fdr=n_columns / (1 + importances.shadow.size))
+    return replace(selection, finest_fdr=finest_fdr)
 
 
 def run_classic(
@@ -80,7 +85,7 @@ def run_classic(
             progress.update(len(rounds))
     assert state is not None
     pvalues = to_host(state.pvalues)
-    scores = source.screen.real if source.screen else state.hits
+    scores = source.evidence.real if source.evidence else state.hits
     vectors = (
         state.confirmed,
         state.undecided,

@@ -1,6 +1,5 @@
 """The steps that `select` and `demo` share: from a data set to the results."""
 
-import warnings
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,7 +18,8 @@ from gpuboruta.pruning.scoring import mean_auc_scorer
 from gpuboruta.report import wording
 from gpuboruta.report.run import SUBSAMPLE, Run, fingerprint, timed
 from gpuboruta.selectors.base import draw_seed
-from gpuboruta.selectors.boruta import EmptySelectionWarning, GPUBoruta
+from gpuboruta.selectors.boruta import GPUBoruta
+from gpuboruta.selectors.notices import without_notices
 
 # What `demo` runs with, as it has no such options.
 DEFAULTS = {"fdr": 0.1, "task": "auto", "prune": None, "stability": None, "scheduler": None}
@@ -58,7 +58,7 @@ class Analysis:
             f"with seed {selector.random_state}"
         )
         # The results say so themselves, and in the command's terms.
-        with warnings.catch_warnings(action="ignore", category=EmptySelectionWarning):
+        with without_notices():
             with self.stage("select", message):
                 selector.fit(X, dataset.y, **design)
             options = {k: v for k, v in vars(args).items() if k not in ("command", "subcommand")}

@@ -6,17 +6,24 @@ from typing import Any, NamedTuple
 import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from gpuboruta.backend.arrays import to_host
 from gpuboruta.data.containers import Table, is_dask, is_frame
 
 TASKS = ("auto", "classification", "regression", "survival")
+MOST_CLASSES = 10_000  # Each costs the screen a product with every column and shadow.
+MOST_AMBIGUOUS_VALUES = 100  # Up to this many whole numbers are read both ways.
+MOST_CLASS_NUMBERS = 1000  # And up to this many, if they are as dense and as full as class IDs.
+FULL_CLASS = 10  # rows
 
 
 class Outcome(NamedTuple):
     task: str
     values: np.ndarray  # class numbers, quantities or survival times
     event: np.ndarray | None = None
+    # Whole numbers may be labels or counts. Where `task` is a guess, this is the other reading.
+    alternative: "Outcome | None" = None
 
 
 def check_aligned(X: Table, other: Any, name: str) -> None:
@@ -81,6 +88,22 @@ def as_labels(X: Table, y: Any, task: str) -> np.ndarray:
     return as_vector(X, y.to_records(index=False) if is_pair else y, "y")
 
 
+def split_targets(y: Any, task: str) -> list[Any]:
+    """The columns of a y that holds several targets, or else y alone."""
+    if sparse.issparse(y):
+        y = y.toarray()
+    elif isinstance(y, list | tuple) and np.ndim(np.asarray(y, dtype=object)) == 2:
+        y = pd.DataFrame(y)
+    shape = getattr(y, "shape", ())
+    if task == "survival" or len(shape) != 2 or shape[1] < 2:
+        return [y]
+    if isinstance(y, pd.DataFrame):
+        return [column for _, column in y.items()]
+    if is_frame(y):
+        return [column.to_native() for column in nw.from_native(y).iter_columns()]
+    return list(to_host(y.compute() if is_dask(y) else y).T)
+
+
 def _is_blank(values: np.ndarray) -> np.ndarray:
     blank = pd.isna(values)
     if values.dtype.kind in "OU":
@@ -119,19 +142,27 @@ def as_outcome(y: np.ndarray, task: str = "auto", *, labelled: bool = False) -> 
             f"y has only one class or value ({labels.tolist()[0]!r}), so no column can tell its "
             "rows apart. Check that the right rows and target were passed."
         )
+    is_ambiguous = False
     if task == "auto":
         is_quantity = numeric and not labelled and not _looks_like_classes(classes, labels)
         task = "regression" if is_quantity else "classification"
+        is_ambiguous = numeric and not labelled and _may_be_either(classes, labels)
     if task == "regression":
         if not numeric:
             raise ValueError(f"task='regression' needs numbers in y; got {labels[0]!r}.")
-        return Outcome(task, y)
+        alternative = Outcome("classification", classes) if is_ambiguous else None
+        return Outcome(task, y, alternative=alternative)
     if len(labels) > max(10, len(y) // 2):
         raise ValueError(
             f"y has {len(labels)} classes in {len(y)} rows, too few rows for each. If it is a "
             "quantity, pass it as numbers with task='regression'."
         )
-    return Outcome(task, classes)
+    if len(labels) > MOST_CLASSES:
+        raise ValueError(
+            f"y has {len(labels):,} classes, and the limit is {MOST_CLASSES:,}. Merge the rare "
+            "ones, or if it is a quantity, pass it as numbers with task='regression'."
+        )
+    return Outcome(task, classes, alternative=Outcome("regression", y) if is_ambiguous else None)
 
 
 def is_labelled(y: Any) -> bool:
@@ -152,6 +183,18 @@ def _looks_like_classes(classes: np.ndarray, labels: np.ndarray) -> bool:
         return False
     # A count thins out to single rows at its largest values, and labels do not.
     return bool(np.bincount(classes).min() > 2 or (labels[classes] > 0.75 * count).mean() > 0.05)
+
+
+def _may_be_either(classes: np.ndarray, labels: np.ndarray) -> bool:
+    """Whether numbers could name classes as well as count something."""
+    count = len(labels)
+    if count == 2 or count > len(classes) / 3 or (labels != np.floor(labels)).any():
+        return False
+    if count <= MOST_AMBIGUOUS_VALUES:
+        return True
+    is_dense = float(labels.max()) - float(labels.min()) < 2 * count
+    is_full = np.median(np.bincount(classes)) >= FULL_CLASS
+    return bool(count <= MOST_CLASS_NUMBERS and is_dense and is_full)
 
 
 def _survival(y: np.ndarray, task: str) -> Outcome:

@@ -2,154 +2,201 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from enum import IntFlag
 from functools import partial
-from itertools import accumulate
-from typing import TypeVar
+from typing import Self
 
 import numpy as np
 from scipy import sparse
 
-from gpuboruta.backend.arrays import Array, as_index, chunks, namespace
+from gpuboruta.backend.arrays import Array, as_index, chunks, namespace, to_host
 from gpuboruta.backend.device import Device
-from gpuboruta.backend.workers import Cluster, Workers, stop_if_interrupted
+from gpuboruta.backend.workers import Cluster, Workers, stop_if_interrupted, task_device
 from gpuboruta.data.binning import MOST_CUTS, bin_columns
 from gpuboruta.data.containers import Table, by_columns, is_dask, select_columns
-from gpuboruta.data.covariates import adjust_codes
+from gpuboruta.data.slices import load_columns
 from gpuboruta.data.sources import ColumnSource
-from gpuboruta.data.values import column_values
+from gpuboruta.data.values import Values, column_values
 
-Result = TypeVar("Result")
-MOST_PLAIN_LEVELS = 4  # Even trees of depth 2 can sort out this many levels in any order.
 CACHE_BYTES = 2**30  # Codes of a sparse or streamed X are kept only up to this size.
+CPU_TILE_CELLS = 2**20  # Large enough that NumPy's calls outlast Python's own work between them.
+CPU_BATCH_CELLS = 2**22  # The most that are held as floats at once, where a tile is taller.
+MOST_GPU_TILE_CELLS = 2**26
+GPU_BYTES_A_CELL = 400  # Sorting takes about 50, in each of four threads; half is left free.
+FEWEST_TILE_COLUMNS = 32  # A product with fewer would wait for memory.
+MOST_TILE_COLUMNS = 2**15
+FEWEST_CPU_TILES = 4  # So that a small table keeps a few cores busy.
+
+
+class Trait(IntFlag):
+    """What binning saw in a column."""
+
+    BLANKS = 1  # which have code 0
+    ALLELE_COUNT = 2  # only 0, 1 and 2
+    REPEATS = 4  # common values that share their code with others
+    CATEGORY = 8
 
 
 @dataclass(frozen=True)
 class Tile:
-    codes: Array  # uint8, one row a column
-    levels: dict[int, Array]  # for each many-level category among them, its level in each row
+    codes: Array  # uint8, columns x rows
+    traits: np.ndarray  # of each column
 
-    def pick(self, positions: np.ndarray) -> "Tile":
-        levels = {k: self.levels[j] for k, j in enumerate(positions.tolist()) if j in self.levels}
-        return Tile(self.codes[as_index(positions, self.codes)], levels)
+    def has(self, trait: Trait) -> np.ndarray:
+        return self.traits & trait.value > 0
 
-    def place(self, start: int, part: "Tile") -> None:
-        self.codes[start : start + len(part.codes)] = part.codes
-        self.levels.update({start + j: levels for j, levels in part.levels.items()})
+    def pick(self, positions: np.ndarray) -> Self:
+        """The columns at ascending positions."""
+        return type(self)(self.codes[as_index(positions, self.codes)], self.traits[positions])
 
-    @staticmethod
-    def join(parts: Sequence["Tile"]) -> "Tile":
-        xp, widths = namespace(parts[0].codes), [len(part.codes) for part in parts]
-        whole = Tile(xp.empty((sum(widths), parts[0].codes.shape[1]), xp.uint8), {})
-        for start, part in zip(accumulate(widths, initial=0), parts, strict=False):
-            whole.place(start, part)
-        return whole
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        if len(parts) == 1:
+            return parts[0]
+        codes = namespace(parts[0].codes).concatenate([part.codes for part in parts])
+        return cls(codes, np.concatenate([part.traits for part in parts]))
+
+
+TileTask = Callable[[Tile], tuple]
 
 
 @dataclass(frozen=True)
 class Coder:
     """Turns columns into codes. A column's codes do not depend on the columns beside it."""
 
-    device: Device
-    rows: Array | None  # the rows to keep, if not all
-    basis: Array | None  # of the covariates
-    batch_cells: int
+    rows: np.ndarray | None  # the rows to keep, if not all
 
     def __call__(self, piece: Table) -> Tile:
         n_rows, width = piece.shape
-        batches = chunks(width, self.batch_cells // n_rows)
+        device = task_device()
+        batches = chunks(width, _tile_cells(device, CPU_BATCH_CELLS) // n_rows)
         if len(batches) == 1:
-            return self._code(piece)
+            return self._code(piece, device)
         piece, columns = by_columns(piece), np.arange(width)
-        return Tile.join(
-            [self._code(select_columns(piece, columns[b], view=True)) for b in batches]
-        )
+        pieces = (select_columns(piece, columns[batch], view=True) for batch in batches)
+        return Tile.join([self._code(part, device) for part in pieces])
 
-    def _code(self, piece: Table) -> Tile:
-        stop_if_interrupted()
-        numbers, is_category = column_values(piece, self.device)
+    def values(self, piece: Table, device: Device) -> Values:
+        numbers, is_category = column_values(piece, device)
         if self.rows is not None:
-            numbers = numbers.take(self.rows, axis=1)
-        levels = {}
-        for j in np.flatnonzero(is_category).tolist():
-            if (top := int(numbers[j].max())) >= MOST_PLAIN_LEVELS:
-                levels[j] = numbers[j].astype(np.min_scalar_type(top))
-                numbers[j] = levels[j] % (MOST_CUTS + 1)
-        codes = bin_columns(numbers)
-        return Tile(codes if self.basis is None else adjust_codes(codes, self.basis), levels)
+            numbers = numbers.take(device.put(self.rows), axis=1)
+        return Values(numbers, is_category)
 
-
-def _code_piece(coder: Coder, task: Callable[[Tile], Result], piece: Table) -> Result:
-    return task(coder(piece))
-
-
-def _read_columns(X: Table, task: Callable[[Table], Result], columns: np.ndarray) -> Result:
-    return task(select_columns(X, columns, view=True))
-
-
-def _itself(tile: Tile) -> Tile:
-    return tile
+    def _code(self, piece: Table, device: Device) -> Tile:
+        stop_if_interrupted()
+        numbers, is_category = self.values(piece, device)
+        has_many_levels = np.zeros_like(is_category)
+        if is_category.any():
+            index = device.put(np.flatnonzero(is_category))
+            levels = numbers[index]
+            has_many_levels[is_category] = to_host(levels.max(axis=1)) > MOST_CUTS
+            numbers[index] = levels % (MOST_CUTS + 1)
+        binned = bin_columns(numbers)
+        traits = Trait.BLANKS.value * binned.has_blanks
+        traits += Trait.ALLELE_COUNT.value * (binned.is_allele_count & ~is_category)
+        traits += Trait.REPEATS.value * (binned.has_repeats | has_many_levels)
+        traits += Trait.CATEGORY.value * is_category
+        return Tile(binned.codes, traits.astype(np.uint8))
 
 
 class CodedTable:
     """The codes of X: binned once and kept where memory allows, else binned at each pass."""
 
     def __init__(
-        self, X: Table, rows: np.ndarray | None, basis: np.ndarray | None, workers: Workers
+        self, X: Table, rows: np.ndarray | None, workers: Workers, cluster: Cluster | None = None
     ) -> None:
+        """With a `cluster`, its workers make the passes, and `workers` do the rest."""
         device = workers.device
-        n_rows, self.n_columns = X.shape
-        self.workers = workers
-        self._table = by_columns(X)
-        if device.is_gpu:
-            # Sorting takes about 50 bytes a cell, in each thread. A power of two changes seldom.
-            tile_cells = batch_cells = min(2**26, 2 ** int(np.log2(device.free_bytes() / 800)))
-        else:
-            tile_cells, batch_cells = 2**19, 2**22
-        self._width = int(np.clip(tile_cells // n_rows, 32, 2**15))
-        self._coder = Coder(device, device.put(rows), device.put(basis), batch_cells)
+        self.n_rows = X.shape[0] if rows is None else len(rows)
+        self.n_columns = X.shape[1]
+        self.workers, self.cluster = workers, cluster
+        self.traits = np.zeros(self.n_columns, np.uint8)  # known after the first pass
+        self._table, self._coder = by_columns(X), Coder(rows)
+        self._codes: Array | None = None
 
-        n_bytes = n_rows * self.n_columns
+        width = _tile_cells(device, CPU_TILE_CELLS) // X.shape[0]
+        if not device.is_gpu:
+            width = min(width, -(-self.n_columns // FEWEST_CPU_TILES))
+        self.width = int(np.clip(width, FEWEST_TILE_COLUMNS, MOST_TILE_COLUMNS))
         streamed = isinstance(X, ColumnSource | np.memmap) or sparse.issparse(X)
         room = min(device.free_bytes() / 2, CACHE_BYTES if streamed else np.inf)
-        self._keeps = n_bytes <= room and not isinstance(workers, Cluster)
-        self._n_rows = n_rows if rows is None else len(rows)
-        self._whole: Tile | None = None
+        self._keeps = self.n_rows * self.n_columns <= room and cluster is None
 
-    def map(self, task: Callable[[Tile], Result], label: str) -> list[Result]:
-        """`task` of each tile, in the order of the columns."""
+    def has(self, trait: Trait) -> np.ndarray:
+        return self.traits & trait.value > 0
+
+    def spread_columns(self, count: int, shift: int = 0) -> np.ndarray:
+        """At most `count` positions, evenly spread. A `shift` gives others, if there are any."""
+        count = min(count, self.n_columns)
+        return np.sort((np.arange(count) * self.n_columns // count + shift) % self.n_columns)
+
+    def map(self, task: TileTask, label: str) -> list[tuple]:
+        """`task` of each tile, in the order of the columns. It returns a tuple of arrays."""
         columns = np.arange(self.n_columns)
-        if not self._keeps:
-            return self._read(task, columns, label)
-        is_new = self._whole is None
-        xp = self.workers.device.xp
-        whole = self._whole or Tile(xp.empty((self.n_columns, self._n_rows), xp.uint8), {})
-
-        def visit(part: slice) -> Result:
-            if is_new:
-                piece = select_columns(self._table, columns[part], view=True)
-                whole.place(part.start, self._coder(piece))
-            return task(whole.pick(columns[part]))
-
-        results = self.workers.map(visit, chunks(self.n_columns, self._width), label)
-        self._whole = whole
-        return results
+        parts = chunks(self.n_columns, self.width)
+        if self._codes is not None:
+            return self.workers.map(lambda part: task(self.take(columns[part])), parts, label)
+        if self._keeps:
+            return self._map_and_keep(task, parts, label)
+        results = self._read(partial(_with_traits, self._coder, task), columns, label)
+        self.traits = np.concatenate([result[0] for result in results])
+        return [result[1:] for result in results]
 
     def take(self, columns: np.ndarray) -> Tile:
         """One tile of the columns at these ascending positions."""
-        if self._whole is None:
-            return Tile.join(self._read(_itself, columns, None))
-        return self._whole.pick(columns)
+        if self._codes is not None:
+            return Tile(self._codes, self.traits).pick(columns)
+        put = self.workers.device.put
+        results = self._read(partial(_with_traits, self._coder, _codes), columns, None)
+        return Tile.join([Tile(put(codes), traits) for traits, codes in results])
+
+    def values(self, columns: np.ndarray, device: Device) -> Values:
+        """The numbers themselves, read again, of the columns at these ascending positions."""
+        return self._coder.values(load_columns(self._table, columns), device)
+
+    def _map_and_keep(self, task: TileTask, parts: list[slice], label: str) -> list[tuple]:
+        columns = np.arange(self.n_columns)
+        codes = self.workers.device.xp.empty((self.n_columns, self.n_rows), "uint8")
+
+        def visit(part: slice) -> tuple:
+            tile = self._coder(select_columns(self._table, columns[part], view=True))
+            codes[part], self.traits[part] = tile.codes, tile.traits
+            return task(tile)
+
+        results = self.workers.map(visit, parts, label)
+        self._codes = codes
+        return results
 
     def _read(
-        self, task: Callable[[Tile], Result], columns: np.ndarray, label: str | None
-    ) -> list[Result]:
-        X, work = self._table, partial(_code_piece, self._coder, task)
-        pieces = [columns[part] for part in chunks(len(columns), self._width)]
+        self, task: Callable[[Table], tuple], columns: np.ndarray, label: str | None
+    ) -> list[tuple]:
+        X = self._table
+        pieces = [columns[part] for part in chunks(len(columns), self.width)]
         if is_dask(X):
             tiled = select_columns(X, columns, view=True).rechunk((-1, tuple(map(len, pieces))))
             pieces = list(tiled.to_delayed()[0])
-        elif isinstance(self.workers, Cluster) and not isinstance(X, ColumnSource):
-            pieces = [select_columns(X, part) for part in pieces]
+        elif self.cluster is not None and not isinstance(X, ColumnSource):
+            pieces = [to_host(select_columns(X, part)) for part in pieces]
         else:
-            work = partial(_read_columns, X, work)
-        return self.workers.map(work, pieces, label)
+            task = partial(_read_columns, X, task)
+        return (self.cluster or self.workers).map(task, pieces, label)
+
+
+def _tile_cells(device: Device, on_cpu: int) -> int:
+    if not device.is_gpu:
+        return on_cpu
+    # A power of two, so that it seldom changes with the free memory.
+    return min(MOST_GPU_TILE_CELLS, 2 ** int(np.log2(device.free_bytes() / GPU_BYTES_A_CELL)))
+
+
+def _with_traits(coder: Coder, task: TileTask, piece: Table) -> tuple:
+    tile = coder(piece)
+    return tile.traits, *task(tile)
+
+
+def _read_columns(X: Table, task: Callable[[Table], tuple], columns: np.ndarray) -> tuple:
+    return task(select_columns(X, columns, view=True))
+
+
+def _codes(tile: Tile) -> tuple[Array]:
+    return (tile.codes,)

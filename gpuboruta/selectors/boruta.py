@@ -1,32 +1,28 @@
 """GPUBoruta, the all-relevant selector."""
 
-import warnings
 from copy import copy
 from dataclasses import fields
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from gpuboruta import plotting
 from gpuboruta.backend import trees
-from gpuboruta.backend.device import choose_device
-from gpuboruta.backend.workers import Cluster, Workers, thread_count
+from gpuboruta.backend.workers import hire, thread_count
 from gpuboruta.boruta import decisions
 from gpuboruta.boruta.method import Settings, select
 from gpuboruta.boruta.rules import Selection
 from gpuboruta.data.containers import is_dask
 from gpuboruta.data.outcomes import TASKS
 from gpuboruta.data.sources import OnCluster
-from gpuboruta.data.study import Study, prepare_study
+from gpuboruta.data.study import prepare_study
 from gpuboruta.selectors.base import TableSelector, draw_seed, is_between, is_count, require
+from gpuboruta.selectors.notices import Notices
 
 FINEST_FDR = 0.001
-
-
-class EmptySelectionWarning(UserWarning):
-    """No feature was confirmed."""
 
 
 class GPUBoruta(TableSelector):
@@ -99,6 +95,8 @@ class GPUBoruta(TableSelector):
         n_estimators: int | str = "auto",
         xgb_params: dict[str, Any] | None = None,
         screen: bool = True,
+        pairs: str = "auto",
+        dependence: str = "auto",
         rule: str = "greedy",
         max_iter: int = 100,
         estimator: Any = None,
@@ -115,6 +113,8 @@ class GPUBoruta(TableSelector):
         self.n_estimators = n_estimators
         self.xgb_params = xgb_params
         self.screen = screen
+        self.pairs = pairs
+        self.dependence = dependence
         self.rule = rule
         self.max_iter = max_iter
         self.estimator = estimator
@@ -146,22 +146,19 @@ class GPUBoruta(TableSelector):
         """
         self._check_params(covariates)
         seed, n_threads = draw_seed(self.random_state), thread_count(self.n_jobs)
-        kind = Cluster if is_dask(X) or isinstance(X, OnCluster) else Workers
+        settings = Settings(**{field.name: getattr(self, field.name) for field in fields(Settings)})
         with self._fitting(X) as table:
-            device = choose_device(self.device, table, verbose=bool(self.verbose))
-            study = prepare_study(
-                table, y, sample_weight, covariates, groups, task=self.task, seed=seed
-            )
-            settings = Settings(
-                **{field.name: getattr(self, field.name) for field in fields(Settings)}
-            )
-            selection = select(
-                table, study, settings, kind(device, n_threads, bool(self.verbose)), seed
-            )
-        self.task_, self.device_ = study.task, device.name
+            is_spread = is_dask(X) or isinstance(X, OnCluster)
+            workers, cluster = hire(self.device, table, n_threads, bool(self.verbose), is_spread)
+            study = prepare_study(table, y, sample_weight, covariates, groups, task=self.task)
+            selection, findings = select(table, study, settings, workers, cluster, seed)
+        self.task_ = study.task
+        self.device_ = workers.device.name if cluster is None else max(cluster.used)
+        self.dependence_ = findings.sentences()
+        self._trends = findings.trends
         self._store(selection)
-        if not self.n_features_:
-            warnings.warn(_why_empty(study, selection), EmptySelectionWarning, stacklevel=2)
+        self._notices = Notices.of(self, study, findings)
+        self._notices.warn()
         return self
 
     def summary(self) -> pd.DataFrame:
@@ -206,6 +203,18 @@ class GPUBoruta(TableSelector):
         kept[self._best_first()[: min(k, self.n_features_)]] = True
         return self._decided(kept, (self.support_ | self.support_weak_) & ~kept)
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A selector that 0.1.0 stored had shuffled its rows freely."""
+        added: dict[str, Any] = {"pairs": "auto", "dependence": "none"}
+        if "support_" in state:
+            added |= {"dependence_": {}, "_trends": np.empty(0, int)}
+        super().__setstate__(added | state)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
     def _store(self, selection: Selection) -> None:
         self.hits_, self.scores_ = selection.hits, selection.scores
         self.pvalues_, self.qvalues_ = selection.pvalues, selection.qvalues
@@ -216,6 +225,8 @@ class GPUBoruta(TableSelector):
         self._decide(selection.confirmed, selection.tentative)
 
     def _decide(self, confirmed: np.ndarray, tentative: np.ndarray) -> None:
+        tentative = tentative.copy()
+        tentative[self._trends] = ~confirmed[self._trends]
         self.support_, self.support_weak_ = confirmed, tentative
         self.n_features_ = int(confirmed.sum())
         self.ranking_ = np.where(confirmed, 1, np.where(tentative, 2, 3))
@@ -238,6 +249,9 @@ class GPUBoruta(TableSelector):
             value = getattr(self, name)
             require(name, value, isinstance(value, bool | np.bool_), "True or False")
         require("task", self.task, self.task in TASKS, f"one of {TASKS}")
+        require("pairs", self.pairs, self.pairs in ("auto", "all"), "'auto' or 'all'")
+        is_known = self.dependence in ("auto", "none")
+        require("dependence", self.dependence, is_known, "'auto' or 'none'")
         require("rule", self.rule, self.rule in ("greedy", "classic"), "'greedy' or 'classic'")
         require("max_iter", self.max_iter, is_count(self.max_iter), "a whole number of 1 or more")
         n_trees = self.n_estimators
@@ -263,18 +277,3 @@ class GPUBoruta(TableSelector):
 def _check_fdr(fdr: Any) -> None:
     holds = fdr is None or (is_between(fdr, 0, 1) and fdr >= FINEST_FDR)
     require("fdr", fdr, holds, f"None or from {FINEST_FDR}, the finest that a fit resolves, to 1")
-
-
-def _why_empty(study: Study, selection: Selection) -> str:
-    n_units = study.n_rows if study.groups is None else study.groups.max() + 1
-    if n_units < 20:
-        unit = "rows" if study.groups is None else "groups"
-        cause = f"{n_units} {unit} are too few to tell most effects from chance"
-    elif not selection.history.any() and not selection.thresholds.any():
-        cause = "no column could be split, so they may all be constant"
-    else:
-        cause = "no column stood clear of the shuffled ones"
-    return (
-        f"No feature was confirmed: {cause}. {selection.tentative.sum()} are tentative (see "
-        "summary()), and transform will return no columns."
-    )

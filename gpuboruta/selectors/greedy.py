@@ -6,11 +6,12 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from gpuboruta.boruta import passes
+from gpuboruta.boruta.boosted import USUAL_TREES
 from gpuboruta.data.containers import is_frame
 from gpuboruta.data.outcomes import is_reordered
 from gpuboruta.selectors.base import TableSelector, is_count
-from gpuboruta.selectors.boruta import EmptySelectionWarning, GPUBoruta
+from gpuboruta.selectors.boruta import GPUBoruta
+from gpuboruta.selectors.notices import without_notices
 
 DEFAULT_TREES = 1000
 
@@ -65,18 +66,15 @@ class GreedyBorutaPy(TableSelector):
         params = self.get_params(deep=False)
         if self.estimator is None and is_count(self.n_estimators):
             share = int(self.n_estimators) / DEFAULT_TREES
-            params["n_estimators"] = max(1, round(share * passes.USUAL_TREES))
+            params["n_estimators"] = max(1, round(share * USUAL_TREES))
         # greedyboruta pairs rows by position, whatever their pandas indexes say.
         y = (
             y.to_numpy()
             if isinstance(y, pd.Series | pd.DataFrame) and _only_renumbered(X, y)
             else y
         )
-        with (
-            self._fitting(X),
-            warnings.catch_warnings(action="ignore", category=EmptySelectionWarning),
-        ):
-            fitted = GPUBoruta(fdr=None, **params).fit(X, y)
+        with self._fitting(X), without_notices():
+            fitted = GPUBoruta(fdr=None, dependence="none", **params).fit(X, y)
         self.support_, self.support_weak_ = fitted.support_, fitted.support_weak_
         self.ranking_ = np.where(self.support_, 1, 2)
         self.n_features_, self.n_iter_ = fitted.n_features_, fitted.n_iter_

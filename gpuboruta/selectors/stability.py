@@ -1,6 +1,5 @@
 """How much a selection depends on the rows that happened to be sampled."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -22,7 +21,7 @@ from gpuboruta.data.outcomes import (
 from gpuboruta.data.slices import take_rows
 from gpuboruta.data.sources import ColumnSource
 from gpuboruta.selectors.base import draw_seed, is_between, is_count, require
-from gpuboruta.selectors.boruta import EmptySelectionWarning
+from gpuboruta.selectors.notices import without_notices
 
 
 def selection_stability(
@@ -82,7 +81,7 @@ def selection_stability(
     counts = np.zeros(table.shape[1])
     for _ in tqdm(range(n_subsamples), "Stability", unit="fit", disable=not verbose):
         copy, rows = _fresh(selector, outcome.task, rng), kept[_draw(units, outcome, fraction, rng)]
-        with warnings.catch_warnings(action="ignore", category=EmptySelectionWarning):
+        with without_notices():
             if has_fit_parameter(copy, "sample_weight"):  # A weight of 0 spares a copy of X.
                 drawn = np.isin(np.arange(len(weights)), rows)
                 copy.fit(X, y, sample_weight=weights * drawn, **extra)

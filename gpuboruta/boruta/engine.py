@@ -1,0 +1,219 @@
+"""The built-in source of importances: screens, searches and XGBoost, in order.
+
+Each step is a test, and gets a fixed share of the error rate. The shares add up to 1.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from math import log
+
+import numpy as np
+
+from gpuboruta.backend.arrays import Array, chunks
+from gpuboruta.boruta import clocks, exact_values, near_copies
+from gpuboruta.boruta.boosted import CrossFitted, TreeParams
+from gpuboruta.boruta.evidence import Evidence
+from gpuboruta.boruta.model_importance import ModelImportance, model_importances
+from gpuboruta.boruta.pairs import can_afford_pairs, search_pairs
+from gpuboruta.boruta.partners import PartnerSearch
+from gpuboruta.boruta.predictors import Predictors
+from gpuboruta.boruta.products import ProductTester
+from gpuboruta.boruta.screen import Detail, Screened, screen
+from gpuboruta.data.binning import bin_columns
+from gpuboruta.data.contrasts import Shapes
+from gpuboruta.data.study import Study
+from gpuboruta.data.tiles import CodedTable, Tile
+from gpuboruta.null import outputs
+from gpuboruta.null.model import NullModel, Trial
+
+ALONE_SHARE = 0.5
+# With each set of predictors in turn: the screen of what they leave, and that for partners.
+RESIDUAL_SHARES, PARTNER_SHARES = (0.2, 0.03, 0.01), (0.08, 0.015, 0.005)
+EXACT_VALUE_SHARE = PAIR_SHARE = DIFFERENCE_SHARE = MODEL_SHARE = 0.04
+# Of a screen's share, where y has such outputs. The main ones have the rest.
+SPREAD_SHARE, FURTHER_SHARE = 0.1, 0.25
+
+MOST_TARGET_CELLS = 2**26  # outputs x draws x rows in one pass: 256 MB
+MOST_FAMILY_OUTPUTS = 512
+MOST_DETAILED_OUTPUTS = 8  # A larger family meets only trends and curves, at a seventh of the cost.
+LEAST_NEW_SHARE = 0.1  # of the residual's variance, for new predictors to earn another screen
+MODEL_COLUMNS, UNSCREENED_MODEL_COLUMNS = 64, 2**11
+
+
+@dataclass(frozen=True)
+class Options:
+    screen: bool
+    pairs: str
+    # Variants act by the allele, and linkage gives each near-copies, so fewer shapes are tried.
+    has_genotypes: bool
+    trees: TreeParams
+
+
+@dataclass(frozen=True)
+class Test:
+    trial: Trial
+    share: float
+    detail: Detail
+
+
+class Engine:
+    """Runs every step once, for the real columns and for the shadows of all rounds."""
+
+    def __init__(
+        self, table: CodedTable, study: Study, null: NullModel, n_rounds: int, options: Options
+    ) -> None:
+        self._table, self._study, self._options = table, study, options
+        self._n_rounds, self._rng = n_rounds, np.random.default_rng([null.seed, 3])
+        self._predictors = Predictors.none(table.n_rows)
+        self.null, self.searched_pairs = null, False
+        self._linear = null  # given the predictors too
+        self.model_importances: list[ModelImportance] = []
+
+    def run(self) -> None:
+        sample, is_clock = self._screen_alone()
+        trial = self.null.trial(flipped=True)
+        self._search_exact_values(trial)
+        self._search_differences(trial, sample)
+        self._search_pairs()
+        self._screen_beside_predictors()
+        self._boost(trial)
+        if is_clock.any():
+            self.evidence.best += self._table.workers.device.put(clocks.log_weights(is_clock))
+
+    def _screen_alone(self) -> tuple[np.ndarray, np.ndarray]:
+        """Screen each column against y. Returns some rows' codes, and which columns are clocks."""
+        table = self._table
+        device = table.workers.device
+        self.evidence = Evidence(self.null.n_draws, table.n_columns, self._n_rounds, device)
+        is_series = self.null.row_order is not None and self.null.row_order.has_slow_target
+        glance = partial(_glance, table.n_columns, is_series)
+        for tests in self._passes_alone():
+            samples, are_clocks = zip(*self._screen(tests, glance, "Screening"), strict=True)
+        return np.vstack(samples), np.concatenate(are_clocks)
+
+    def _passes_alone(self) -> Iterator[list[Test]]:
+        """The tests against y, as many to a pass over X as fit in memory."""
+        room = MOST_TARGET_CELLS // (self._table.n_rows * (1 + self.null.n_draws))
+        room = int(np.clip(room, 1, MOST_FAMILY_OUTPUTS))
+        families = outputs.further_families(self._study.outcomes, room)
+        further_share = ALONE_SHARE * FURTHER_SHARE * bool(families)
+        tests = self._mean_and_spread(self.null, ALONE_SHARE - further_share, Detail.CODES)
+        for family in families:
+            if family.n_outputs + sum(len(test.trial.target) for test in tests) > room:
+                yield tests
+                tests = []
+            detail = Detail.CODES if family.n_outputs <= MOST_DETAILED_OUTPUTS else Detail.CURVE
+            trial = self.null.trial(family.build())
+            tests.append(Test(trial, further_share * family.share, detail))
+        yield tests
+
+    def _mean_and_spread(self, fit: NullModel, share: float, detail: Detail) -> list[Test]:
+        """The tests of what `fit` leaves of the main outputs, and of its size in the quantities."""
+        quantities = fit.values[outputs.quantity_positions(self._study.outcomes)]
+        if not len(quantities) or (self._options.has_genotypes and fit is not self.null):
+            return [Test(fit.trial(), share, detail)]
+        spreads = np.abs(fit.adjustment.residuals(quantities))
+        # Over a subject's visits, unrelated columns spread out together, which a curve would see.
+        is_plain = self.null.groups is None and not self._options.has_genotypes
+        spread_detail = detail if is_plain else Detail.TREND
+        return [
+            Test(fit.trial(), share * (1 - SPREAD_SHARE), detail),
+            Test(self.null.refined(spreads).trial(spreads), share * SPREAD_SHARE, spread_detail),
+        ]
+
+    def _screen(self, tests: Sequence[Test], also: Callable[[Shapes], tuple], label: str) -> list[tuple]:
+        """One pass over X that adds the tests' evidence. Returns `also` of each tile."""
+        tiles = self._table.map(partial(_screen_tile, tests, also), label)
+        n_fields = len(Screened._fields)
+        for number, test in enumerate(tests):
+            fields = slice(number * n_fields, (number + 1) * n_fields)
+            self.evidence.add([Screened(*tile[fields]) for tile in tiles], test.share)
+        return [tile[len(tests) * n_fields :] for tile in tiles]
+
+    def _search_exact_values(self, trial: Trial) -> None:
+        folds = self.null.folds(exact_values.N_FOLDS, trial, self._rng)
+        bar = self.evidence.plain_bar - log(EXACT_VALUE_SHARE)
+        found = exact_values.search_exact_values(self._table, trial, folds, bar)
+        self.evidence.add_derived(found, EXACT_VALUE_SHARE)
+
+    def _search_differences(self, trial: Trial, sample: np.ndarray) -> None:
+        if self._options.has_genotypes:
+            return
+        bar = self.evidence.plain_bar - log(DIFFERENCE_SHARE)
+        found = near_copies.search_differences(self._table, sample, trial, self.evidence.is_plain, bar)
+        self.evidence.add_derived(found, DIFFERENCE_SHARE)
+
+    def _search_pairs(self) -> None:
+        table, n_outputs = self._table, len(self.null.values)
+        is_affordable = can_afford_pairs(table, n_outputs, table.workers.device)
+        self.searched_pairs = is_affordable or self._options.pairs == "all"
+        if self.searched_pairs:
+            self._recruit()
+            tester = ProductTester.of(table, self.null, self._linear, self.evidence, PAIR_SHARE)
+            self.evidence.add_derived(search_pairs(tester), PAIR_SHARE)
+
+    def _screen_beside_predictors(self) -> None:
+        """Screen for what a column adds to them, and with them, while that finds new ones."""
+        table, predictors = self._table, self._predictors
+        n_searched, unexplained = 0, np.inf
+        for residual_share, partner_share in zip(RESIDUAL_SHARES, PARTNER_SHARES, strict=True):
+            self._recruit()
+            tester = ProductTester.of(table, self.null, self._linear, self.evidence, partner_share)
+            if len(predictors) == n_searched or not tester.target.any():
+                return
+            tests, left = [], self._linear.unexplained()
+            if (left < unexplained * (1 - LEAST_NEW_SHARE)).any():
+                detail = Detail.CURVE if n_searched else Detail.CODES
+                detail = Detail.TREND if self._options.has_genotypes else detail
+                tests = self._mean_and_spread(self._with_trees(), residual_share, detail)
+                unexplained = left
+            new = predictors.tile.pick(np.arange(n_searched, len(predictors)))
+            effort = 0 if self._options.has_genotypes else partner_share / PARTNER_SHARES[0]
+            partners = PartnerSearch(new, tester.target, table.n_columns, effort)
+            n_searched = len(predictors)
+            tiles = self._screen(tests, partners, "Screening beside the predictors")
+            self.evidence.add_derived(partners.test(tester, tiles), partner_share)
+
+    def _recruit(self) -> None:
+        if self._predictors.recruit(self._table, self.evidence):
+            target = self.null.target(self.null.values)
+            self._linear = self.null.given(self._predictors.terms(target))
+
+    def _with_trees(self) -> NullModel:
+        """The null model given the predictors, and given what trees add to their linear fit."""
+        codes = self._table.workers.device.put(self._predictors.tile.codes)
+        return self._linear.given(self._cross_fitted(codes, self._linear.trial()).predictions())
+
+    def _cross_fitted(self, codes: Array, trial: Trial) -> CrossFitted:
+        halves, workers = self.null.folds(2, trial, self._rng), self._table.workers
+        return CrossFitted(codes, trial.target, halves, self._options.trees, workers, self._rng)
+
+    def _boost(self, trial: Trial) -> None:
+        """XGBoost's importances for the most promising columns, or for all."""
+        table, device = self._table, self._table.workers.device
+        best_first = np.argsort(-self.evidence.real, kind="stable")
+        leaders, others = best_first[:MODEL_COLUMNS], best_first[MODEL_COLUMNS:]
+        parts = chunks(len(others), UNSCREENED_MODEL_COLUMNS) if not self._options.screen else []
+        for part in parts or [slice(0)]:
+            columns = np.sort(np.r_[leaders, others[part]])
+            codes = [table.take(columns).codes]
+            if self.null.covariates is not None:  # Or the trees would use their stand-ins.
+                fitted = self.null.values - self.null.adjustment.residuals(self.null.values)
+                codes.append(device.put(bin_columns(fitted).codes))
+            models = self._cross_fitted(device.xp.concatenate(codes), trial)
+            self.model_importances += model_importances(models, columns, trial)
+        tests = [importance.tests for importance in self.model_importances]
+        self.evidence.add_derived(tests, MODEL_SHARE)
+
+
+def _screen_tile(tests: Sequence[Test], also: Callable[[Shapes], tuple], tile: Tile) -> tuple:
+    columns = Shapes(tile)
+    fields = [field for test in tests for field in screen(test.trial, columns, test.detail)]
+    return *fields, *also(columns)
+
+
+def _glance(n_columns: int, is_series: bool, columns: Shapes) -> tuple[np.ndarray, np.ndarray]:
+    tile = columns.tile
+    is_clock = clocks.find_clocks(tile) if is_series else np.zeros(len(tile.codes), bool)
+    return near_copies.sample_rows(tile, n_columns), is_clock

@@ -1,0 +1,94 @@
+"""The best evidence so far for each column and each of its shadows."""
+
+from math import log
+from typing import NamedTuple
+
+import numpy as np
+
+from gpuboruta.backend.arrays import Array, to_host
+from gpuboruta.backend.device import Device
+from gpuboruta.backend.trees import N_CODES
+from gpuboruta.boruta.screen import Screened
+
+PLAIN_ERROR_RATE = 0.05  # the chance that any null column at all counts as plain
+CODES_A_DEVIATION = 2.5  # A derived column's 16 codes then span three standard deviations each way.
+MOST_KEPT_DERIVED = 16  # from one batch
+
+
+class Derived(NamedTuple):
+    """Columns that a search made from the real ones, and tested. On the host."""
+
+    parents: np.ndarray  # the real column that each test counts for
+    evidence: np.ndarray  # draws x tests, less what the search's choices cost
+    is_slow: np.ndarray
+    unordered: np.ndarray
+    codes: dict[int, np.ndarray]  # of the tests that stand out most
+
+    @classmethod
+    def of(
+        cls, parents: np.ndarray, columns: Array, screened: Screened, cost: np.ndarray, bar: float
+    ) -> "Derived":
+        """`cost` is the log of the tries behind each test, and `bar` the evidence that is plain."""
+        evidence, is_slow, unordered = map(to_host, screened)
+        evidence = evidence - cost
+        best = np.argsort(-evidence[0])[:MOST_KEPT_DERIVED].tolist()
+        codes = {k: _as_codes(to_host(columns[k])) for k in best if evidence[0, k] > bar}
+        return cls(parents, evidence, is_slow, unordered - cost, codes)
+
+
+class Evidence:
+    """-log p, draws x columns, on the device. The real columns are the first draw."""
+
+    def __init__(self, n_draws: int, n_columns: int, n_rounds: int, device: Device) -> None:
+        self._device, self._n_rounds = device, n_rounds
+        self.best = device.xp.full((1 + n_draws, n_columns), -30.0, "float32")
+        self.unordered = np.full(n_columns, -30.0, np.float32)
+        self.is_slow = np.zeros(n_columns, bool)
+        self.derived: list[tuple[float, np.ndarray]] = []  # the evidence and codes of plain ones
+
+    @property
+    def real(self) -> np.ndarray:
+        return to_host(self.best[0]).copy()
+
+    @property
+    def plain_bar(self) -> float:
+        """Evidence that passes Bonferroni's test, and beats the best shadow of most rounds."""
+        maxima = to_host(self.best[1:].reshape(self._n_rounds, -1).max(axis=1))
+        return max(log(self.best.shape[1] / PLAIN_ERROR_RATE), float(np.median(maxima)))
+
+    @property
+    def is_plain(self) -> np.ndarray:
+        return self.real > self.plain_bar
+
+    def add(self, tiles: list[Screened], share: float) -> None:
+        """A test of every column, tile by tile, which gets this `share` of the error rate."""
+        xp, start = self._device.xp, 0
+        for evidence, is_slow, unordered in tiles:
+            part = slice(start, start + len(is_slow))
+            self.best[:, part] = xp.maximum(
+                self.best[:, part], self._device.put(evidence) + log(share)
+            )
+            self.unordered[part] = np.maximum(self.unordered[part], to_host(unordered) + log(share))
+            self.is_slow[part] |= to_host(is_slow)
+            start = part.stop
+
+    def add_derived(self, batches: list[Derived], share: float) -> None:
+        if not batches:
+            return
+        parents = np.concatenate([batch.parents for batch in batches])
+        columns, position = np.unique(parents, return_inverse=True)
+        index = self._device.put(columns)
+        best = to_host(self.best.take(index, axis=1))
+        evidence = np.hstack([batch.evidence for batch in batches]) + log(share)
+        np.maximum.at(best.T, position, evidence.T.astype(np.float32))
+        self.best[:, index] = self._device.put(best)
+        unordered = np.concatenate([batch.unordered for batch in batches]) + log(share)
+        np.maximum.at(self.unordered, parents, unordered.astype(np.float32))
+        for batch in batches:
+            for k, codes in batch.codes.items():
+                self.derived.append((batch.evidence[0, k] + log(share), codes))
+
+
+def _as_codes(column: np.ndarray) -> np.ndarray:
+    deviations = column * len(column) ** 0.5
+    return np.clip(deviations * CODES_A_DEVIATION + N_CODES / 2, 0, N_CODES - 1).astype(np.uint8)

@@ -1,0 +1,48 @@
+"""Permutation importance in XGBoost: what a model loses when a column becomes its shadow."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gpuboruta.backend.arrays import Array, row_dot, to_host
+from gpuboruta.boruta.boosted import CrossFitted
+from gpuboruta.boruta.evidence import Derived
+from gpuboruta.boruta.screen import screen_derived
+from gpuboruta.data.contrasts import centred
+from gpuboruta.null.model import Trial
+
+# An importance counts by its lower bound, so that noise in a large one lifts no shadow.
+STANDARD_ERRORS = 3
+
+
+class ModelImportance(NamedTuple):
+    tests: Derived
+    losses: np.ndarray  # draws x tests: the rise in squared error, in units of y's variance
+
+
+def model_importances(
+    models: CrossFitted, columns: np.ndarray, trial: Trial
+) -> list[ModelImportance]:
+    """For each output, those of the real `columns`, which lead the models', that it uses most."""
+    found = []
+    for output in range(models.n_outputs):
+        if len(used := models.most_used(output, len(columns))):
+            contributions = models.contributions(output, used)
+            found.append(_tested(columns[used], contributions, output, models.n_outputs, trial))
+    return found
+
+
+def _tested(
+    parents: np.ndarray, contributions: Array, output: int, n_outputs: int, trial: Trial
+) -> ModelImportance:
+    """A contribution is real if it follows y in rows that its model never saw."""
+    lengths = np.sqrt(to_host(row_dot(contributions, contributions)))
+    shapes = centred(contributions)
+    screened = screen_derived(trial, shapes, np.full(len(parents), output))
+    cost = np.full(len(parents), np.log(n_outputs))
+    tests = Derived.of(parents, shapes, screened, cost, np.inf)
+    z_scores = np.sqrt(2 * np.maximum(tests.evidence, 0))
+    losses = 2 * lengths * np.maximum(z_scores - STANDARD_ERRORS, 0)
+    # Each half trained the other's model, so their chance findings agree: half the evidence counts.
+    halved = tests._replace(evidence=tests.evidence / 2, unordered=tests.unordered / 2)
+    return ModelImportance(halved, losses)

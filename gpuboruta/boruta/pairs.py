@@ -1,0 +1,91 @@
+"""All pairs: each column's best product of trends with any other, block by block."""
+
+from functools import partial
+from math import log
+
+import numpy as np
+
+from gpuboruta.backend.arrays import Array, chunks, namespace, row_dot, to_host
+from gpuboruta.backend.device import Device
+from gpuboruta.backend.workers import stop_if_interrupted
+from gpuboruta.boruta.evidence import Derived
+from gpuboruta.boruta.products import MOST_SEARCHED_OUTPUTS, ProductTester
+from gpuboruta.data.contrasts import trends
+from gpuboruta.data.tiles import CodedTable, Tile
+
+ALWAYS_PAIRED_COLUMNS = 512
+# Multiplications that the default spends: about 0.1 s of a CPU core, and by estimate a second of a
+# small GPU.
+CPU_BUDGET, GPU_BUDGET = 2**32, 2**42
+OVERHEAD_ROWS = 100  # Picking the best product costs as much as this many rows.
+# The most columns in a block, and cells: for a CPU's cache, and for few launches on a GPU.
+CPU_BLOCK, GPU_BLOCK = (2**9, 2**23), (2**13, 2**26)
+FEWEST_BLOCK_COLUMNS = 32
+RARE_ROWS = 20  # A trend that rests on this many rows counts half, or chance meetings would lead.
+
+
+def can_afford_pairs(table: CodedTable, n_outputs: int, device: Device) -> bool:
+    """Whether the default searches all pairs."""
+    n_pairs = table.n_columns**2 / 2 * min(n_outputs, MOST_SEARCHED_OUTPUTS)
+    budget = GPU_BUDGET if device.is_gpu else CPU_BUDGET
+    is_affordable = n_pairs * (table.n_rows + OVERHEAD_ROWS) <= budget
+    return is_affordable or table.n_columns <= ALWAYS_PAIRED_COLUMNS
+
+
+def search_pairs(tester: ProductTester) -> list[Derived]:
+    """Test the pairs whose product follows the target, though neither column may alone."""
+    table, device = tester.table, tester.table.workers.device
+    most_columns, most_cells = GPU_BLOCK if device.is_gpu else CPU_BLOCK
+    width = int(np.clip(most_cells // table.n_rows, FEWEST_BLOCK_COLUMNS, most_columns))
+    blocks = [np.arange(part.start, part.stop) for part in chunks(table.n_columns, width)]
+    cost = log(max(table.n_columns - 1, 1))
+    least_z = (2 * (tester.least_promise + cost)) ** 0.5
+    task = partial(_strong_pairs, table, device.put(tester.target), blocks, least_z)
+
+    promise, partner = np.zeros(table.n_columns), np.zeros(table.n_columns, int)
+    for found in table.workers.map(task, range(len(blocks)), "Pairs"):
+        for columns, partners, z_scores in found:
+            is_better = z_scores**2 / 2 - cost > promise[columns]
+            promise[columns[is_better]] = z_scores[is_better] ** 2 / 2 - cost
+            partner[columns[is_better]] = partners[is_better]
+    promising = tester.promising(promise)
+
+    def test_with(other: int) -> Derived:
+        trend = to_host(trends(table.take(np.array([other]))))[0]
+        return tester.test(promising[partner[promising] == other], 1, trend, cost)
+
+    return table.workers.map(test_with, np.unique(partner[promising]).tolist())
+
+
+def _strong_pairs(
+    table: CodedTable, target: Array, blocks: list[np.ndarray], least_z: float, first: int
+) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    """Columns, their best partners and the products' |z|, for one block with it and later ones."""
+    found = []
+
+    def keep_strong(sizes: Array, axis: int, own: np.ndarray, others: np.ndarray) -> None:
+        best = to_host(sizes.max(axis=axis))
+        if len(strong := np.flatnonzero(best > least_z)):
+            lines = sizes.take(namespace(sizes).asarray(strong), axis=1 - axis)
+            found.append((own[strong], others[to_host(lines.argmax(axis=axis))], best[strong]))
+
+    left = _damped_trends(table.take(blocks[first]))
+    for output in target:
+        weighted = left * (output * table.n_rows**0.5)
+        for second in range(first, len(blocks)):
+            stop_if_interrupted()
+            right = left if second == first else _damped_trends(table.take(blocks[second]))
+            sizes = abs(weighted @ right.T)
+            if second == first:
+                sizes.reshape(-1)[:: len(sizes) + 1] = 0
+            else:
+                keep_strong(sizes, 0, blocks[second], blocks[first])
+            keep_strong(sizes, 1, blocks[first], blocks[second])
+    return found
+
+
+def _damped_trends(tile: Tile) -> Array:
+    shapes = trends(tile)
+    squares = shapes * shapes
+    shapes *= (1 / namespace(shapes).sqrt(1 + RARE_ROWS * row_dot(squares, squares)))[:, None]
+    return shapes

@@ -1,0 +1,87 @@
+"""Interactions with the predictors: each column's best product with one of them."""
+
+from functools import partial
+from itertools import combinations
+
+import numpy as np
+
+from gpuboruta.backend.arrays import Array, row_dot, to_host
+from gpuboruta.backend.device import Device, PerDevice, device_of
+from gpuboruta.boruta.evidence import Derived
+from gpuboruta.boruta.products import ProductTester
+from gpuboruta.data.contrasts import Shapes
+from gpuboruta.data.tiles import Tile
+
+MOST_DEGREE = 6  # It follows two whole waves across a column's range.
+ROWS_A_PRODUCT = 50  # for each product of two degrees
+N_CROSSED_PREDICTORS = 4  # The products of the best few are partners too, for triples.
+# Multiplications for each cell of X, which take about as long as one screen; more in a small X.
+PRODUCTS_A_CELL, FEWEST_PRODUCTS = 512, 2**31
+POLYNOMIAL_PRODUCTS = 64  # Making a polynomial costs as much as this many.
+MOST_PROBE_CELLS = 2**24
+
+
+class PartnerSearch:
+    """Each column's polynomials against *probes*: the target times the predictors' polynomials."""
+
+    def __init__(self, predictors: Tile, target: np.ndarray, n_columns: int, effort: float) -> None:
+        """`predictors` are on the host, and `target` is what their main effects leave."""
+        n_rows, n_plain = target.shape[1], len(predictors.codes) * len(target)
+        budget = effort * max(PRODUCTS_A_CELL, FEWEST_PRODUCTS / (n_rows * n_columns))
+        degrees = np.arange(1, MOST_DEGREE + 1)
+        is_affordable = degrees * (degrees * n_plain + POLYNOMIAL_PRODUCTS) <= budget
+        self._degree = max(int((is_affordable & (degrees**2 * ROWS_A_PRODUCT <= n_rows)).sum()), 1)
+        own_degree = int(np.clip(MOST_PROBE_CELLS / (n_rows * n_plain), 1, self._degree))
+
+        by_degree = list(Shapes(predictors).up_to(own_degree))
+        crossed = [a * b for a, b in combinations(by_degree[0][:N_CROSSED_PREDICTORS], 2)]
+        shapes = np.vstack([*by_degree, *crossed])
+        degrees = np.repeat(np.arange(1, own_degree + 1), len(predictors.codes))
+        exists = shapes.any(axis=1)
+        self._shapes = shapes[exists]
+        self._shape_costs = _costs(np.r_[degrees, np.full(len(crossed), 2)][exists])
+        self._degree_costs = _costs(np.arange(1, self._degree + 1))
+        self._probes = PerDevice(partial(_probes, self._shapes, target))
+
+    def __call__(self, columns: Shapes) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For each column: the promise of its best product, and that product's shape and degree."""
+        tile, device = columns.tile, device_of(columns.tile.codes)
+        probes, costs = self._probes.on(device), device.put(2 * self._shape_costs[:, None])
+        degree = min(self._degree, max(int(tile.codes.max()), 1))
+        promises, shapes = [], []
+        for polynomial, cost in zip(columns.up_to(degree), self._degree_costs, strict=False):
+            products = probes @ polynomial.T
+            products *= products
+            squares = products.reshape(-1, len(costs), len(tile.codes))
+            squares = (squares[0] if len(squares) == 1 else squares.max(axis=0)) - costs
+            promises.append(to_host(squares.max(axis=0)) / 2 - cost)
+            shapes.append(to_host(squares.argmax(axis=0)))
+        best = np.argmax(promises, axis=0)
+        return np.max(promises, axis=0), np.choose(best, shapes), best + 1
+
+    def test(self, tester: ProductTester, tiles: list[tuple]) -> list[Derived]:
+        """Test the promising products among this search's results for all `tiles`."""
+        promise, shapes, degrees = (np.concatenate(part) for part in zip(*tiles, strict=True))
+        columns = tester.promising(promise)
+
+        def test_kind(kind: tuple[int, int]) -> Derived:
+            shape, degree = kind
+            alike = columns[(shapes[columns] == shape) & (degrees[columns] == degree)]
+            cost = self._shape_costs[shape] + self._degree_costs[degree - 1]
+            return tester.test(alike, degree, self._shapes[shape], cost)
+
+        kinds = set(zip(shapes[columns].tolist(), degrees[columns].tolist(), strict=True))
+        return tester.table.workers.map(test_kind, sorted(kinds))
+
+
+def _costs(degrees: np.ndarray) -> np.ndarray:
+    """-log of shares that sum to 1, and that favour smooth shapes."""
+    shares = 1 / degrees**2
+    return -np.log(shares / shares.sum(), dtype=np.float32)
+
+
+def _probes(shapes: np.ndarray, target: np.ndarray, device: Device) -> Array:
+    """(outputs x shapes) x rows, at variance 1."""
+    probes = (device.put(target)[:, None] * device.put(shapes)).reshape(-1, shapes.shape[1])
+    probes *= device.xp.sqrt(shapes.shape[1] / (row_dot(probes, probes) + 1e-30))[:, None]
+    return probes

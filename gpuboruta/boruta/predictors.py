@@ -1,0 +1,99 @@
+"""The predictors: columns that plainly matter, without their near-copies.
+
+Every column is then screened again, for what it adds to them and for interactions with them.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from gpuboruta.backend.arrays import to_host
+from gpuboruta.boruta.evidence import Evidence
+from gpuboruta.data.contrasts import Shapes, trends
+from gpuboruta.data.tiles import CodedTable, Tile
+
+MOST_CANDIDATES = 256
+MOST_NEW_PREDICTORS = 48
+ROWS_A_PREDICTOR = 10  # the usual rule of thumb against overfitting a regression
+LEAST_NEW_VARIANCE = 0.1  # A candidate is a near-copy if the predictors leave less of it.
+MOST_COMPARED_ROWS = 2**12  # These give a correlation to 0.02.
+LEAST_CURVE_GAIN = 8  # A chi-square that chance gives one curve in 200.
+
+
+@dataclass
+class Predictors:
+    tile: Tile  # on the host; real columns and derived ones
+    considered: set[int] = field(default_factory=set)  # derived columns count from -1 down
+
+    @classmethod
+    def none(cls, n_rows: int) -> "Predictors":
+        return cls(Tile(np.empty((0, n_rows), np.uint8), np.empty(0, np.uint8)))
+
+    def __len__(self) -> int:
+        return len(self.tile.codes)
+
+    def recruit(self, table: CodedTable, evidence: Evidence) -> int:
+        """Add the columns that have become plain, and return how many."""
+        room = min(MOST_NEW_PREDICTORS, max(table.n_rows // ROWS_A_PREDICTOR, 1) - len(self))
+        candidates, strengths = self._candidates(table, evidence)
+        if not len(strengths) or room <= 0:
+            return 0
+        everyone = Tile.join([self.tile, candidates])
+        chosen = _least_redundant(everyone, len(self), strengths, evidence.plain_bar, room)
+        kept = np.r_[np.arange(len(self)), chosen].astype(int)
+        self.tile = Tile(everyone.codes[kept], everyone.traits[kept])
+        return len(chosen)
+
+    def terms(self, target: np.ndarray) -> np.ndarray:
+        """Terms x rows for a regression on them: their trends, and the curves that `target` has."""
+        linear, curves = Shapes(self.tile).up_to(2)
+        chi_squares = ((target @ curves.T) ** 2).max(axis=0)
+        return np.vstack([linear, curves[chi_squares > LEAST_CURVE_GAIN]])
+
+    def _candidates(self, table: CodedTable, evidence: Evidence) -> tuple[Tile, np.ndarray]:
+        real, bar = evidence.real, evidence.plain_bar
+        plain = np.flatnonzero(real > bar)
+        plain = plain[~np.isin(plain, list(self.considered))]
+        self.considered.update(plain.tolist())
+        columns = np.sort(plain[np.argsort(-real[plain])][:MOST_CANDIDATES])
+        strengths, tiles = real[columns].tolist(), [self.tile.pick(np.empty(0, int))]
+        if len(columns):
+            taken = table.take(columns)
+            tiles.append(Tile(to_host(taken.codes), taken.traits))
+        for number, (strength, codes) in enumerate(evidence.derived):
+            if strength > bar and -1 - number not in self.considered:
+                self.considered.add(-1 - number)
+                strengths.append(strength)
+                tiles.append(Tile(codes[None], np.zeros(1, np.uint8)))
+        return Tile.join(tiles), np.array(strengths)
+
+
+def _least_redundant(
+    tile: Tile, n_taken: int, strengths: np.ndarray, bar: float, room: int
+) -> list[int]:
+    """Positions after the first `n_taken`, by evidence, discounted for what each repeats.
+
+    It is a pivoted Cholesky factorization of their correlations.
+    """
+    stride = -(-tile.codes.shape[1] // MOST_COMPARED_ROWS)
+    sample = trends(Tile(tile.codes[:, ::stride], tile.traits))
+    left = sample @ sample.T
+    np.fill_diagonal(left, 1)  # A rare value may be missing from the sample.
+    strengths = np.r_[np.zeros(n_taken), strengths]
+
+    def take_out(position: int) -> None:
+        pivot = left[position] / np.sqrt(max(left[position, position], 1e-6))
+        left[...] -= np.outer(pivot, pivot)
+
+    for position in range(n_taken):
+        take_out(position)
+    chosen: list[int] = []
+    while len(chosen) < room:
+        new_variance = left.diagonal()
+        priority = strengths * new_variance**2 * (new_variance > LEAST_NEW_VARIANCE)
+        best = int(priority.argmax())
+        if priority[best] < bar / 2:
+            break
+        chosen.append(best)
+        take_out(best)
+    return chosen

@@ -1,0 +1,236 @@
+"""The screen: the evidence that a column, and each of its shadows, follows the target.
+
+Evidence is -log p. Where several tests are tried, each p is divided by that test's share, and the
+best is taken: a weighted Bonferroni bound. Results are draws x columns, the real columns first.
+"""
+
+from collections.abc import Callable
+from enum import IntEnum
+from functools import partial
+from math import log
+from typing import NamedTuple
+
+import numpy as np
+
+from gpuboruta.backend.arrays import Array, blocks, chunks, namespace, on_gpu
+from gpuboruta.backend.device import device_of
+from gpuboruta.backend.workers import stop_if_interrupted
+from gpuboruta.data.contrasts import Shapes, polynomials
+from gpuboruta.data.tiles import Tile, Trait
+from gpuboruta.null.model import Trial
+from gpuboruta.null.tails import neg_log_p
+from gpuboruta.null.targets import LEAST_VARIANCE, Adjusted, Targets
+
+# Most effects are monotone. The curve, the best split and all the codes share the rest alike.
+TREND_SHARE = 0.7
+OTHER_SHAPE_SHARE = 0.1
+EMPTY_VARIANCE = 0.01  # in rows; keeps the rounding in an empty bin from counting
+CPU_BATCH_CELLS, GPU_BATCH_CELLS = 2**19, 2**26  # a CPU's cache; few launches
+
+
+class Detail(IntEnum):
+    """How many shapes a screen tries. The last costs seven times the one before."""
+
+    TREND = 1
+    CURVE = 2
+    CODES = 3  # also the best split, and all codes at once
+
+
+class Screened(NamedTuple):
+    evidence: Array  # draws x columns
+    is_slow: Array  # columns: those that met the null targets of a series
+    unordered: Array  # columns: the real ones' evidence if the order of the rows did not count
+
+
+def screen(trial: Trial, columns: Shapes, detail: Detail = Detail.CODES) -> Screened:
+    """The evidence for each column's best shape."""
+    test = partial(_best_shape, columns, detail)
+    return under_null_model(trial, columns.tile.codes, test, lambda: columns.trend)
+
+
+def screen_derived(trial: Trial, columns: Array, outputs: np.ndarray | None = None) -> Screened:
+    """The trend of made-up columns x rows, which are centred and of unit length.
+
+    With `outputs`, each is a prediction of that output, and counts only if it points its way.
+    """
+
+    def evidence(targets: Targets) -> Array:
+        assert isinstance(targets, Adjusted)
+        xp, products = namespace(columns), targets.products(columns)
+        variances = targets.variances(columns, products)
+        if outputs is None:
+            return _of_outputs(targets.deviance(products * products, variances), 1.0, targets)
+        n_outputs = len(trial.target)
+        is_own = np.arange(len(products))[:, None, None] % n_outputs == outputs
+        products = xp.maximum(products, 0.0) * xp.asarray(is_own, "float32")
+        deviance = targets.deviance(products * products, variances).max(axis=0)
+        return neg_log_p(deviance, 1.0) - log(targets.n_versions)
+
+    return under_null_model(trial, columns, evidence, lambda: columns)
+
+
+def under_null_model(
+    trial: Trial, like: Array, test: Callable[[Targets], Array], trend: Callable[[], Array]
+) -> Screened:
+    """`test` of each column against the null targets that suit it."""
+    xp, device = namespace(like), device_of(like)
+    targets = trial.targets.on(device)
+    evidence = test(targets)
+    if trial.serial is None or trial.row_order is None:
+        return Screened(evidence, np.zeros(len(like), bool), evidence[0])
+    is_slow = trial.row_order.on(device).are_slow(trend())
+    if not is_slow.any():
+        return Screened(evidence, is_slow, evidence[0])
+    serial = test(trial.serial.on(device))
+    if targets.is_clustered:  # The series knows nothing of the groups, so both must agree.
+        serial[0] = xp.minimum(serial[0], evidence[0])
+    return Screened(xp.where(is_slow, serial, evidence), is_slow, evidence[0])
+
+
+def _best_shape(columns: Shapes, detail: Detail, targets: Targets) -> Array:
+    tile = columns.tile
+    n_outputs, n_draws, _ = targets.vectors.shape
+    n_codes = max(int(tile.codes.max()) + 1, 2) if detail == Detail.CODES else 1
+    cells = GPU_BATCH_CELLS // 4 if on_gpu(tile.codes) else CPU_BATCH_CELLS
+    parts = chunks(len(tile.codes), max(cells // (n_outputs * n_draws * n_codes), 32))
+    results = []
+    for part in parts:
+        stop_if_interrupted()
+        batch = columns if len(parts) == 1 else Shapes(Tile(tile.codes[part], tile.traits[part]))
+        bins = _Bins(batch.tile, n_codes, targets) if detail == Detail.CODES else None
+        results.append(_shape_evidence(batch, bins, detail, targets))
+    return results[0] if len(results) == 1 else namespace(tile.codes).concatenate(results, axis=1)
+
+
+def _shape_evidence(
+    columns: Shapes, bins: "_Bins | None", detail: Detail, targets: Targets
+) -> Array:
+    xp, n_rows = namespace(columns.tile.codes), columns.tile.codes.shape[1]
+    is_adjusted = isinstance(targets, Adjusted)
+    # The rows themselves are needed for a variance of the column's own; else the bins are quicker.
+    n_by_row = min(detail, 2) if bins is None or targets.is_clustered else int(is_adjusted)
+    tests = [_row_test(shape, targets) for shape in columns.up_to(n_by_row)]
+    if bins is not None:
+        tests += bins.polynomial_tests(len(tests))
+    (trend, trend_variance), (curve, curve_variance) = tests[0], tests[-1]
+    design_effect: Array | float = 1.0
+    if targets.is_clustered:
+        design_effect = xp.maximum(xp.maximum(trend_variance, curve_variance), 1.0)
+
+    def deviance(squares: Array, variances: Array | float) -> Array:
+        if not is_adjusted:  # What the test explains is no part of the noise.
+            variances = xp.maximum(variances - squares / n_rows, LEAST_VARIANCE)
+        return targets.deviance(squares, variances)
+
+    linear = deviance(trend, trend_variance)
+    evidence = _of_outputs(linear, 1.0, targets)
+    if detail == Detail.TREND:
+        return evidence
+    other = _of_outputs(linear + deviance(curve, curve_variance), 2.0, targets)
+    # A split can set a few clusters apart, and no design effect covers that.
+    if bins is not None and not targets.is_clustered:
+        splits, n_splits = bins.best_split()
+        best = deviance(splits, 1.0).max(axis=0)
+        other = xp.maximum(other, neg_log_p(best, 1.0) - xp.log(n_splits * len(splits)))
+    if bins is not None and bins.n_codes > 3:
+        squares, freedom = bins.all_codes()
+        other = xp.maximum(other, _of_outputs(deviance(squares, design_effect), freedom, targets))
+    return xp.maximum(evidence + log(TREND_SHARE), other + log(OTHER_SHAPE_SHARE))
+
+
+def _row_test(shape: Array, targets: Targets) -> tuple[Array, Array]:
+    """The squared products of one shape of each column, and their variances."""
+    products = targets.products(shape)
+    return products * products, targets.variances(shape, products)
+
+
+def _of_outputs(deviances: Array, freedom: Array | float, targets: Targets) -> Array:
+    """The best output, or their sum on Satterthwaite's degrees of freedom."""
+    count = len(deviances) // targets.n_versions
+    best = neg_log_p(deviances.max(axis=0), freedom) - log(len(deviances))
+    if count == 1:
+        return best
+    scale = 1 / targets.redundancy
+    sums = deviances.reshape(targets.n_versions, count, *deviances.shape[1:]).sum(axis=1)
+    total = neg_log_p(sums.max(axis=0) * scale, freedom * (count * scale))
+    return namespace(deviances).maximum(best, total - log(targets.n_versions)) - log(2)
+
+
+class _Bins:
+    """The targets' sums by code, as outputs x draws x codes x columns, and the tests on them."""
+
+    def __init__(self, tile: Tile, n_codes: int, targets: Targets) -> None:
+        xp = namespace(tile.codes)
+        self.n_codes, self._targets = n_codes, targets
+        self._has_blanks = tile.has(Trait.BLANKS)
+        n_outputs, n_draws, _ = targets.vectors.shape
+        n_vectors = n_outputs * n_draws
+        cumulative = _cumulative_sums(tile.codes, n_codes, targets.stacked, targets.totals)
+        by_code = cumulative.copy()
+        by_code[:, 1:] -= cumulative[:, :-1]
+        shape = (n_outputs, n_draws, n_codes, len(tile.codes))
+        self._left = cumulative[:n_vectors].reshape(shape)[:, :, :-1]
+        self._sums = by_code[:n_vectors].reshape(shape)
+        self._counts = by_code[n_vectors]
+        self._weights = self._variances = self._counts
+        if targets.weight is not None:
+            self._weights = xp.maximum(by_code[n_vectors + 1], 0.0)
+            squares = by_code[n_vectors + 2 :, None]
+            # The larger of the model's variance and that about the code's own mean.
+            scatter = squares - self._sums * self._sums / xp.maximum(self._counts, 1.0)
+            self._variances = xp.maximum(scatter, self._weights)
+
+    def polynomial_tests(self, n_skipped: int) -> list[tuple[Array, Array]]:
+        """As `_row_test`, for those of the trend and the curve after the first `n_skipped`."""
+        if n_skipped == 2:
+            return []
+        xp = namespace(self._counts)
+        is_value = np.ones((len(self._has_blanks), self.n_codes), np.float32)
+        is_value[:, 0] = ~self._has_blanks
+        counts = xp.ascontiguousarray(self._counts.T)
+        root_counts = xp.sqrt(counts * xp.asarray(is_value))
+        codes = xp.asarray(np.arange(self.n_codes, dtype=np.float32))
+        tests = []
+        for polynomial in list(polynomials(codes, root_counts, 2))[n_skipped:]:
+            contrast = xp.ascontiguousarray((polynomial / xp.maximum(root_counts, 1.0)).T)
+            products = (self._sums * contrast).sum(axis=2)
+            squares = contrast * contrast
+            third = (squares * contrast * self._counts).sum(axis=0)
+            fourth = (squares * squares * self._counts).sum(axis=0)
+            variances = (squares * self._variances).sum(axis=-2) + LEAST_VARIANCE
+            allowance = self._targets.tail_allowance(products, third, fourth)
+            tests.append((products * products, variances + allowance))
+        return tests
+
+    def best_split(self) -> tuple[Array, Array]:
+        """The chi-square of a stump, and the number of separate tries that its cuts amount to."""
+        xp = namespace(self._counts)
+        weights, variances = self._weights.cumsum(axis=0), self._variances.cumsum(axis=-2)
+        share = weights[:-1] / weights[-1]
+        balance = 1 - 2 * share
+        variance = variances[..., :-1, :] * balance + variances[..., -1:, :] * (share * share)
+        variance = variance + (self._targets.tail_allowance(self._left, balance, 1.0) + EMPTY_VARIANCE)
+        # Neighbouring cuts are so alike that two count as one.
+        n_splits = xp.maximum(xp.minimum(self._counts, 1.0).sum(axis=0) * 0.5, 1.0)
+        return (self._left * self._left / variance).max(axis=2), n_splits
+
+    def all_codes(self) -> tuple[Array, Array]:
+        """The chi-square that all codes have one mean, and its degrees of freedom."""
+        xp = namespace(self._counts)
+        variances = self._variances + (self._targets.tail_allowance(self._sums, 1.0, 1.0) + EMPTY_VARIANCE)
+        freedom = xp.maximum(xp.minimum(self._counts, 1.0).sum(axis=0) - 1, 1.0)
+        return (self._sums * self._sums / variances).sum(axis=2), freedom
+
+
+def _cumulative_sums(codes: Array, n_codes: int, vectors: Array, totals: Array) -> Array:
+    """Each of vectors x rows, summed over the rows up to each code: vectors x codes x columns."""
+    xp = namespace(codes)
+    cuts = xp.asarray(np.arange(n_codes - 1, dtype=np.uint8)[:, None, None])
+    cells = GPU_BATCH_CELLS * 4 if on_gpu(codes) else CPU_BATCH_CELLS // 2
+    sums = xp.zeros((len(vectors), n_codes, len(codes)), "float32")
+    sums[:, -1] = totals[:, None]
+    for columns, rows in blocks(codes, cells // len(cuts)):
+        is_below = (codes[columns, rows] <= cuts).astype("float32")
+        products = vectors[:, rows] @ is_below.reshape(-1, is_below.shape[2]).T
+        sums[:, :-1, columns] += products.reshape(len(vectors), len(cuts), -1)
+    return sums

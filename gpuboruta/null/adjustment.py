@@ -1,0 +1,126 @@
+"""Weights, covariates and kinship as one linear map, that of generalized least squares.
+
+The map M weights a vector's rows, whitens them for kinship, and projects the covariates out.
+A column x and a target y then meet as the plain product (M x) . (M y).
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from gpuboruta.backend.arrays import Array, chunks, namespace, row_dot
+from gpuboruta.backend.device import Device
+from gpuboruta.null.factor import Factor
+
+# A term is dropped if the others leave less of its variance. Float32 resolves about 1e-6.
+LEAST_NEW_VARIANCE = 1e-4
+LEAST_WEIGHT = 1e-6  # of the mean, so that dividing by a weight's root is safe
+BATCH_CELLS = 2**22  # bounds the temporary arrays when many terms are added
+
+
+@dataclass(frozen=True)
+class Adjustment:
+    root_weight: Array  # rows; the weights have mean 1
+    basis: Array  # terms x rows, orthonormal: the covariates after the map's other steps
+    factor: Factor | None = None  # a covariate with too many levels for a term each
+    components: Array | None = None  # the kinship's eigenvectors x rows
+    shrinkage: Array = None  # the share of each component that whitening removes
+    is_weighted: bool = False
+
+    @classmethod
+    def of(cls, n_rows: int, factor: Factor | None = None) -> Self:
+        """The map that takes out the mean, or the mean of each level of `factor`."""
+        empty = cls(np.ones(n_rows, np.float32), np.empty((0, n_rows), np.float32), factor)
+        return empty.extended(np.ones((1, n_rows), np.float32))
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.root_weight)
+
+    @property
+    def n_terms(self) -> int:
+        return len(self.basis) + (0 if self.factor is None else self.factor.n_levels)
+
+    def to(self, device: Device) -> Self:
+        return type(self)(
+            device.put(self.root_weight),
+            device.put(self.basis),
+            None if self.factor is None else self.factor.to(device),
+            device.put(self.components),
+            device.put(self.shrinkage),
+            self.is_weighted,
+        )
+
+    def apply(self, vectors: Array) -> Array:
+        """M of each of vectors x rows."""
+        return self._project(self._whiten(self._absorb(vectors * self.root_weight)))
+
+    def squared_lengths(self, vectors: Array) -> Array:
+        """Those of M of each of vectors x rows, at half the cost of M."""
+        weighted = self._absorb(vectors * self.root_weight if self.is_weighted else vectors)
+        along = weighted @ self._removed.T
+        return row_dot(weighted, weighted) - row_dot(along, along)
+
+    def transpose(self, vectors: Array) -> Array:
+        """M' of each of vectors x rows, whose product with a raw column is that with M of it."""
+        return self._absorb(self._whiten(self._project(vectors))) * self.root_weight
+
+    def without_covariates(self, weighted: Array) -> Array:
+        """The projection alone, of vectors that are already weighted."""
+        return self._project(self._absorb(weighted))
+
+    def residuals(self, vectors: Array) -> Array:
+        """What a weighted regression on the covariates leaves, on the vectors' own scale."""
+        return self.without_covariates(vectors * self.root_weight) / self.root_weight
+
+    def weighted(self, weights: np.ndarray) -> Self:
+        """This unweighted map with weights. On the host."""
+        root_weight = np.sqrt(np.maximum(weights / weights.mean(), LEAST_WEIGHT), dtype=np.float32)
+        weighted = replace(self, root_weight=root_weight, basis=self.basis[:0], is_weighted=True)
+        return weighted.extended(self.basis)
+
+    def extended(self, terms: np.ndarray) -> Self:
+        """The map that also takes out these terms x rows. On the host."""
+        return replace(self, basis=np.vstack([self.basis, self.new_directions(terms)]))
+
+    def new_directions(self, terms: np.ndarray) -> np.ndarray:
+        """An orthonormal basis of what the terms add to the covariates."""
+        left = np.empty(terms.shape, np.float32)
+        for part in chunks(len(terms), BATCH_CELLS // self.n_rows):
+            batch = terms[part].astype(np.float32)
+            lengths = np.linalg.norm(batch * self.root_weight, axis=1, keepdims=True)
+            left[part] = self.apply(batch / np.maximum(lengths, 1e-30))
+        # Rounding leaves the first pass only nearly orthogonal, which a second one mends.
+        return _orthonormal(self._project(_orthonormal(left)))
+
+    @cached_property
+    def _removed(self) -> Array:
+        """Directions x rows, each at the length of what the whitening or the projection removes."""
+        if self.components is None:
+            return self.basis
+        xp, kept = namespace(self.basis), 1 - self.shrinkage
+        whitened = self.components * xp.sqrt(1 - kept * kept)[:, None]
+        return xp.concatenate([whitened, self._whiten(self.basis)])
+
+    def _absorb(self, weighted: Array) -> Array:
+        if self.factor is None:
+            return weighted
+        totals = self.factor.sums(self.root_weight**2)
+        means = self.factor.sums(weighted * self.root_weight) / totals
+        return weighted - self.factor.expand(means) * self.root_weight
+
+    def _whiten(self, weighted: Array) -> Array:
+        if self.components is None:
+            return weighted
+        return weighted - ((weighted @ self.components.T) * self.shrinkage) @ self.components
+
+    def _project(self, weighted: Array) -> Array:
+        return weighted - (weighted @ self.basis.T) @ self.basis
+
+
+def _orthonormal(vectors: np.ndarray) -> np.ndarray:
+    variances, directions = np.linalg.eigh((vectors @ vectors.T).astype(float))
+    kept = variances > LEAST_NEW_VARIANCE
+    return (directions[:, kept] / np.sqrt(variances[kept])).T.astype(np.float32) @ vectors

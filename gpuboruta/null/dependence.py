@@ -1,0 +1,87 @@
+"""Finding how the rows depend on each other from the data alone, and saying what was found."""
+
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from gpuboruta.backend.device import CPU
+from gpuboruta.backend.workers import Workers
+from gpuboruta.data.containers import Table
+from gpuboruta.data.study import FEWEST_ROWS, Study
+from gpuboruta.data.tiles import CodedTable
+from gpuboruta.null.copies import find_originals
+from gpuboruta.null.kinship import KinshipSummary, are_genotypes
+from gpuboruta.null.row_order import RowOrder
+
+N_BLOCKS = 20  # of a series: four for each of five folds, and each far longer than a day or a lag
+
+
+@dataclass
+class Findings:
+    """What a fit learned of its rows, and what it did about it."""
+
+    n_rows: int
+    n_copies: int = 0
+    slow: np.ndarray = field(default_factory=partial(np.empty, 0, int))  # positions of columns
+    trends: np.ndarray = field(default_factory=partial(np.empty, 0, int))  # the undecided of those
+    has_genotypes: bool = False
+    checked_kinship: bool = False
+    kinship: KinshipSummary | None = None
+    searched_pairs: bool = True
+
+    def sentences(self) -> dict[str, str]:
+        """One for each kind of dependence that was looked for and found."""
+        found = {}
+        if self.n_copies:
+            found["copies"] = (
+                f"Of {self.n_rows:,} rows, {self.n_copies:,} were copies of others, and each "
+                "distinct row counted once."
+            )
+        if len(self.slow):
+            found["order"] = (
+                f"The target and {len(self.slow):,} feature(s) changed slowly along the rows, so "
+                "the shadows of those features kept the autocorrelation."
+            )
+        if self.kinship is not None:
+            found["kinship"] = (
+                "The features were genotypes, and kinship and ancestry were taken out by a linear "
+                f"mixed model on the leading {self.kinship.n_components} eigenvectors of their "
+                f"relationship matrix, which predicted {self.kinship.structured_share:.0%} of the "
+                "target's variance, and then by genomic control."
+            )
+        elif self.checked_kinship:
+            found["kinship"] = (
+                "The features were genotypes. Their statistics showed no inflation by kinship or "
+                "ancestry, so no mixed model was needed."
+            )
+        return found
+
+
+def copied_rows(table: CodedTable, study: Study) -> np.ndarray | None:
+    """For each of the study's rows, the first that it is a copy of. None if there is no copy."""
+    labels = np.zeros(study.n_rows, int)
+    for outcome in study.outcomes:
+        labels = pd.factorize(labels * study.n_rows + pd.factorize(outcome.values)[0])[0]
+    originals = find_originals(partial(table.values, device=CPU), table.n_columns, labels)
+    if originals is None or len(np.unique(originals)) < FEWEST_ROWS:
+        return None
+    return originals
+
+
+def dependent_units(X: Table, study: Study) -> np.ndarray | None:
+    """A label for each of the study's rows, shared by those that a split must keep together.
+
+    Copies share one, and so do the rows of each block of a series. None if all are independent.
+    """
+    workers = Workers(CPU)
+    originals = copied_rows(CodedTable(X, study.rows, workers), study)
+    units = None if originals is None else np.unique(originals, return_inverse=True)[1]
+    if originals is not None:
+        study = study.without_copies(originals)
+    table = CodedTable(X, study.rows, workers)
+    if are_genotypes(table) or not RowOrder.of(study, table).is_series:
+        return units
+    blocks = np.arange(study.n_rows) * min(N_BLOCKS, study.n_rows // 2) // study.n_rows
+    return blocks if units is None else blocks[units]

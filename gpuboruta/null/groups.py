@@ -1,0 +1,53 @@
+"""Weighing groups as a random-intercept model would."""
+
+import numpy as np
+from scipy.sparse.linalg import LinearOperator, cg
+
+from gpuboruta.null.adjustment import Adjustment
+from gpuboruta.null.factor import Factor
+
+# Capped, so that a y which hardly varies inside groups is still read between them.
+MOST_INTRACLASS_CORRELATION = 0.7
+
+
+def discount_groups(adjustment: Adjustment, residual: np.ndarray, groups: Factor) -> np.ndarray:
+    """One output's residual less its predicted group intercepts, fitted with the covariates.
+
+    Otherwise chance differences between a few large groups drown the effects inside them. These
+    are Henderson's mixed-model equations, solved by conjugate gradients.
+    """
+    correlation = _intraclass_correlation(adjustment, residual, groups)
+    if correlation == 0:
+        return residual
+    ridge, root_weight = (1 - correlation) / correlation, adjustment.root_weight
+
+    def fitted(intercepts: np.ndarray) -> np.ndarray:
+        return adjustment.without_covariates(groups.expand(intercepts) * root_weight)
+
+    def normal_equations(intercepts: np.ndarray) -> np.ndarray:
+        return groups.sums(fitted(intercepts) * root_weight) + ridge * intercepts
+
+    shape, diagonal = (groups.n_levels,) * 2, groups.sums(root_weight**2) + ridge
+    intercepts, _ = cg(
+        LinearOperator(shape, normal_equations, dtype=float),
+        groups.sums(residual * root_weight).astype(float),
+        M=LinearOperator(shape, lambda sums: sums / diagonal, dtype=float),
+        rtol=1e-8,  # What is left of a large group's mean is a thousandth of it, or less.
+        maxiter=200,
+    )
+    return (residual - fitted(intercepts)).astype(np.float32)
+
+
+def information_shares(residual: np.ndarray, discounted: np.ndarray, groups: Factor) -> np.ndarray:
+    """How much of a true effect's score each group would hold: outputs x groups."""
+    information = np.maximum(groups.sums(residual * discounted), 1e-30)
+    return information / information.sum(axis=1, keepdims=True)
+
+
+def _intraclass_correlation(adjustment: Adjustment, residual: np.ndarray, groups: Factor) -> float:
+    root_weight, n_rows = adjustment.root_weight, len(residual)
+    total = float(residual @ residual)
+    between = float((groups.sums(residual * root_weight) ** 2 / groups.sums(root_weight**2)).sum())
+    within = (total - between) / max(n_rows - groups.n_levels, 1)
+    correlation = 1 - within * n_rows / max(total, 1e-30)
+    return float(np.clip(correlation, 0, MOST_INTRACLASS_CORRELATION))

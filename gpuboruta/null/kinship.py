@@ -1,0 +1,151 @@
+"""A linear mixed model for genotypes, on the leading eigenvectors of their kinship."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+from scipy.stats import chi2
+
+from gpuboruta.backend.arrays import Array, chunks, to_host
+from gpuboruta.backend.workers import Workers
+from gpuboruta.data.contrasts import trends
+from gpuboruta.data.tiles import CodedTable, Tile, Trait
+from gpuboruta.null.adjustment import Adjustment
+from gpuboruta.null.targets import Targets
+
+FEWEST_VARIANTS = 500  # Fewer columns of 0, 1 and 2 may be answers, and tell no kinship anyway.
+N_GLANCED_COLUMNS, GENOTYPE_SHARE = 32, 0.9
+INFLATED_Z = 2.5  # Unrelated samples pass it in one fit of a hundred.
+MOST_COMPONENTS = 128  # Each costs the screens two more multiplications a cell.
+ROWS_A_COMPONENT = 4
+# Correlations over 8,192 variants give a kinship to 0.01, and the median of 2,048 an inflation to 5%.
+FEWEST_KINSHIP_VARIANTS, FEWEST_CONTROL_VARIANTS = 2**13, 2**11
+SAMPLED_SHARE, MOST_SAMPLED_VARIANTS = 1 / 40, 2**15  # A very wide table can afford more.
+MOST_SAMPLED_CELLS = 2**30
+SKETCH_STRIDE = 4  # The first guess at the eigenvectors needs only a share of the variants.
+BLOCK_CELLS = 2**20
+HERITABILITY_BOUNDS = (0.01, 0.95)
+
+
+class KinshipSummary(NamedTuple):
+    n_components: int
+    structured_share: float  # of y's variance, which the components predict
+
+
+@dataclass(frozen=True)
+class Kinship:
+    adjustment: Adjustment  # with the whitening
+    summary: KinshipSummary
+    control: Tile  # variants that stand for all, to measure what inflation is left
+    workers: Workers
+
+    def inflation(self, adjustment: Adjustment, target: np.ndarray) -> np.ndarray:
+        """The genomic control factor of each output (Devlin and Roeder, 1999), at least 1.
+
+        Close relatives in a large cohort add a little to every variant, and to no leading
+        component. `target` is outputs x rows, on the scale of `Targets.vectors`.
+        """
+        device = self.workers.device
+        adjustment, target = adjustment.to(device), device.put(target)
+
+        def chi_squares(part: np.ndarray) -> np.ndarray:
+            variants = trends(self.control.pick(part))
+            sizes = adjustment.squared_lengths(variants)
+            return to_host((target @ variants.T) ** 2 / (sizes + 1e-6))[:, to_host(sizes) > 1e-3]
+
+        found = np.hstack(self.workers.map(chi_squares, _blocks(self.control)))
+        if not found.size:
+            return np.ones(len(target))
+        return np.maximum(np.median(found, axis=1) / chi2.median(1), 1)
+
+
+def are_genotypes(table: CodedTable) -> bool:
+    """Whether the table is wide, and its columns are nearly all counts of an allele."""
+    if table.n_columns < FEWEST_VARIANTS:
+        return False
+    sample = table.take(table.spread_columns(N_GLANCED_COLUMNS))
+    is_count = sample.has(Trait.ALLELE_COUNT)
+    # Flags, such as words or one-hot levels, have no 2.
+    has_twos = to_host(sample.codes.max(axis=1)) == 2 + sample.has(Trait.BLANKS)
+    return bool(is_count.mean() >= GENOTYPE_SHARE and has_twos.any())
+
+
+def is_inflated(table: CodedTable, targets: Targets) -> bool:
+    """Whether the typical variant beats its shadows, as relatedness and ancestry make it."""
+    variants, workers = _sample(table, FEWEST_CONTROL_VARIANTS), table.workers
+
+    def sizes(part: np.ndarray) -> np.ndarray:
+        return np.abs(to_host(targets.products(trends(variants.pick(part)))))
+
+    found = np.concatenate(workers.map(sizes, _blocks(variants)), axis=2)
+    medians = np.median(found[..., found.any(axis=(0, 1))], axis=2).mean(axis=0)
+    return bool(medians[0] - medians[1:].mean() > INFLATED_Z * medians[1:].std())
+
+
+def fit_kinship(table: CodedTable, adjustment: Adjustment, outputs: np.ndarray) -> Kinship:
+    """The model for the `outputs` x rows, from a sample of the table's variants."""
+    variants = _sample(table, FEWEST_KINSHIP_VARIANTS)
+    eigenvalues, components = _leading_components(variants, adjustment, table.workers)
+    residual = adjustment.apply(outputs)
+    along = ((residual @ components.T) ** 2).mean(axis=0)
+    total, n_free = float((residual**2).sum(axis=1).mean()), adjustment.n_rows - adjustment.n_terms
+
+    def variances(heritability: float) -> np.ndarray:
+        return 1 + eigenvalues * heritability / (1 - heritability)
+
+    def restricted_deviance(heritability: float) -> float:
+        unexplained = total - along @ (1 - 1 / variances(heritability))
+        return np.log(variances(heritability)).sum() + n_free * np.log(max(unexplained, 1e-12))
+
+    fitted = variances(minimize_scalar(restricted_deviance, bounds=HERITABILITY_BOUNDS).x)
+    shrinkage = (1 - fitted**-0.5).astype(np.float32)
+    # Other variants than those above, where there are enough: the fit has absorbed part of those.
+    control = _sample(table, FEWEST_CONTROL_VARIANTS, shift=1)
+    return Kinship(
+        replace(adjustment, components=components, shrinkage=shrinkage),
+        KinshipSummary(len(components), float(along @ (1 - 1 / fitted) ** 2 / total)),
+        control,
+        table.workers,
+    )
+
+
+def _leading_components(
+    variants: Tile, adjustment: Adjustment, workers: Workers
+) -> tuple[np.ndarray, np.ndarray]:
+    """The kinship's eigenvalues and eigenvectors x rows, after the covariates, without forming it.
+
+    It is the randomized Nystrom approximation (Halko, Martinsson and Tropp, 2011).
+    """
+    n_rows, blocks = adjustment.n_rows, _blocks(variants)
+    rank = min(MOST_COMPONENTS, n_rows // ROWS_A_COMPONENT, len(variants.codes) // SKETCH_STRIDE)
+    sketch = np.random.default_rng(0).standard_normal((rank, len(variants.codes)), np.float32)
+
+    def sketched(part: np.ndarray) -> Array:
+        few = part[::SKETCH_STRIDE]
+        return workers.device.put(sketch[:, few]) @ trends(variants.pick(few))
+
+    def kinship_times(vectors: Array, part: np.ndarray) -> Array:
+        block = trends(variants.pick(part))
+        return (vectors @ block.T) @ block
+
+    start = adjustment.new_directions(to_host(workers.sum(sketched, blocks)))
+    task = partial(kinship_times, workers.device.put(adjustment.transpose(start)))
+    image = adjustment.apply(to_host(workers.sum(task, blocks))) * (n_rows / len(variants.codes))
+    sizes, axes = np.linalg.eigh((start @ image.T).astype(float))
+    kept = sizes > 1e-4 * sizes.max()
+    root = (axes[:, kept] / np.sqrt(sizes[kept])).T.astype(np.float32) @ image
+    eigenvalues, axes = np.linalg.eigh((root @ root.T).astype(float))
+    return eigenvalues, (axes / np.sqrt(eigenvalues)).T.astype(np.float32) @ root
+
+
+def _sample(table: CodedTable, fewest: int, shift: int = 0) -> Tile:
+    count = int(np.clip(SAMPLED_SHARE * table.n_columns, fewest, MOST_SAMPLED_VARIANTS))
+    return table.take(table.spread_columns(min(count, MOST_SAMPLED_CELLS // table.n_rows), shift))
+
+
+def _blocks(tile: Tile) -> list[np.ndarray]:
+    n_columns, n_rows = tile.codes.shape
+    width = max(BLOCK_CELLS // n_rows, MOST_COMPONENTS)
+    return [np.arange(n_columns)[part] for part in chunks(n_columns, width)]

@@ -1,0 +1,208 @@
+"""The one null model, which turns any outputs into targets with null targets."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from gpuboruta.backend.device import Device, PerDevice
+from gpuboruta.data.study import Study
+from gpuboruta.data.tiles import CodedTable
+from gpuboruta.null import outputs
+from gpuboruta.null.adjustment import Adjustment
+from gpuboruta.null.covariates import Covariates
+from gpuboruta.null.factor import Factor
+from gpuboruta.null.groups import discount_groups, information_shares
+from gpuboruta.null.kinship import Kinship, fit_kinship, is_inflated
+from gpuboruta.null.row_order import RowOrder
+from gpuboruta.null.series import Serial
+from gpuboruta.null.survival import Survival
+from gpuboruta.null.targets import Adjusted, Flipped, FlippedByGroup, Shuffled, Targets
+
+LEAST_UNEXPLAINED = 1e-8  # of y's variance; float32 rounding leaves about 1e-12
+
+
+class Trial(NamedTuple):
+    """Some outputs under the null model, ready for any device or worker."""
+
+    target: np.ndarray  # outputs x rows: the real targets, at variance 1
+    targets: PerDevice[Targets]
+    # Where the outputs are slow: the targets for slow columns, and the test that finds those.
+    serial: PerDevice[Serial] | None
+    row_order: PerDevice[RowOrder] | None
+
+
+@dataclass(frozen=True)
+class NullModel:
+    """Adjust y, draw null versions of what is left, and give each column its own variance."""
+
+    values: np.ndarray  # the main outputs x rows
+    adjustment: Adjustment
+    n_draws: int  # null ones
+    seed: int
+    is_adjusted: bool = False  # for more than its mean
+    covariates: Covariates | None = None
+    groups: Factor | None = None
+    row_order: RowOrder | None = None  # None where the order of the rows does not count
+    survival: Survival | None = None
+    by_covariates: Adjustment | None = None  # the adjustment for them alone
+    kinship: Kinship | None = None
+
+    def given(self, terms: np.ndarray) -> Self:
+        """The model in which these terms x rows are covariates too."""
+        if self.survival is None:
+            return replace(self, adjustment=self.adjustment.extended(terms), is_adjusted=True)
+        # The terms change who is at risk late, so a linear fit would leave the follow-up in y.
+        survival = self.survival.given(terms)
+        values, weights = survival.fit()
+        kinship = {name: getattr(self.adjustment, name) for name in ("components", "shrinkage")}
+        adjustment = replace(survival.covariates, **kinship).weighted(weights)
+        return replace(self, values=values, adjustment=adjustment, survival=survival)
+
+    def with_kinship(self, table: CodedTable) -> Self:
+        """The mixed model for a table of genotypes, unless their statistics need none."""
+        if not is_inflated(table, self.trial().targets.on(table.workers.device)):
+            return self
+        kinship = fit_kinship(table, self.adjustment, self.values)
+        return replace(self, adjustment=kinship.adjustment, is_adjusted=True, kinship=kinship)
+
+    def refined(self, values: np.ndarray) -> Self:
+        """The model with the curves and products of the covariates that other outputs call for."""
+        if self.covariates is None:
+            return self
+        return replace(self, adjustment=self.covariates.refined(self.adjustment, values))
+
+    def unexplained(self) -> np.ndarray:
+        """The share of each main output's variance that the adjustment leaves."""
+        values, weight = self.values, self.adjustment.root_weight**2
+        centred = values - np.average(values, axis=1, weights=weight)[:, None]
+        left = self.adjustment.residuals(values)
+        return (left**2 @ weight) / (centred**2 @ weight + 1e-30)
+
+    def target(self, values: np.ndarray) -> np.ndarray:
+        """Outputs x rows whose plain product with a column is its adjusted score; at variance 1."""
+        residual = _at_unit_variance(self.adjustment.apply(values), values)
+        target = self.adjustment.transpose(residual)
+        return _at_unit_variance(target, target)
+
+    def trial(self, values: np.ndarray | None = None, *, flipped: bool = False) -> Trial:
+        """For the main outputs, or others x rows. `flipped` rules out plain shuffles."""
+        values = self.values if values is None else values
+        residual = _at_unit_variance(self.adjustment.apply(values), values)
+        serial = row_order = None
+        if self.row_order is not None and self.row_order.is_slow(residual):
+            serial = PerDevice(partial(_serial, self.adjustment, residual, self.n_draws, self.seed))
+            row_order = PerDevice(self.row_order.to)
+        if not (flipped or self.is_adjusted or self.groups is not None):
+            build = partial(_shuffled, residual, self.n_draws, self.seed)
+            return Trial(residual, PerDevice(build), serial, row_order)
+
+        information = None
+        if self.groups is not None:
+            whole = residual
+            residual = np.array([discount_groups(self.adjustment, r, self.groups) for r in whole])
+            information = information_shares(whole, residual, self.groups)
+            residual = _at_unit_variance(residual, residual)
+        target = self.adjustment.transpose(residual)
+        inflation = np.ones(len(target))
+        if self.kinship is not None:
+            inflation = self.kinship.inflation(self.adjustment, target)
+        covariates = self.by_covariates
+        draws = _Flips(self.adjustment, covariates, self.groups, self.n_draws, self.seed)
+        build = partial(draws.targets, residual, information, inflation)
+        return Trial(_at_unit_variance(target, target), PerDevice(build), serial, row_order)
+
+    def folds(self, count: int, trial: Trial, rng: np.random.Generator) -> np.ndarray:
+        """A fold for each row, with each group in one, and in blocks if the target is slow."""
+        n_rows = self.adjustment.n_rows
+        units = np.arange(n_rows) if self.groups is None else self.groups.levels
+        n_units = units.max() + 1
+        if trial.serial is not None:
+            return units * count // n_units
+        return (rng.permutation(n_units) % count)[units]
+
+
+def fit_null_model(study: Study, n_draws: int, seed: int, row_order: RowOrder | None) -> NullModel:
+    """The model for a study's weights, covariates and groups."""
+    groups = None if study.groups is None else Factor.of(study.groups)
+    values, weights = outputs.main_outputs(study.outcomes), study.unequal_weights
+    covariates, survival, adjustment = None, None, Adjustment.of(study.n_rows)
+    if study.covariates is not None:
+        covariates = Covariates.of(study.covariates, groups)
+        adjustment = covariates.refined(covariates.adjustment(study.n_rows), values)
+    if study.task == "survival":
+        survival = Survival(study.outcomes[0], weights, adjustment)
+        values, weights = survival.fit()
+    if weights is not None:
+        adjustment = adjustment.weighted(weights)
+    is_adjusted = weights is not None or covariates is not None
+    model = NullModel(
+        values, adjustment, n_draws, seed, is_adjusted, covariates, groups, row_order, survival
+    )
+    if covariates is None:
+        return model
+    if model.unexplained().max() < LEAST_UNEXPLAINED:
+        raise ValueError("The covariates determine y exactly. Is y itself among them?")
+    return replace(model, by_covariates=adjustment)
+
+
+def _at_unit_variance(residuals: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """An output of whose `values` only rounding is left becomes 0."""
+    variances = (residuals**2).mean(axis=1, keepdims=True)
+    is_left = variances > LEAST_UNEXPLAINED**1.25 * (values**2).mean(axis=1, keepdims=True)
+    return (residuals * is_left / np.sqrt(variances + 1e-30)).astype(np.float32)
+
+
+def permutations(n_rows: int, n_draws: int, seed: int) -> np.ndarray:
+    """(1 + n_draws) x rows: the rows as they are, and then shuffled."""
+    rows = np.tile(np.arange(n_rows), (1 + n_draws, 1))
+    for number in range(n_draws):
+        np.random.default_rng([seed, 1, number]).shuffle(rows[1 + number])
+    return rows
+
+
+def _signs(n_units: int, n_draws: int, seed: int) -> np.ndarray:
+    """(1 + n_draws) x units: all 1, and then random."""
+    rng = np.random.default_rng([seed, 2])
+    signs = 1 - 2 * rng.integers(2, size=(1 + n_draws, n_units), dtype=np.int8)
+    # Among a few groups, chance would give them all one sign, which is the real target again.
+    signs[signs.min(axis=1) == signs.max(axis=1), : n_units // 2] *= -1
+    signs[0] = 1
+    return signs.astype(np.float32)
+
+
+def _shuffled(target: np.ndarray, n_draws: int, seed: int, device: Device) -> Targets:
+    return Shuffled(target, permutations(target.shape[1], n_draws, seed), device)
+
+
+def _serial(
+    adjustment: Adjustment, residual: np.ndarray, n_draws: int, seed: int, device: Device
+) -> Serial:
+    return Serial(adjustment, residual, _signs(adjustment.n_rows, n_draws, seed), device)
+
+
+class _Flips(NamedTuple):
+    adjustment: Adjustment
+    covariates: Adjustment | None
+    groups: Factor | None
+    n_draws: int
+    seed: int
+
+    def targets(
+        self,
+        residual: np.ndarray,
+        information: np.ndarray | None,
+        inflation: np.ndarray,
+        device: Device,
+    ) -> Adjusted:
+        adjustment, covariates, groups, n_draws, seed = self
+        if groups is None or information is None:
+            signs = _signs(adjustment.n_rows, n_draws, seed)
+            targets = Flipped(adjustment, residual, signs, device, covariates)
+        else:
+            signs = _signs(groups.n_levels, n_draws, seed)
+            targets = FlippedByGroup(adjustment, residual, signs, groups, information, device)
+        if inflation.max() > 1:
+            targets.vectors[:, 0] *= device.put((inflation**-0.5).astype(np.float32)[:, None])
+        return targets

@@ -1,0 +1,115 @@
+"""Any y as *outputs*: vectors whose least-squares fit the screens and the trees can share."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtri
+
+from gpuboruta.backend.arrays import chunks
+from gpuboruta.data.outcomes import Outcome
+from gpuboruta.null.adjustment import Adjustment
+from gpuboruta.null.survival import Survival
+
+MOST_MAIN_CLASSES = 8  # Past this, classes share the main outputs, and get their own as well.
+MOST_MAIN_OUTPUTS = 32
+COMMON_VALUE_SHARE = 0.2  # A value this common, such as no claim, is apart from the others' size.
+
+
+class Family(NamedTuple):
+    """Outputs that are scored together, by the best of them and by their sum."""
+
+    build: Callable[[], np.ndarray]  # outputs x rows; called late, as classes can be thousands
+    n_outputs: int
+    share: float  # of the weight of the families beside it
+
+
+def main_outputs(outcomes: Sequence[Outcome]) -> np.ndarray:
+    """Outputs x rows: normal scores of each quantity, and indicators of each target's classes."""
+    outputs: list[np.ndarray] = []
+    for outcome in outcomes:
+        if len(outputs) < MOST_MAIN_OUTPUTS:
+            outputs.extend(_outputs(outcome))
+    return np.array(outputs[:MOST_MAIN_OUTPUTS], np.float32)
+
+
+def count_main_outputs(outcomes: Sequence[Outcome]) -> int:
+    return min(sum(map(_n_outputs, outcomes)), MOST_MAIN_OUTPUTS)
+
+
+def further_families(outcomes: Sequence[Outcome], most_outputs: int) -> list[Family]:
+    """What the main outputs could miss, in families of at most `most_outputs`.
+
+    These are the other reading of whole numbers, each one of many classes, the size of a quantity
+    that is mostly one value, and the targets past the limit.
+    """
+    kinds: list[list[Family]] = []
+    left_over, sizes, n_main = [], [], 0
+    for outcome in outcomes:
+        readings = [outcome, outcome.alternative] if outcome.alternative else [outcome]
+        n_main += _n_outputs(outcome)
+        for reading in readings:
+            is_main = reading is outcome and n_main <= MOST_MAIN_OUTPUTS
+            if reading.task == "regression":
+                sizes.extend(_sizes(reading.values))
+            if reading.task == "classification" and reading.values.max() >= MOST_MAIN_CLASSES:
+                kinds.append(_class_families(reading.values, most_outputs))
+            elif not is_main:
+                left_over.extend(_outputs(reading))
+    for outputs in filter(None, (left_over, sizes)):
+        parts = [outputs[part] for part in chunks(len(outputs), most_outputs)]
+        kinds.append([Family(partial(np.array, part, np.float32), len(part), 1) for part in parts])
+    return [
+        family._replace(share=1 / len(kinds) / len(families))
+        for families in kinds
+        for family in families
+    ]
+
+
+def quantity_positions(outcomes: Sequence[Outcome]) -> list[int]:
+    """Which of the main outputs are quantities, and so have a spread apart from their mean."""
+    starts = np.cumsum([0, *map(_n_outputs, outcomes)]).tolist()
+    is_quantity = [outcome.task == "regression" for outcome in outcomes]
+    return [k for k, yes in zip(starts, is_quantity, strict=False) if yes and k < MOST_MAIN_OUTPUTS]
+
+
+def normal_scores(values: np.ndarray) -> np.ndarray:
+    """Ranks on a normal scale, which no outlier or skew can dominate."""
+    _, position, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return ndtri((counts.cumsum() - counts / 2) / len(values))[position]
+
+
+def _n_outputs(outcome: Outcome) -> int:
+    if outcome.task != "classification" or outcome.values.max() == 1:
+        return 1
+    return min(int(outcome.values.max()) + 1, MOST_MAIN_CLASSES)
+
+
+def _outputs(outcome: Outcome) -> np.ndarray:
+    if outcome.task == "regression":
+        return normal_scores(outcome.values)[None]
+    if outcome.task == "survival":
+        return Survival(outcome, None, Adjustment.of(len(outcome.values))).martingale_residuals()
+    by_size = np.argsort(np.argsort(-np.bincount(outcome.values), kind="stable"))
+    return _indicators(by_size[outcome.values] % MOST_MAIN_CLASSES, 0, _n_outputs(outcome))
+
+
+def _indicators(classes: np.ndarray, first: int, stop: int) -> np.ndarray:
+    return (np.arange(first, stop)[:, None] == classes).astype(np.float32)
+
+
+def _class_families(classes: np.ndarray, most_outputs: int) -> list[Family]:
+    return [
+        Family(partial(_indicators, classes, part.start, part.stop), part.stop - part.start, 1)
+        for part in chunks(int(classes.max()) + 1, most_outputs)
+    ]
+
+
+def _sizes(values: np.ndarray) -> Iterator[np.ndarray]:
+    distinct, counts = np.unique(values, return_counts=True)
+    if counts.max() >= COMMON_VALUE_SHARE * len(values) and len(distinct) > 3:
+        is_other = values != distinct[counts.argmax()]
+        sizes = np.zeros(len(values))
+        sizes[is_other] = normal_scores(values[is_other])
+        yield sizes

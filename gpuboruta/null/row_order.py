@@ -1,0 +1,94 @@
+"""Whether the order of the rows counts: the memory of y, and of each column beyond y."""
+
+from dataclasses import dataclass, replace
+from math import log
+from typing import Self
+
+import numpy as np
+
+from gpuboruta.backend.arrays import Array, cosine_transform, namespace, to_host
+from gpuboruta.backend.device import Device
+from gpuboruta.data.contrasts import trends, unit_length
+from gpuboruta.data.study import Study
+from gpuboruta.data.tiles import CodedTable
+from gpuboruta.null.adjustment import Adjustment
+from gpuboruta.null.factor import Factor
+from gpuboruta.null.outputs import main_outputs
+from gpuboruta.null.tails import neg_log_p
+
+SHORTEST_SERIES = 12
+SLOW_P = 0.01  # The p-value at which an output counts as slow.
+# A column needs more, as sorted rows would lose every column that passed by chance. Where slow
+# columns are common, though, a hint is enough.
+SLOW_COLUMN_P, HINTED_COLUMN_P = 0.002, 0.2
+COMMON_SHARE = 0.25
+MOST_SAMPLED_COLUMNS, MOST_SAMPLED_CELLS = 256, 2**22
+MOST_Y_BINS, ROWS_A_Y_BIN = 16, 20
+
+
+@dataclass(frozen=True)
+class RowOrder:
+    steps: Factor | None  # Neighbours of one group are one step, as the groups cover those.
+    given_y: Adjustment  # takes y out of a column
+    slow_column_p: float = SLOW_COLUMN_P
+    has_slow_target: bool = False
+    is_series: bool = False  # the target is slow, and so are more columns than chance explains
+
+    @classmethod
+    def of(cls, study: Study, table: CodedTable) -> Self:
+        steps = None
+        if study.groups is not None:
+            steps = Factor.of(np.cumsum(np.diff(study.groups, prepend=-1) != 0))
+        outputs = main_outputs(study.outcomes)
+        levels = study.outcomes[0].values
+        if study.outcomes[0].task != "classification":
+            n_bins = int(np.clip(study.n_rows // ROWS_A_Y_BIN, 2, MOST_Y_BINS))
+            edges = np.quantile(outputs[0], np.arange(1, n_bins) / n_bins)
+            levels = np.searchsorted(edges, outputs[0])
+        order = cls(steps, Adjustment.of(study.n_rows, factor=Factor.of(levels)).extended(outputs))
+        if not order.is_slow(outputs - outputs.mean(axis=1, keepdims=True)):
+            return order
+        count = int(np.clip(MOST_SAMPLED_CELLS // study.n_rows, 32, MOST_SAMPLED_COLUMNS))
+        sample = trends(table.take(table.spread_columns(count)))
+        is_slow = to_host(order.to(table.workers.device).are_slow(sample))
+        slow_column_p = HINTED_COLUMN_P if is_slow.mean() > COMMON_SHARE else SLOW_COLUMN_P
+        is_series = bool(is_slow.mean() > 10 * SLOW_COLUMN_P)
+        return cls(order.steps, order.given_y, slow_column_p, True, is_series)
+
+    def to(self, device: Device) -> Self:
+        steps = None if self.steps is None else self.steps.to(device)
+        return replace(self, steps=steps, given_y=self.given_y.to(device))
+
+    def is_slow(self, outputs: np.ndarray) -> bool:
+        """Whether any of the centred outputs x rows has a memory."""
+        return bool(self._memory(outputs).max() > log(len(outputs) / SLOW_P))
+
+    def are_slow(self, columns: Array) -> Array:
+        """Which of columns x rows, at unit length, have a memory that y does not account for.
+
+        The others are as good as shuffled given y, as when independent rows are sorted by y.
+        """
+        left = unit_length(self.given_y.apply(columns))
+        return self._memory(left) > -log(self.slow_column_p)
+
+    def _memory(self, vectors: Array) -> Array:
+        """-log p that each of vectors x rows is in random order.
+
+        It is the best of the lag-one autocorrelation, and of the share of the variance in the
+        slowest 1, 4, 16, ... cosines, which shows a slow drift under much noise.
+        """
+        xp = namespace(vectors)
+        if self.steps is not None:
+            vectors = self.steps.sums(vectors) / self.steps.sums(xp.ones_like(vectors[:1]))
+        n_steps = vectors.shape[1]
+        if n_steps < SHORTEST_SERIES:
+            return xp.zeros(len(vectors), "float32")
+        power = cosine_transform(vectors)[:, 1:] ** 2
+        power *= (n_steps - 1) / (power.sum(axis=1, keepdims=True) + 1e-20)
+        cosines = np.cos(np.pi * np.arange(1, n_steps) / n_steps).astype(np.float32)
+        lag_one = xp.maximum(power @ xp.asarray(cosines), 0.0) ** 2 / n_steps
+        counts = (4 ** np.arange(int(log(n_steps, 4)))).tolist()
+        slowest = xp.stack([power[:, :count].sum(axis=1) for count in counts])
+        drift = neg_log_p(slowest, xp.asarray(np.float32(counts))[:, None]).max(axis=0)
+        # Each test gets half of the level, and the first is one-sided.
+        return xp.maximum(neg_log_p(lag_one, 1.0), drift - log(2 * len(counts)))

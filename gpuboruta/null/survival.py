@@ -1,0 +1,53 @@
+"""Survival as weighted least squares: the working response and weights of a Cox model."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from gpuboruta.data.outcomes import Outcome
+from gpuboruta.null.adjustment import LEAST_WEIGHT, Adjustment
+
+MOST_STEPS = 25
+LONGEST_STEP = 2  # in log hazards; a longer one can overshoot
+LEAST_GAIN = 0.01  # in the log likelihood, times 2
+
+
+@dataclass(frozen=True)
+class Survival:
+    outcome: Outcome
+    weights: np.ndarray | None
+    covariates: Adjustment  # unweighted
+
+    def given(self, terms: np.ndarray) -> Self:
+        return replace(self, covariates=self.covariates.extended(terms))
+
+    def martingale_residuals(self) -> np.ndarray:
+        """1 x rows: observed less expected events, without the covariates."""
+        output, expected = self._working(0.0)
+        return output * expected
+
+    def fit(self) -> tuple[np.ndarray, np.ndarray]:
+        """The output (1 x rows) and the weights of the model on the covariates, by Newton's method.
+
+        A column's weighted product with that output is its log-rank score.
+        """
+        risk = np.zeros(self.covariates.n_rows)
+        for _ in range(MOST_STEPS):
+            output, expected = self._working(risk)
+            step = (output - self.covariates.weighted(expected).residuals(output))[0]
+            if (expected * step**2).sum() < LEAST_GAIN:
+                break
+            risk += step / max(np.abs(step).max() / LONGEST_STEP, 1)
+        return output, expected
+
+    def _working(self, risk: np.ndarray | float) -> tuple[np.ndarray, np.ndarray]:
+        """Observed over expected events less 1, and the expected, at these log hazards."""
+        time, event = self.outcome.values, np.asarray(self.outcome.event)
+        weight = np.ones(len(time)) if self.weights is None else self.weights / self.weights.mean()
+        observed, exposed = np.where(event, weight, 0), weight * np.exp(risk)
+        moment = np.unique(time, return_inverse=True)[1]
+        at_risk = np.bincount(moment, exposed)[::-1].cumsum()[::-1]
+        expected = exposed * (np.bincount(moment, observed) / at_risk).cumsum()[moment]
+        expected = np.maximum(expected, LEAST_WEIGHT * expected.mean())
+        return (observed / expected - 1)[None].astype(np.float32), expected

@@ -1,0 +1,150 @@
+"""What a user must know before trusting a fit: why it is empty, and what the rows may hide."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from gpuboruta.data.study import Study
+from gpuboruta.null.dependence import Findings
+
+FEW_UNITS = 20  # With fewer, even a perfect split is within the reach of a wide table's shadows.
+# A signal is broad in a wide table at a twentieth of the columns, and in a narrow one at most.
+BROAD_SIGNALS = ((40, 0.05), (15, 0.75))  # counts and shares
+MOSTLY_ANCESTRY = 0.75  # of the target's variance
+MOST_NAMED = 8
+
+
+class EmptySelectionWarning(UserWarning):
+    """No feature was confirmed."""
+
+
+class DependenceWarning(UserWarning):
+    """The way in which the rows are related may have changed the selection."""
+
+
+class Spelling(NamedTuple):
+    """The options, as the user would type them."""
+
+    groups: str
+    covariates: str
+    all_pairs: str
+    free_rows: str
+    found_rows: str
+
+
+PYTHON = Spelling("groups", "covariates", "pairs='all'", "dependence='none'", "dependence='auto'")
+COMMAND = Spelling(
+    "--groups", "--covariates", "--pairs all", "--dependence none", "--dependence auto"
+)
+
+
+@dataclass(frozen=True)
+class Notices:
+    """The facts behind the warnings, which Python and the command word in their own terms."""
+
+    n_features: int
+    n_confirmed: int
+    n_tentative: int
+    n_units: int
+    has_groups: bool
+    has_covariates: bool
+    is_free: bool  # the rows were taken as independent, unchecked
+    is_constant: bool
+    has_genotypes: bool
+    searched_pairs: bool
+    structured_share: float
+    trends: list[str]
+
+    @classmethod
+    def of(cls, selector: Any, study: Study, findings: Findings) -> Self:
+        n_rows = study.n_rows - findings.n_copies
+        trends = findings.trends[np.argsort(-selector.scores_[findings.trends], kind="stable")]
+        return cls(
+            n_features=selector.n_features_in_,
+            n_confirmed=selector.n_features_,
+            n_tentative=int(selector.support_weak_.sum()),
+            n_units=n_rows if study.groups is None else int(study.groups.max()) + 1,
+            has_groups=study.groups is not None,
+            has_covariates=study.covariates is not None,
+            is_free=selector.dependence == "none",
+            is_constant=not np.ptp(selector.shadow_threshold_history_),
+            has_genotypes=findings.has_genotypes,
+            searched_pairs=findings.searched_pairs,
+            structured_share=findings.kinship.structured_share if findings.kinship else 0.0,
+            trends=[str(name) for name in selector._feature_names()[trends]] if len(trends) else [],
+        )
+
+    def warn(self) -> None:
+        if not self.n_confirmed:
+            ending = f"{self.n_tentative} are tentative (see summary()), and transform will return"
+            message = f"{self.why_empty(PYTHON)} {ending} no columns."
+            warnings.warn(message, EmptySelectionWarning, stacklevel=3)
+        for message in self.about_dependence(PYTHON):
+            warnings.warn(message, DependenceWarning, stacklevel=3)
+
+    def why_empty(self, options: Spelling) -> str:
+        if self.n_units < FEW_UNITS:
+            return (
+                f"No feature was confirmed: {self.n_units} {'groups' if self.has_groups else 'rows'}"
+                " are too few for trees and shuffles to tell most effects from chance. A test that "
+                "shares variances between features, such as limma's, can find more."
+            )
+        if self.is_constant:
+            return "No feature was confirmed: no column could be split, so all may be constant."
+        message = "No feature was confirmed: no column stood clear of the shuffled ones."
+        if self.searched_pairs:
+            return message
+        return (
+            f"{message} Pairs of features that matter only together were not searched, as there "
+            f"are too many: {options.all_pairs} searches them."
+        )
+
+    def about_dependence(self, options: Spelling) -> Iterator[str]:
+        if self.trends:
+            more = len(self.trends) - MOST_NAMED
+            names = ", ".join(self.trends[:MOST_NAMED]) + (f" and {more:,} more" * (more > 0))
+            yield (
+                f"{len(self.trends):,} feature(s) drift with the target along the rows, no more "
+                f"closely than unrelated series can by chance: {names}. They are tentative, and a "
+                f"model may still want them. If the rows are independent, use {options.free_rows}."
+            )
+        if self.structured_share > MOSTLY_ANCESTRY:
+            yield (
+                f"Ancestry and kinship predict {self.structured_share:.0%} of the target, so little "
+                "can be left once they are taken out. To find the variants that mark ancestry "
+                f"itself, use {options.free_rows}."
+            )
+        share = self.n_confirmed / self.n_features
+        if any(self.n_confirmed >= count and share >= least for count, least in BROAD_SIGNALS):
+            yield (
+                f"A large share of the features is confirmed: {self.n_confirmed:,} of "
+                f"{self.n_features:,} ({share:.0%}). So broad a signal can be real, but "
+                f"{self._likely_cause(options)}"
+            )
+
+    def _likely_cause(self, options: Spelling) -> str:
+        if self.is_free:
+            cause = "relatives or ancestry" if self.has_genotypes else "a time series or copied rows"
+            return f"{cause} give the same picture. {options.found_rows} checks for that."
+        causes = []
+        if not self.has_groups and not self.has_genotypes:
+            causes.append(("several rows from one subject", f"subjects with {options.groups}"))
+        if not self.has_covariates:
+            causes.append(("a batch effect", f"batches with {options.covariates}"))
+        if not causes:
+            return "a batch or a confounder that was not adjusted for would give the same picture."
+        kinds, remedies = zip(*causes, strict=True)
+        return f"{' or '.join(kinds)} would give the same picture. Name {' and '.join(remedies)}."
+
+
+@contextmanager
+def without_notices() -> Iterator[None]:
+    """For fits whose caller reports on them in its own way."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", EmptySelectionWarning)
+        warnings.simplefilter("ignore", DependenceWarning)
+        yield
