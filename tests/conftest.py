@@ -5,7 +5,6 @@ from pathlib import Path
 import pytest
 import xgboost
 
-from gpuboruta.backend import trees
 from gpuboruta.backend.probe import gpu_problem
 from tests import strict_cupy
 
@@ -34,7 +33,7 @@ def fake_cupy(monkeypatch):
     monkeypatch.setitem(sys.modules, "cupy", cupy)
     monkeypatch.setattr(xgboost, "QuantileDMatrix", strict_cupy.QuantileDMatrix)
     monkeypatch.setattr(xgboost, "Booster", strict_cupy.Booster)
-    monkeypatch.setattr(trees, "_local", type(trees._local)())
+    monkeypatch.setitem(sys.modules, "cupyx.scipy.fft", strict_cupy.fft_module())
     gpu_problem.cache_clear()
     yield cupy
     gpu_problem.cache_clear()

@@ -11,13 +11,14 @@ import sys
 from types import ModuleType, SimpleNamespace
 
 import numpy as np
+import scipy.fft
 import xgboost
 
 from tests import strict_cuda
 
 FUNCTIONS = """
 abs add arange argmax argmin argpartition argsort ascontiguousarray bincount broadcast_to clip
-concatenate copysign cumsum diff einsum empty empty_like exp flatnonzero full full_like hstack
+concatenate copysign cumsum diff einsum empty empty_like exp expm1 flatnonzero floor full full_like hstack
 isfinite isinf isnan log log1p maximum median minimum nan_to_num nextafter ones ones_like partition
 percentile repeat rint searchsorted sort sqrt stack take_along_axis tile triu unique where zeros
 zeros_like
@@ -27,7 +28,7 @@ all any argmax argmin argsort astype clip copy cumsum max mean min ravel repeat 
 sum take transpose var view
 """.split()  # noqa: SIM905
 DTYPES = "bool_ float32 float64 int8 int32 int64 intp uint8 uint16".split()  # noqa: SIM905
-KEYWORDS = {"axis", "copy", "dtype", "keepdims", "minlength", "order", "side", "nan"}
+KEYWORDS = {"axis", "copy", "dtype", "keepdims", "minlength", "order", "side", "nan", "norm"}
 TAKE_SEQUENCES = {"concatenate", "hstack", "stack"}
 BINARY = "add sub mul truediv floordiv mod pow matmul and or xor".split()  # noqa: SIM905
 # A GPU's generator is not the CPU's, so one seed draws other rows and columns there.
@@ -171,12 +172,18 @@ def module():
         setattr(cupy, name, _strict(_bincount if name == "bincount" else getattr(np, name), name))
     for name in DTYPES:
         setattr(cupy, name, getattr(np, name))
+    cupy.add.reduceat = _strict(np.add.reduceat)
     cupy.ndarray, cupy.asarray = ndarray, asarray
     pool = strict_cuda.MemoryPool()
     cupy.cuda = strict_cuda.module(_pinned_pool)
     cupy.get_default_memory_pool = lambda: pool
     cupy.get_default_pinned_memory_pool = lambda: _pinned_pool
     return cupy
+
+
+def fft_module():
+    """The stand-in for cupyx.scipy.fft."""
+    return SimpleNamespace(dct=_strict(scipy.fft.dct))
 
 
 def _device_name(data):

@@ -36,7 +36,11 @@ def search_differences(
     table: CodedTable, sample: np.ndarray, trial: Trial, is_plain: np.ndarray, bar: float
 ) -> list[Derived]:
     """Test what is left of each column after its near-copies. The evidence counts for both."""
-    pairs = find_near_copies(table, sample)
+    if trial.serial is None:
+        pairs = find_near_copies(table, Tile(sample, table.traits))
+    else:  # Unrelated slow columns are often alike by chance, but their changes are not.
+        changes = np.diff(sample.astype(np.int8), axis=1)
+        pairs = find_near_copies(table, Tile(changes, np.zeros_like(table.traits)))
     tries = np.bincount(pairs.ravel(), minlength=table.n_columns)
     pairs = pairs[~is_plain[pairs].all(axis=1)]
     batches = [pairs[part] for part in chunks(len(pairs), table.width // 2)]
@@ -44,12 +48,11 @@ def search_differences(
     return [tests for batch in table.workers.map(task, batches) for tests in batch]
 
 
-def find_near_copies(table: CodedTable, sample: np.ndarray) -> np.ndarray:
+def find_near_copies(table: CodedTable, sample: Tile) -> np.ndarray:
     """Pairs x 2: each column with its closest few, if they are close enough."""
     columns = np.flatnonzero(~table.has(Trait.CATEGORY))
-    sampled = Tile(sample, table.traits)
-    buckets = [columns[None]] if len(columns) <= MOST_COMPARED_COLUMNS else _hashed(sampled, columns)
-    found = table.workers.map(partial(_close_pairs, sampled), buckets)
+    buckets = [columns[None]] if len(columns) <= MOST_COMPARED_COLUMNS else _hashed(sample, columns)
+    found = table.workers.map(partial(_close_pairs, sample), buckets)
     first, second, closeness = (np.concatenate(part) for part in zip(*found, strict=True))
 
     distinct = np.unique(first * table.n_columns + second, return_index=True)[1]

@@ -92,6 +92,7 @@ def _best_shape(columns: Shapes, detail: Detail, targets: Targets) -> Array:
     n_outputs, n_draws, _ = targets.vectors.shape
     n_codes = max(int(tile.codes.max()) + 1, 2) if detail == Detail.CODES else 1
     cells = GPU_BATCH_CELLS // 4 if on_gpu(tile.codes) else CPU_BATCH_CELLS
+    cells //= targets.n_versions**3  # A series' variances are also taken band by band.
     parts = chunks(len(tile.codes), max(cells // (n_outputs * n_draws * n_codes), 32))
     results = []
     for part in parts:

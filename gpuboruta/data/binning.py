@@ -8,7 +8,8 @@ from gpuboruta.backend.arrays import Array, as_index, blocks, namespace, on_gpu,
 from gpuboruta.backend.trees import N_CODES
 
 MOST_CUTS = N_CODES - 2  # One code is kept for blanks.
-GLANCED_ROWS = 16  # Enough to see that most columns are not small whole numbers.
+GLANCED_ROWS = 8  # Enough to see that most columns are not small whole numbers.
+CPU_COMPARISONS, GPU_COMPARISONS = 2**20, 2**29  # at a time: a CPU's cache; few launches
 FEWEST_REPEATS = 8  # A value in fewer rows can show little of its own.
 
 
@@ -25,52 +26,81 @@ def find_cuts(numbers: Array, shares: np.ndarray, most_cuts: int = MOST_CUTS) ->
 
     A column with few values gets a cut after each, however rare. Others get one at each share.
     """
-    return _cuts_of_sorted(namespace(numbers).sort(numbers, axis=1), shares, most_cuts)
-
-
-def _cuts_of_sorted(ordered: Array, shares: np.ndarray, most_cuts: int) -> Array:
-    xp = namespace(ordered)
-    n_known = xp.full((len(ordered), 1), ordered.shape[1])
-    if xp.isnan(ordered[:, -1]).any():
-        n_known -= xp.isnan(ordered).sum(axis=1, keepdims=True)
-    last = xp.maximum(n_known - 1, 0)
-
-    cuts = xp.full((len(ordered), most_cuts), np.inf, ordered.dtype)
-    at_shares = xp.take_along_axis(ordered, (last * xp.asarray(shares)).astype(int), axis=1)
-    # Upper cuts go below their value, lower cuts above, so a common value is cut off on both sides.
-    upper = xp.asarray(shares > 0.5)
-    below = xp.nextafter(at_shares, xp.full(1, -np.inf, ordered.dtype))
-    least_step = float(np.finfo(ordered.dtype).tiny)  # GPUs flush less to 0.
-    below = xp.minimum(below, at_shares - least_step)
-    cuts[:, : len(shares)] = xp.where(upper, below, at_shares)
-
-    steps = ordered[:, 1:] > ordered[:, :-1]
-    few = xp.flatnonzero(steps.view(xp.uint8).sum(axis=1, dtype=xp.int32) <= most_cuts)
-    if len(few):
-        flat = xp.flatnonzero(steps[few])
-        which, position = flat // steps.shape[1], flat % steps.shape[1]
-        cuts[few] = np.inf
-        slot = xp.arange(len(which)) - xp.searchsorted(which, which)
-        cuts[few[which], slot] = ordered[few[which], position]
-
-    useful = (cuts >= ordered[:, :1]) & (cuts < xp.take_along_axis(ordered, last, axis=1))
-    useful[:, 1:] &= cuts[:, 1:] != cuts[:, :-1]
-    cuts[~useful] = np.inf
-    return xp.sort(cuts, axis=1)[:, : int(useful.sum(axis=1).max())]
+    return _Sorted(numbers).cuts(shares, most_cuts)
 
 
 def apply_cuts(numbers: Array, cuts: Array) -> Array:
     """uint8 codes. In a column with blanks they get code 0, and the values start at 1."""
+    has_blanks = to_host(namespace(numbers).isnan(numbers).any(axis=1))
+    return _codes(numbers, cuts, has_blanks)
+
+
+def _codes(numbers: Array, cuts: Array, has_blanks: np.ndarray) -> Array:
     xp = namespace(numbers)
-    codes = xp.zeros(numbers.shape, xp.uint8)
+    codes = xp.empty(numbers.shape, xp.uint8)
     by_cut = xp.ascontiguousarray(cuts.T)[:, :, None]
-    for block in blocks(numbers, (2**30 if on_gpu(numbers) else 2**21) // max(len(by_cut), 1)):
+    cells = GPU_COMPARISONS if on_gpu(numbers) else CPU_COMPARISONS
+    for block in blocks(numbers, cells // max(len(by_cut), 1)):
         is_above = numbers[block] > by_cut[:, block[0]]
         codes[block] = is_above.view(xp.uint8).sum(axis=0, dtype=xp.uint8)
-    blank = xp.isnan(numbers)
-    if blank.any():
-        codes += (~blank & blank.any(axis=1, keepdims=True)).view(xp.uint8)
+    if has_blanks.any():
+        codes += (~xp.isnan(numbers) & xp.asarray(has_blanks[:, None])).view(xp.uint8)
     return codes
+
+
+class _Sorted:
+    """Columns in ascending order, with blanks last. The few numbers read off go to the host."""
+
+    def __init__(self, numbers: Array) -> None:
+        xp = namespace(numbers)
+        self._values = xp.sort(numbers, axis=1)
+        self._steps = self._values[:, 1:] > self._values[:, :-1]
+        self._n_steps = to_host(self._steps.view(xp.uint8).sum(axis=1, dtype=xp.int32))
+        self._last = np.full((len(numbers), 1), numbers.shape[1] - 1)
+        self.has_blanks = np.isnan(self._at(self._last))[:, 0]
+        if self.has_blanks.any():
+            n_blanks = to_host(xp.isnan(self._values).sum(axis=1, keepdims=True))
+            self._last = np.maximum(self._last - n_blanks, 0)
+
+    def cuts(self, shares: np.ndarray, most_cuts: int) -> Array:
+        xp, dtype = namespace(self._values), self._values.dtype
+        found = self._at((self._last * np.r_[0, shares, 1]).astype(int))
+        lowest, at_shares, highest = found[:, :1], found[:, 1:-1], found[:, -1:]
+        # Upper cuts go below their value and lower ones above, to cut off a common one both ways.
+        below = np.nextafter(at_shares, dtype.type(-np.inf))
+        below = np.minimum(below, at_shares - np.finfo(dtype).tiny)  # GPUs flush less to 0.
+        cuts = np.full((len(found), most_cuts), np.inf, dtype)
+        cuts[:, : len(shares)] = np.where(shares > 0.5, below, at_shares)
+
+        if len(few := np.flatnonzero(self._n_steps <= most_cuts)):
+            steps = to_host(xp.flatnonzero(self._steps[xp.asarray(few)]))
+            which, position = np.divmod(steps, self._steps.shape[1])
+            slot = np.arange(len(which)) - np.searchsorted(which, which)
+            cuts[few] = np.inf
+            cuts[few[which], slot] = self._flat(few[which] * self._values.shape[1] + position)
+
+        useful = (cuts >= lowest) & (cuts < highest)
+        useful[:, 1:] &= cuts[:, 1:] != cuts[:, :-1]
+        cuts[~useful] = np.inf
+        return xp.asarray(np.sort(cuts, axis=1)[:, : useful.sum(axis=1).max()].copy())
+
+    def has_repeats(self) -> np.ndarray:
+        """The lowest and the highest value do not count: the cuts set those apart if common."""
+        has_ties = (self._n_steps > MOST_CUTS) & (self._n_steps < self._last[:, 0] - FEWEST_REPEATS)
+        if not has_ties.any():
+            return has_ties
+        values = self._values
+        sampled = values[:, :: FEWEST_REPEATS // 2]
+        is_run = sampled[:, 2:] == sampled[:, :-2]
+        is_run &= (sampled[:, 2:] > values[:, :1]) & (sampled[:, 2:] != values[:, -1:])
+        return has_ties & to_host(is_run.any(axis=1))
+
+    def _at(self, positions: np.ndarray) -> np.ndarray:
+        """The values at columns x `positions`."""
+        return self._flat(positions + np.arange(len(positions))[:, None] * self._values.shape[1])
+
+    def _flat(self, cells: np.ndarray) -> np.ndarray:
+        return to_host(self._values.ravel().take(namespace(self._values).asarray(cells)))
 
 
 class Binned(NamedTuple):
@@ -85,7 +115,8 @@ def bin_columns(numbers: Array) -> Binned:
     xp, n_columns = namespace(numbers), len(numbers)
     binned = Binned(xp.empty(numbers.shape, xp.uint8), *np.zeros((3, n_columns), bool))
     is_left = np.ones(n_columns, bool)
-    if len(likely := np.flatnonzero(_as_own_codes(numbers[:, :GLANCED_ROWS])[1])):
+    glanced = to_host(numbers[:, :GLANCED_ROWS])
+    if len(likely := np.flatnonzero(_as_own_codes(glanced)[1])):
         index = as_index(likely, numbers)
         binned.codes[index], is_own, binned.has_blanks[likely], top = _as_own_codes(numbers[index])
         binned.is_allele_count[likely] = is_own & (top <= 2)
@@ -93,11 +124,10 @@ def bin_columns(numbers: Array) -> Binned:
     if len(left := np.flatnonzero(is_left)):
         index = as_index(left, numbers)
         others = numbers[index]
-        ordered = xp.sort(others, axis=1)
-        cuts = _cuts_of_sorted(ordered, cut_shares(numbers.shape[1]), MOST_CUTS)
-        binned.codes[index] = apply_cuts(others, cuts)
-        binned.has_blanks[left] = to_host(xp.isnan(ordered[:, -1]))
-        binned.has_repeats[left] = _has_repeats(ordered)
+        ordered = _Sorted(others)
+        cuts = ordered.cuts(cut_shares(numbers.shape[1]), MOST_CUTS)
+        binned.codes[index] = _codes(others, cuts, ordered.has_blanks)
+        binned.has_blanks[left], binned.has_repeats[left] = ordered.has_blanks, ordered.has_repeats()
     return binned
 
 
@@ -117,16 +147,3 @@ def _as_own_codes(numbers: Array) -> tuple[Array, np.ndarray, np.ndarray, np.nda
         is_own &= ~to_host(((codes == 0) & is_exact).any(axis=1)) | ~has_blanks  # 255 + 1 is 0.
     top = to_host(codes.max(axis=1)).astype(int) - has_blanks
     return codes, is_own & (top <= MOST_CUTS), has_blanks, top
-
-
-def _has_repeats(ordered: Array) -> np.ndarray:
-    """The lowest and the highest value do not count: the cuts set those apart if common."""
-    xp = namespace(ordered)
-    sampled = ordered[:, :: FEWEST_REPEATS // 2]
-    is_run = (sampled[:, 2:] == sampled[:, :-2]) & (sampled[:, 2:] > ordered[:, :1])
-    is_run &= sampled[:, 2:] != ordered[:, -1:]
-    has_runs = to_host(is_run.any(axis=1))
-    if not has_runs.any():
-        return has_runs
-    n_steps = (ordered[:, 1:] > ordered[:, :-1]).view(xp.uint8).sum(axis=1, dtype=xp.int32)
-    return has_runs & (to_host(n_steps) > MOST_CUTS)

@@ -39,6 +39,7 @@ class NullModel:
 
     values: np.ndarray  # the main outputs x rows
     adjustment: Adjustment
+    design: Adjustment  # for the weights and the covariates alone
     n_draws: int  # null ones
     seed: int
     is_adjusted: bool = False  # for more than its mean
@@ -46,7 +47,6 @@ class NullModel:
     groups: Factor | None = None
     row_order: RowOrder | None = None  # None where the order of the rows does not count
     survival: Survival | None = None
-    by_covariates: Adjustment | None = None  # the adjustment for them alone
     kinship: Kinship | None = None
 
     def given(self, terms: np.ndarray) -> Self:
@@ -57,8 +57,9 @@ class NullModel:
         survival = self.survival.given(terms)
         values, weights = survival.fit()
         kinship = {name: getattr(self.adjustment, name) for name in ("components", "shrinkage")}
-        adjustment = replace(survival.covariates, **kinship).weighted(weights)
-        return replace(self, values=values, adjustment=adjustment, survival=survival)
+        adjustment = replace(survival.regressors, **kinship).weighted(weights)
+        design = survival.covariates.weighted(weights)
+        return replace(self, values=values, adjustment=adjustment, design=design, survival=survival)
 
     def with_kinship(self, table: CodedTable) -> Self:
         """The mixed model for a table of genotypes, unless their statistics need none."""
@@ -71,7 +72,8 @@ class NullModel:
         """The model with the curves and products of the covariates that other outputs call for."""
         if self.covariates is None:
             return self
-        return replace(self, adjustment=self.covariates.refined(self.adjustment, values))
+        adjustment = self.covariates.refined(self.adjustment, values)
+        return replace(self, adjustment=adjustment, design=self.design if self.kinship else adjustment)
 
     def unexplained(self) -> np.ndarray:
         """The share of each main output's variance that the adjustment leaves."""
@@ -92,7 +94,8 @@ class NullModel:
         residual = _at_unit_variance(self.adjustment.apply(values), values)
         serial = row_order = None
         if self.row_order is not None and self.row_order.is_slow(residual):
-            serial = PerDevice(partial(_serial, self.adjustment, residual, self.n_draws, self.seed))
+            # Slow predictors stay in the columns: taking them out would leave no smooth spectrum.
+            serial = PerDevice(partial(_serial, self.design, residual, self.n_draws, self.seed))
             row_order = PerDevice(self.row_order.to)
         if not (flipped or self.is_adjusted or self.groups is not None):
             build = partial(_shuffled, residual, self.n_draws, self.seed)
@@ -108,7 +111,7 @@ class NullModel:
         inflation = np.ones(len(target))
         if self.kinship is not None:
             inflation = self.kinship.inflation(self.adjustment, target)
-        covariates = self.by_covariates
+        covariates = self.covariates and self.design
         draws = _Flips(self.adjustment, covariates, self.groups, self.n_draws, self.seed)
         build = partial(draws.targets, residual, information, inflation)
         return Trial(_at_unit_variance(target, target), PerDevice(build), serial, row_order)
@@ -138,13 +141,11 @@ def fit_null_model(study: Study, n_draws: int, seed: int, row_order: RowOrder | 
         adjustment = adjustment.weighted(weights)
     is_adjusted = weights is not None or covariates is not None
     model = NullModel(
-        values, adjustment, n_draws, seed, is_adjusted, covariates, groups, row_order, survival
+        values, adjustment, adjustment, n_draws, seed, is_adjusted, covariates, groups, row_order, survival
     )
-    if covariates is None:
-        return model
-    if model.unexplained().max() < LEAST_UNEXPLAINED:
+    if covariates is not None and model.unexplained().max() < LEAST_UNEXPLAINED:
         raise ValueError("The covariates determine y exactly. Is y itself among them?")
-    return replace(model, by_covariates=adjustment)
+    return model
 
 
 def _at_unit_variance(residuals: np.ndarray, values: np.ndarray) -> np.ndarray:

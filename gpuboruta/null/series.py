@@ -14,13 +14,16 @@ from gpuboruta.null.adjustment import Adjustment
 from gpuboruta.null.targets import LEAST_VARIANCE, Adjusted
 
 LEAST_SPECTRUM = 1e-3  # of its mean, so that whitening a smooth y does not blow up its rounding
+N_POOLED_OCTAVES = 4  # the slowest 15 cosines
+# Over each of the next two octaves. A flat spectrum seldom exceeds it; a random walk's is about 60.
+MOST_FLAT_RATIO = 4
 
 
 class Serial(Adjusted):
     """Null targets with y's spectrum: its innovations get random signs, and are coloured again.
 
     Each output is there twice: as its level, and as its changes, which is the target of
-    generalized least squares. The variances are those of Bartlett's formula.
+    generalized least squares.
     """
 
     is_clustered = True
@@ -42,34 +45,49 @@ class Serial(Adjusted):
         super().__init__(adjustment, draws[:, 0], device.put(draws), device)
 
         self._bands = _octaves(adjustment.n_rows)
-        self._coefficients = device.put(coefficients.reshape(-1, adjustment.n_rows))
+        widths = np.array([band.stop - band.start for band in self._bands], np.float32)
+        self._widths = device.put(widths[:, None, None, None])
+        self._levels = device.put(coefficients[: len(residual)].reshape(-1, adjustment.n_rows))
         band_power = [(coefficients[..., band] ** 2).sum(axis=-1) for band in self._bands]
         self._band_power = device.put(np.array(band_power)[..., None])
 
     def _model_and_sandwich(self, columns: Array, products: Array) -> tuple[Array, Array]:
-        adjusted = self._adjustment.apply(columns)
-        xp, coefficients = namespace(adjusted), cosine_transform(adjusted)
-        # The level's spectrum is taken with the column regressed out of it, as in a Newey-West
-        # standard error: y may be slow only because this column is.
-        size = row_dot(adjusted, adjusted) + LEAST_VARIANCE
-        slopes = products / size
-        slopes[len(slopes) // 2 :] = 0
-        variances, uncertainty = LEAST_VARIANCE, 1e-20
-        for band, target_power in zip(self._bands, self._band_power, strict=True):
-            own, width = coefficients[:, band], band.stop - band.start
-            power = row_dot(own, own)
-            overlap = (self._coefficients[:, band] @ own.T).reshape(products.shape)
-            left = xp.maximum(target_power + slopes * (slopes * power - 2 * overlap), 0.0)
-            density = power / width
-            # The fit hugs the few cosines that carry a slow column (MacKinnon and White's HC3).
-            part = left * (density / (1 - density / size) ** 2)
-            variances = variances + part
-            uncertainty = uncertainty + part * part / width
-        # A slow column rests on a few cosines, so its t has few degrees of freedom (Satterthwaite).
-        freedom = variances * variances / uncertainty
-        squares = products * products + LEAST_VARIANCE
-        variances = squares / (xp.log1p(squares / (variances * freedom)) * freedom)
+        """Bartlett's formula: the sum over bands of the product of the two spectra."""
+        xp, adjusted = namespace(columns), self._adjustment.apply(columns)
+        coefficients = cosine_transform(adjusted)
+        parts = [coefficients[:, band] for band in self._bands]
+        own = xp.stack([row_dot(part, part) for part in parts])[:, None, None]
+        variances = (own * (self._band_power / self._widths)).sum(axis=0)
+        if len(parts) > N_POOLED_OCTAVES:
+            # Either series may be slow only because the other is. The changes are never slow.
+            levels = slice(len(products) // 2)
+            power, vectors = self._band_power[:, levels], self._levels
+            overlaps = [vectors[:, b] @ part.T for b, part in zip(self._bands, parts, strict=True)]
+            overlap = xp.stack(overlaps).reshape(len(parts), *products[levels].shape)
+            for given, other in ((own, power), (power, own)):
+                wald = _residual_variances(given, other, overlap, self._widths)
+                variances[levels] = xp.minimum(variances[levels], wald)
         return variances, variances
+
+
+def _residual_variances(given: Array, other: Array, overlap: Array, widths: Array) -> Array:
+    """The products' variances from the spectrum of one series' residual on the `given` one.
+
+    It is the equal-weighted cosine estimator of Lazarus et al. (2018), raised so that its t reads
+    as a z. It holds only where that spectrum is flat over the slowest cosines, and is infinite
+    elsewhere. The arguments are sums in each band: bands x outputs x draws x columns.
+    """
+    xp, slow, fast = namespace(overlap), slice(N_POOLED_OCTAVES), slice(N_POOLED_OCTAVES, None)
+    products = overlap.sum(axis=0)
+    slope = products / (given.sum(axis=0) + LEAST_VARIANCE)
+    left = xp.maximum(other + slope * (slope * given - 2 * overlap), 0.0)
+    freedom = 2.0**N_POOLED_OCTAVES - 2  # Less the constant, and the cosine that the fit uses up.
+    slow_density, fast_density = left[slow].sum(axis=0) / freedom, left[fast] / widths[fast]
+    variances = slow_density * given[slow].sum(axis=0) + (fast_density * given[fast]).sum(axis=0)
+    squares = products * products + LEAST_VARIANCE
+    variances = squares / (xp.log1p(squares / (variances * freedom + LEAST_VARIANCE)) * freedom)
+    is_flat = slow_density < MOST_FLAT_RATIO * fast_density[:2].min(axis=0)
+    return xp.where(is_flat, variances, np.float32(np.inf))
 
 
 def _changes(adjustment: Adjustment, residual: np.ndarray, spectrum: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Survival as weighted least squares: the working response and weights of a Cox model."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -18,9 +19,14 @@ class Survival:
     outcome: Outcome
     weights: np.ndarray | None
     covariates: Adjustment  # unweighted
+    terms: np.ndarray | None = None  # further ones x rows
 
     def given(self, terms: np.ndarray) -> Self:
-        return replace(self, covariates=self.covariates.extended(terms))
+        return replace(self, terms=terms if self.terms is None else np.vstack([self.terms, terms]))
+
+    @cached_property
+    def regressors(self) -> Adjustment:
+        return self.covariates if self.terms is None else self.covariates.extended(self.terms)
 
     def martingale_residuals(self) -> np.ndarray:
         """1 x rows: observed less expected events, without the covariates."""
@@ -35,7 +41,7 @@ class Survival:
         risk = np.zeros(self.covariates.n_rows)
         for _ in range(MOST_STEPS):
             output, expected = self._working(risk)
-            step = (output - self.covariates.weighted(expected).residuals(output))[0]
+            step = (output - self.regressors.weighted(expected).residuals(output))[0]
             if (expected * step**2).sum() < LEAST_GAIN:
                 break
             risk += step / max(np.abs(step).max() / LONGEST_STEP, 1)
