@@ -58,7 +58,7 @@ def blocks(matrix: Array, cells: int) -> list[tuple[slice, slice]]:
     n_vectors, length = matrix.shape
     along = chunks(length, length if on_gpu(matrix) else LONGEST_CPU_RUN)
     across = chunks(n_vectors, cells // along[0].stop)
-    return [(first, second) for first in across for second in along]
+    return [(first, second) for second in along for first in across]
 
 
 def count_by(labels: Array, n_labels: int, weights: Array | None = None) -> Array:

@@ -140,7 +140,7 @@ class Cluster(Workers):
 def hire(
     request: object, X: Any, n_threads: int, verbose: bool, is_spread: bool
 ) -> tuple[Workers, Cluster | None]:
-    """This process's workers for a fit on the table X, and a cluster's if X `is_spread` over one."""
+    """This process's workers for a fit on X, and a cluster's if X `is_spread` over one."""
     if not is_spread:
         return Workers(choose_device(request, X, verbose=verbose), n_threads, verbose), None
     check_request(request)

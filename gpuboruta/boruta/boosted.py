@@ -75,10 +75,11 @@ class CrossFitted:
         self._workers.map(predict, self._tasks)
         return found
 
-    def most_used(self, output: int, n_columns: int) -> np.ndarray:
-        """Those of the first `n_columns` with the most total gain in an output's models."""
+    def most_used(self, output: int, is_eligible: np.ndarray) -> np.ndarray:
+        """The eligible ones of the first columns that gain most in an output's models."""
         boosters = (self._boosters[output, half] for half in (0, 1))
-        gains = sum(trees.per_column(booster, "total_gain") for booster in boosters)[:n_columns]
+        gains = sum(trees.per_column(booster, "total_gain") for booster in boosters)
+        gains = np.asarray(gains)[: len(is_eligible)] * is_eligible
         best = np.argsort(-gains, kind="stable")[: ceil(MOST_SWAPPED_COLUMNS / self.n_outputs**0.5)]
         return best[gains[best] > 0]
 

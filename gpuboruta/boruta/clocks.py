@@ -1,7 +1,7 @@
 """Clocks: columns such as the hour, the month or the year, which count the time of a series.
 
 The calendar is the likeliest cause of a drift in y, so clocks get a larger share of the error rate.
-Weights that do not depend on y keep the false discovery rate (Genovese, Roeder and Wasserman, 2006).
+Weights that do not depend on y keep the false discovery rate (Genovese et al., 2006).
 """
 
 import numpy as np

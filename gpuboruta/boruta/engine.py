@@ -17,7 +17,7 @@ from gpuboruta.boruta.evidence import Evidence
 from gpuboruta.boruta.model_importance import ModelImportance, model_importances
 from gpuboruta.boruta.pairs import can_afford_pairs, search_pairs
 from gpuboruta.boruta.partners import PartnerSearch
-from gpuboruta.boruta.predictors import Predictors
+from gpuboruta.boruta.predictors import Predictors, regression_terms
 from gpuboruta.boruta.products import ProductTester
 from gpuboruta.boruta.screen import Detail, Screened, screen
 from gpuboruta.data.binning import bin_columns
@@ -122,7 +122,9 @@ class Engine:
             Test(self.null.refined(spreads).trial(spreads), share * SPREAD_SHARE, spread_detail),
         ]
 
-    def _screen(self, tests: Sequence[Test], also: Callable[[Shapes], tuple], label: str) -> list[tuple]:
+    def _screen(
+        self, tests: Sequence[Test], also: Callable[[Shapes], tuple], label: str
+    ) -> list[tuple]:
         """One pass over X that adds the tests' evidence. Returns `also` of each tile."""
         tiles = self._table.map(partial(_screen_tile, tests, also), label)
         n_fields = len(Screened._fields)
@@ -132,16 +134,22 @@ class Engine:
         return [tile[len(tests) * n_fields :] for tile in tiles]
 
     def _search_exact_values(self, trial: Trial) -> None:
-        folds = self.null.folds(exact_values.N_FOLDS, trial, self._rng)
         bar = self.evidence.plain_bar - log(EXACT_VALUE_SHARE)
-        found = exact_values.search_exact_values(self._table, trial, folds, bar)
-        self.evidence.add_derived(found, EXACT_VALUE_SHARE)
+        is_slow = self.evidence.is_slow
+        # In random folds, a slow column's values would only tell the time, and so a slow y.
+        for is_included, rng in ((~is_slow, self._rng), (is_slow, None)):
+            if len(columns := exact_values.columns_to_test(self._table, is_included)):
+                folds = self.null.folds(exact_values.N_FOLDS, rng)
+                found = exact_values.search_exact_values(self._table, columns, trial, folds, bar)
+                self.evidence.add_derived(found, EXACT_VALUE_SHARE)
 
     def _search_differences(self, trial: Trial, sample: np.ndarray) -> None:
         if self._options.has_genotypes:
             return
         bar = self.evidence.plain_bar - log(DIFFERENCE_SHARE)
-        found = near_copies.search_differences(self._table, sample, trial, self.evidence.is_plain, bar)
+        found = near_copies.search_differences(
+            self._table, sample, trial, self.evidence.is_plain, bar
+        )
         self.evidence.add_derived(found, DIFFERENCE_SHARE)
 
     def _search_pairs(self) -> None:
@@ -156,7 +164,7 @@ class Engine:
     def _screen_beside_predictors(self) -> None:
         """Screen for what a column adds to them, and with them, while that finds new ones."""
         table, predictors = self._table, self._predictors
-        n_searched, unexplained = 0, np.inf
+        n_searched, unexplained = 0, np.full(len(self.null.values), np.inf)
         for residual_share, partner_share in zip(RESIDUAL_SHARES, PARTNER_SHARES, strict=True):
             self._recruit()
             tester = ProductTester.of(table, self.null, self._linear, self.evidence, partner_share)
@@ -168,7 +176,7 @@ class Engine:
                 detail = Detail.TREND if self._options.has_genotypes else detail
                 tests = self._mean_and_spread(self._with_trees(), residual_share, detail)
                 unexplained = left
-            new = predictors.tile.pick(np.arange(n_searched, len(predictors)))
+            new = predictors.newest(len(predictors) - n_searched)
             effort = 0 if self._options.has_genotypes else partner_share / PARTNER_SHARES[0]
             partners = PartnerSearch(new, tester.target, table.n_columns, effort)
             n_searched = len(predictors)
@@ -176,17 +184,23 @@ class Engine:
             self.evidence.add_derived(partners.test(tester, tiles), partner_share)
 
     def _recruit(self) -> None:
-        if self._predictors.recruit(self._table, self.evidence):
-            target = self.null.target(self.null.values)
-            self._linear = self.null.given(self._predictors.terms(target))
+        if count := self._predictors.recruit(self._table, self.evidence):
+            target = self._linear.target(self._linear.values)
+            self._linear = self._linear.given(
+                regression_terms(self._predictors.newest(count), target)
+            )
 
     def _with_trees(self) -> NullModel:
         """The null model given the predictors, and given what trees add to their linear fit."""
+        if (self.evidence.is_slow & self.evidence.is_plain).any():
+            return (
+                self._linear
+            )  # Trees would read the time off a slow predictor, and fit y's drift.
         codes = self._table.workers.device.put(self._predictors.tile.codes)
         return self._linear.given(self._cross_fitted(codes, self._linear.trial()).predictions())
 
     def _cross_fitted(self, codes: Array, trial: Trial) -> CrossFitted:
-        halves, workers = self.null.folds(2, trial, self._rng), self._table.workers
+        halves, workers = self.null.folds(2, self._rng), self._table.workers
         return CrossFitted(codes, trial.target, halves, self._options.trees, workers, self._rng)
 
     def _boost(self, trial: Trial) -> None:
@@ -195,6 +209,9 @@ class Engine:
         best_first = np.argsort(-self.evidence.real, kind="stable")
         leaders, others = best_first[:MODEL_COLUMNS], best_first[MODEL_COLUMNS:]
         parts = chunks(len(others), UNSCREENED_MODEL_COLUMNS) if not self._options.screen else []
+        is_judged = (
+            ~self.evidence.is_slow
+        )  # Held-out rows cannot judge a column that tells the time.
         for part in parts or [slice(0)]:
             columns = np.sort(np.r_[leaders, others[part]])
             codes = [table.take(columns).codes]
@@ -202,7 +219,7 @@ class Engine:
                 fitted = self.null.values - self.null.adjustment.residuals(self.null.values)
                 codes.append(device.put(bin_columns(fitted).codes))
             models = self._cross_fitted(device.xp.concatenate(codes), trial)
-            self.model_importances += model_importances(models, columns, trial)
+            self.model_importances += model_importances(models, columns, is_judged[columns], trial)
         tests = [importance.tests for importance in self.model_importances]
         self.evidence.add_derived(tests, MODEL_SHARE)
 

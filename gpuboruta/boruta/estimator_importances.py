@@ -99,7 +99,5 @@ class EstimatorImportances:
 
     def importances(self, rounds: Sequence[int], active: np.ndarray, label: str | None) -> Scores:
         results = self._workers.map(self._round, [(r, active) for r in rounds], label)
-        real, shadow = (
-            self._device.put(np.stack(part)) for part in zip(*results, strict=True)
-        )
+        real, shadow = (self._device.put(np.stack(part)) for part in zip(*results, strict=True))
         return Scores(real, shadow)

@@ -30,7 +30,7 @@ def _turned(column: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 def _swap_groups(groups: Factor, rng: np.random.Generator) -> np.ndarray:
     """For each row, a row of one other group of about its group's size.
 
-    They keep their sequence, stretched to fit, and with it any drift over visits. Half of the groups
+    They keep their sequence, stretched to fit, and with it any drift over visits. Half the groups
     take it backwards, or a control that always precedes its case would keep true effects too.
     """
     sizes, own = np.bincount(groups.levels), groups.levels

@@ -22,18 +22,22 @@ LARGEST_VALUE = 1e12  # Past this, float64 keeps too few digits of the multiple'
 BATCH_SHARE = 4  # A batch holds this many times fewer columns than a tile, as it takes more memory.
 
 
-def search_exact_values(
-    table: CodedTable, trial: Trial, folds: np.ndarray, bar: float
-) -> list[Derived]:
-    """Test the target encoding of each category with many levels.
+def columns_to_test(table: CodedTable, is_included: np.ndarray) -> np.ndarray:
+    """Categories with many levels, and numbers with repeats.
 
-    Numbers with repeats get it too, unless the table is wider than tall: there they are counts of
-    genes or words, and the test would double the time.
+    Not the numbers of a table that is wider than tall: those are counts of genes or words, and the
+    test would double the time.
     """
-    is_tested = table.has(Trait.REPEATS)
+    is_tested = table.has(Trait.REPEATS) & is_included
     if table.n_rows < table.n_columns:
         is_tested &= table.has(Trait.CATEGORY)
-    columns = np.flatnonzero(is_tested)
+    return np.flatnonzero(is_tested)
+
+
+def search_exact_values(
+    table: CodedTable, columns: np.ndarray, trial: Trial, folds: np.ndarray, bar: float
+) -> list[Derived]:
+    """Test each column's target encoding. `bar` is the evidence that would make one plain."""
     batches = [columns[part] for part in chunks(len(columns), table.width // BATCH_SHARE)]
     task = partial(_test_batch, table, trial, folds, bar)
     return [tests for batch in table.workers.map(task, batches) for tests in batch]

@@ -78,7 +78,7 @@ def select(
         selection = _decide(source, table.n_columns, n_rounds, settings, workers)
         findings.slow = np.flatnonzero(engine.evidence.is_slow)
         findings.searched_pairs = engine.searched_pairs
-        findings.kinship = engine.null.kinship and engine.null.kinship.summary
+        findings.kinship = null.kinship.summary if null.kinship else None
         if len(findings.slow):
             findings.trends = _trends(engine, selection, settings.fdr or settings.alpha)
         return selection, findings
@@ -118,9 +118,7 @@ def _options(settings: Settings, has_genotypes: bool) -> Options:
     return Options(settings.screen, settings.pairs, has_genotypes, trees)
 
 
-def _require_memory(
-    n_columns: int, study: Study, n_draws: int, workers: Workers
-) -> None:
+def _require_memory(n_columns: int, study: Study, n_draws: int, workers: Workers) -> None:
     n_threads = min(workers.n_threads, ceil(n_columns / 32))
     n_outputs = count_main_outputs(study.outcomes)
     a_row = TARGET_BYTES * n_draws * n_outputs + PREDICTOR_BYTES + TILE_BYTES * n_threads

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpuboruta.backend.arrays import Array, row_dot, to_host
+from gpuboruta.backend.arrays import Array, chunks, row_dot, to_host
 from gpuboruta.boruta.boosted import CrossFitted
 from gpuboruta.boruta.evidence import Derived
 from gpuboruta.boruta.screen import screen_derived
@@ -13,6 +13,7 @@ from gpuboruta.null.model import Trial
 
 # An importance counts by its lower bound, so that noise in a large one lifts no shadow.
 STANDARD_ERRORS = 3
+MOST_BATCH_CELLS = 2**23
 
 
 class ModelImportance(NamedTuple):
@@ -21,14 +22,16 @@ class ModelImportance(NamedTuple):
 
 
 def model_importances(
-    models: CrossFitted, columns: np.ndarray, trial: Trial
+    models: CrossFitted, columns: np.ndarray, is_judged: np.ndarray, trial: Trial
 ) -> list[ModelImportance]:
     """For each output, those of the real `columns`, which lead the models', that it uses most."""
     found = []
     for output in range(models.n_outputs):
-        if len(used := models.most_used(output, len(columns))):
-            contributions = models.contributions(output, used)
-            found.append(_tested(columns[used], contributions, output, models.n_outputs, trial))
+        used = models.most_used(output, is_judged)
+        for part in chunks(len(used), MOST_BATCH_CELLS // trial.target.shape[1]):
+            contributions = models.contributions(output, used[part])
+            parents = columns[used[part]]
+            found.append(_tested(parents, contributions, output, models.n_outputs, trial))
     return found
 
 

@@ -18,9 +18,9 @@ ALWAYS_PAIRED_COLUMNS = 512
 # small GPU.
 CPU_BUDGET, GPU_BUDGET = 2**32, 2**42
 OVERHEAD_ROWS = 100  # Picking the best product costs as much as this many rows.
-# The most columns in a block, and cells: for a CPU's cache, and for few launches on a GPU.
-CPU_BLOCK, GPU_BLOCK = (2**9, 2**23), (2**13, 2**26)
-FEWEST_BLOCK_COLUMNS = 32
+# The size of a block: for a CPU's cache, and for few launches on a GPU.
+CPU_COLUMNS, CPU_ROWS = 2**9, 2**13
+GPU_COLUMNS, GPU_ROWS = 2**12, 2**14
 RARE_ROWS = 20  # A trend that rests on this many rows counts half, or chance meetings would lead.
 
 
@@ -35,8 +35,7 @@ def can_afford_pairs(table: CodedTable, n_outputs: int, device: Device) -> bool:
 def search_pairs(tester: ProductTester) -> list[Derived]:
     """Test the pairs whose product follows the target, though neither column may alone."""
     table, device = tester.table, tester.table.workers.device
-    most_columns, most_cells = GPU_BLOCK if device.is_gpu else CPU_BLOCK
-    width = int(np.clip(most_cells // table.n_rows, FEWEST_BLOCK_COLUMNS, most_columns))
+    width = GPU_COLUMNS if device.is_gpu else CPU_COLUMNS
     blocks = [np.arange(part.start, part.stop) for part in chunks(table.n_columns, width)]
     cost = log(max(table.n_columns - 1, 1))
     least_z = (2 * (tester.least_promise + cost)) ** 0.5
@@ -69,23 +68,32 @@ def _strong_pairs(
             lines = sizes.take(namespace(sizes).asarray(strong), axis=1 - axis)
             found.append((own[strong], others[to_host(lines.argmax(axis=axis))], best[strong]))
 
-    left = _damped_trends(table.take(blocks[first]))
-    for output in target:
-        weighted = left * (output * table.n_rows**0.5)
-        for second in range(first, len(blocks)):
+    own = table.take(blocks[first])
+    parts = chunks(table.n_rows, GPU_ROWS if table.workers.device.is_gpu else CPU_ROWS)
+    # Each part of the rows gives a z of its own, and their sum has this scale.
+    scaled = target * (table.n_rows**0.5 / len(parts))
+    left: Array = None
+    for second in range(first, len(blocks)):
+        other = own if second == first else table.take(blocks[second])
+        sums: Array = None
+        for rows in parts:
             stop_if_interrupted()
-            right = left if second == first else _damped_trends(table.take(blocks[second]))
-            sizes = abs(weighted @ right.T)
-            if second == first:
-                sizes.reshape(-1)[:: len(sizes) + 1] = 0
-            else:
-                keep_strong(sizes, 0, blocks[second], blocks[first])
-            keep_strong(sizes, 1, blocks[first], blocks[second])
+            left = _damped_trends(own, rows) if left is None or len(parts) > 1 else left
+            right = left if other is own else _damped_trends(other, rows)
+            weighted = (left * scaled[:, None, rows]).reshape(-1, left.shape[1])
+            sums = weighted @ right.T if sums is None else sums + weighted @ right.T
+        sizes = abs(sums).reshape(len(target), len(left), -1)
+        sizes = sizes[0] if len(sizes) == 1 else sizes.max(axis=0)
+        if other is own:
+            sizes.reshape(-1)[:: len(sizes) + 1] = 0
+        else:
+            keep_strong(sizes, 0, blocks[second], blocks[first])
+        keep_strong(sizes, 1, blocks[first], blocks[second])
     return found
 
 
-def _damped_trends(tile: Tile) -> Array:
-    shapes = trends(tile)
+def _damped_trends(tile: Tile, rows: slice) -> Array:
+    shapes = trends(Tile(tile.codes[:, rows], tile.traits))
     squares = shapes * shapes
     shapes *= (1 / namespace(shapes).sqrt(1 + RARE_ROWS * row_dot(squares, squares)))[:, None]
     return shapes

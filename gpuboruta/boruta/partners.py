@@ -1,11 +1,11 @@
 """Interactions with the predictors: each column's best product with one of them."""
 
 from functools import partial
-from itertools import combinations
+from itertools import chain, combinations, compress
 
 import numpy as np
 
-from gpuboruta.backend.arrays import Array, row_dot, to_host
+from gpuboruta.backend.arrays import Array, chunks, row_dot, to_host
 from gpuboruta.backend.device import Device, PerDevice, device_of
 from gpuboruta.boruta.evidence import Derived
 from gpuboruta.boruta.products import ProductTester
@@ -19,6 +19,7 @@ N_CROSSED_PREDICTORS = 4  # The products of the best few are partners too, for t
 PRODUCTS_A_CELL, FEWEST_PRODUCTS = 512, 2**31
 POLYNOMIAL_PRODUCTS = 64  # Making a polynomial costs as much as this many.
 MOST_PROBE_CELLS = 2**24
+CPU_ROWS = 2**14  # Taller columns are taken in parts, each with its own z, to stay in the cache.
 
 
 class PartnerSearch:
@@ -35,10 +36,10 @@ class PartnerSearch:
 
         by_degree = list(Shapes(predictors).up_to(own_degree))
         crossed = [a * b for a, b in combinations(by_degree[0][:N_CROSSED_PREDICTORS], 2)]
-        shapes = np.vstack([*by_degree, *crossed])
+        shapes = [*chain(*by_degree), *crossed]
         degrees = np.repeat(np.arange(1, own_degree + 1), len(predictors.codes))
-        exists = shapes.any(axis=1)
-        self._shapes = shapes[exists]
+        exists = np.array([shape.any() for shape in shapes])
+        self._shapes = np.array(list(compress(shapes, exists)))
         self._shape_costs = _costs(np.r_[degrees, np.full(len(crossed), 2)][exists])
         self._degree_costs = _costs(np.arange(1, self._degree + 1))
         self._probes = PerDevice(partial(_probes, self._shapes, target))
@@ -48,12 +49,19 @@ class PartnerSearch:
         tile, device = columns.tile, device_of(columns.tile.codes)
         probes, costs = self._probes.on(device), device.put(2 * self._shape_costs[:, None])
         degree = min(self._degree, max(int(tile.codes.max()), 1))
+        n_rows = tile.codes.shape[1]
+        parts = chunks(n_rows, n_rows if device.is_gpu else CPU_ROWS)
+        sums: list[Array] = [0] * degree
+        for rows in parts:
+            part = columns if len(parts) == 1 else Shapes(Tile(tile.codes[:, rows], tile.traits))
+            for k, polynomial in enumerate(part.up_to(degree)):
+                sums[k] = sums[k] + probes[:, rows] @ polynomial.T
         promises, shapes = [], []
-        for polynomial, cost in zip(columns.up_to(degree), self._degree_costs, strict=False):
-            products = probes @ polynomial.T
-            products *= products
-            squares = products.reshape(-1, len(costs), len(tile.codes))
-            squares = (squares[0] if len(squares) == 1 else squares.max(axis=0)) - costs
+        for products, cost in zip(sums, self._degree_costs, strict=False):
+            squares = (products * products).reshape(-1, len(costs), len(tile.codes))
+            squares = (squares[0] if len(squares) == 1 else squares.max(axis=0)) / len(
+                parts
+            ) - costs
             promises.append(to_host(squares.max(axis=0)) / 2 - cost)
             shapes.append(to_host(squares.argmax(axis=0)))
         best = np.argmax(promises, axis=0)

@@ -44,11 +44,8 @@ class Predictors:
         self.tile = Tile(everyone.codes[kept], everyone.traits[kept])
         return len(chosen)
 
-    def terms(self, target: np.ndarray) -> np.ndarray:
-        """Terms x rows for a regression on them: their trends, and the curves that `target` has."""
-        linear, curves = Shapes(self.tile).up_to(2)
-        chi_squares = ((target @ curves.T) ** 2).max(axis=0)
-        return np.vstack([linear, curves[chi_squares > LEAST_CURVE_GAIN]])
+    def newest(self, count: int) -> Tile:
+        return self.tile.pick(np.arange(len(self) - count, len(self)))
 
     def _candidates(self, table: CodedTable, evidence: Evidence) -> tuple[Tile, np.ndarray]:
         real, bar = evidence.real, evidence.plain_bar
@@ -66,6 +63,16 @@ class Predictors:
                 strengths.append(strength)
                 tiles.append(Tile(codes[None], np.zeros(1, np.uint8)))
         return Tile.join(tiles), np.array(strengths)
+
+
+def regression_terms(predictors: Tile, target: np.ndarray) -> np.ndarray:
+    """Terms x rows: the predictors' trends, and those of their curves that `target` has."""
+    terms = []
+    for position in range(len(predictors.codes)):
+        trend, curve = Shapes(predictors.pick(np.array([position]))).up_to(2)
+        is_curved = ((target @ curve.T) ** 2).max() > LEAST_CURVE_GAIN
+        terms += [trend, curve] if is_curved else [trend]
+    return np.vstack(terms)
 
 
 def _least_redundant(

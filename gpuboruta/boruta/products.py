@@ -49,9 +49,7 @@ class ProductTester:
         columns = np.flatnonzero((promise > self.least_promise) & ~self.is_plain)
         return np.sort(columns[np.argsort(-promise[columns], kind="stable")][:MOST_TESTED])
 
-    def test(
-        self, columns: np.ndarray, degree: int, partner: np.ndarray, cost: float
-    ) -> Derived:
+    def test(self, columns: np.ndarray, degree: int, partner: np.ndarray, cost: float) -> Derived:
         """These columns' polynomials of one degree against the residuals times `partner`.
 
         That product is a target like any other, so the null model covers a slope that changes with

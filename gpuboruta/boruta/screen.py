@@ -12,11 +12,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpuboruta.backend.arrays import Array, blocks, chunks, namespace, on_gpu
+from gpuboruta.backend.arrays import Array, chunks, namespace, on_gpu
 from gpuboruta.backend.device import device_of
 from gpuboruta.backend.workers import stop_if_interrupted
-from gpuboruta.data.contrasts import Shapes, polynomials
-from gpuboruta.data.tiles import Tile, Trait
+from gpuboruta.boruta.bins import Bins
+from gpuboruta.data.contrasts import Shapes
+from gpuboruta.data.tiles import Tile
 from gpuboruta.null.model import Trial
 from gpuboruta.null.tails import neg_log_p
 from gpuboruta.null.targets import LEAST_VARIANCE, Adjusted, Targets
@@ -24,8 +25,7 @@ from gpuboruta.null.targets import LEAST_VARIANCE, Adjusted, Targets
 # Most effects are monotone. The curve, the best split and all the codes share the rest alike.
 TREND_SHARE = 0.7
 OTHER_SHAPE_SHARE = 0.1
-EMPTY_VARIANCE = 0.01  # in rows; keeps the rounding in an empty bin from counting
-CPU_BATCH_CELLS, GPU_BATCH_CELLS = 2**19, 2**26  # a CPU's cache; few launches
+CPU_BATCH_CELLS, GPU_BATCH_CELLS = 2**19, 2**24  # of results: a CPU's cache; few launches
 
 
 class Detail(IntEnum):
@@ -74,16 +74,13 @@ def under_null_model(
 ) -> Screened:
     """`test` of each column against the null targets that suit it."""
     xp, device = namespace(like), device_of(like)
-    targets = trial.targets.on(device)
-    evidence = test(targets)
+    evidence = test(trial.targets.on(device))
     if trial.serial is None or trial.row_order is None:
         return Screened(evidence, np.zeros(len(like), bool), evidence[0])
     is_slow = trial.row_order.on(device).are_slow(trend())
     if not is_slow.any():
         return Screened(evidence, is_slow, evidence[0])
     serial = test(trial.serial.on(device))
-    if targets.is_clustered:  # The series knows nothing of the groups, so both must agree.
-        serial[0] = xp.minimum(serial[0], evidence[0])
     return Screened(xp.where(is_slow, serial, evidence), is_slow, evidence[0])
 
 
@@ -91,21 +88,19 @@ def _best_shape(columns: Shapes, detail: Detail, targets: Targets) -> Array:
     tile = columns.tile
     n_outputs, n_draws, _ = targets.vectors.shape
     n_codes = max(int(tile.codes.max()) + 1, 2) if detail == Detail.CODES else 1
-    cells = GPU_BATCH_CELLS // 4 if on_gpu(tile.codes) else CPU_BATCH_CELLS
+    cells = GPU_BATCH_CELLS if on_gpu(tile.codes) else CPU_BATCH_CELLS
     cells //= targets.n_versions**3  # A series' variances are also taken band by band.
     parts = chunks(len(tile.codes), max(cells // (n_outputs * n_draws * n_codes), 32))
     results = []
     for part in parts:
         stop_if_interrupted()
         batch = columns if len(parts) == 1 else Shapes(Tile(tile.codes[part], tile.traits[part]))
-        bins = _Bins(batch.tile, n_codes, targets) if detail == Detail.CODES else None
+        bins = Bins(batch.tile, n_codes, targets) if detail == Detail.CODES else None
         results.append(_shape_evidence(batch, bins, detail, targets))
     return results[0] if len(results) == 1 else namespace(tile.codes).concatenate(results, axis=1)
 
 
-def _shape_evidence(
-    columns: Shapes, bins: "_Bins | None", detail: Detail, targets: Targets
-) -> Array:
+def _shape_evidence(columns: Shapes, bins: Bins | None, detail: Detail, targets: Targets) -> Array:
     xp, n_rows = namespace(columns.tile.codes), columns.tile.codes.shape[1]
     is_adjusted = isinstance(targets, Adjusted)
     # The rows themselves are needed for a variance of the column's own; else the bins are quicker.
@@ -155,83 +150,3 @@ def _of_outputs(deviances: Array, freedom: Array | float, targets: Targets) -> A
     sums = deviances.reshape(targets.n_versions, count, *deviances.shape[1:]).sum(axis=1)
     total = neg_log_p(sums.max(axis=0) * scale, freedom * (count * scale))
     return namespace(deviances).maximum(best, total - log(targets.n_versions)) - log(2)
-
-
-class _Bins:
-    """The targets' sums by code, as outputs x draws x codes x columns, and the tests on them."""
-
-    def __init__(self, tile: Tile, n_codes: int, targets: Targets) -> None:
-        xp = namespace(tile.codes)
-        self.n_codes, self._targets = n_codes, targets
-        self._has_blanks = tile.has(Trait.BLANKS)
-        n_outputs, n_draws, _ = targets.vectors.shape
-        n_vectors = n_outputs * n_draws
-        cumulative = _cumulative_sums(tile.codes, n_codes, targets.stacked, targets.totals)
-        by_code = cumulative.copy()
-        by_code[:, 1:] -= cumulative[:, :-1]
-        shape = (n_outputs, n_draws, n_codes, len(tile.codes))
-        self._left = cumulative[:n_vectors].reshape(shape)[:, :, :-1]
-        self._sums = by_code[:n_vectors].reshape(shape)
-        self._counts = by_code[n_vectors]
-        self._weights = self._variances = self._counts
-        if targets.weight is not None:
-            self._weights = xp.maximum(by_code[n_vectors + 1], 0.0)
-            squares = by_code[n_vectors + 2 :, None]
-            # The larger of the model's variance and that about the code's own mean.
-            scatter = squares - self._sums * self._sums / xp.maximum(self._counts, 1.0)
-            self._variances = xp.maximum(scatter, self._weights)
-
-    def polynomial_tests(self, n_skipped: int) -> list[tuple[Array, Array]]:
-        """As `_row_test`, for those of the trend and the curve after the first `n_skipped`."""
-        if n_skipped == 2:
-            return []
-        xp = namespace(self._counts)
-        is_value = np.ones((len(self._has_blanks), self.n_codes), np.float32)
-        is_value[:, 0] = ~self._has_blanks
-        counts = xp.ascontiguousarray(self._counts.T)
-        root_counts = xp.sqrt(counts * xp.asarray(is_value))
-        codes = xp.asarray(np.arange(self.n_codes, dtype=np.float32))
-        tests = []
-        for polynomial in list(polynomials(codes, root_counts, 2))[n_skipped:]:
-            contrast = xp.ascontiguousarray((polynomial / xp.maximum(root_counts, 1.0)).T)
-            products = (self._sums * contrast).sum(axis=2)
-            squares = contrast * contrast
-            third = (squares * contrast * self._counts).sum(axis=0)
-            fourth = (squares * squares * self._counts).sum(axis=0)
-            variances = (squares * self._variances).sum(axis=-2) + LEAST_VARIANCE
-            allowance = self._targets.tail_allowance(products, third, fourth)
-            tests.append((products * products, variances + allowance))
-        return tests
-
-    def best_split(self) -> tuple[Array, Array]:
-        """The chi-square of a stump, and the number of separate tries that its cuts amount to."""
-        xp = namespace(self._counts)
-        weights, variances = self._weights.cumsum(axis=0), self._variances.cumsum(axis=-2)
-        share = weights[:-1] / weights[-1]
-        balance = 1 - 2 * share
-        variance = variances[..., :-1, :] * balance + variances[..., -1:, :] * (share * share)
-        variance = variance + (self._targets.tail_allowance(self._left, balance, 1.0) + EMPTY_VARIANCE)
-        # Neighbouring cuts are so alike that two count as one.
-        n_splits = xp.maximum(xp.minimum(self._counts, 1.0).sum(axis=0) * 0.5, 1.0)
-        return (self._left * self._left / variance).max(axis=2), n_splits
-
-    def all_codes(self) -> tuple[Array, Array]:
-        """The chi-square that all codes have one mean, and its degrees of freedom."""
-        xp = namespace(self._counts)
-        variances = self._variances + (self._targets.tail_allowance(self._sums, 1.0, 1.0) + EMPTY_VARIANCE)
-        freedom = xp.maximum(xp.minimum(self._counts, 1.0).sum(axis=0) - 1, 1.0)
-        return (self._sums * self._sums / variances).sum(axis=2), freedom
-
-
-def _cumulative_sums(codes: Array, n_codes: int, vectors: Array, totals: Array) -> Array:
-    """Each of vectors x rows, summed over the rows up to each code: vectors x codes x columns."""
-    xp = namespace(codes)
-    cuts = xp.asarray(np.arange(n_codes - 1, dtype=np.uint8)[:, None, None])
-    cells = GPU_BATCH_CELLS * 4 if on_gpu(codes) else CPU_BATCH_CELLS // 2
-    sums = xp.zeros((len(vectors), n_codes, len(codes)), "float32")
-    sums[:, -1] = totals[:, None]
-    for columns, rows in blocks(codes, cells // len(cuts)):
-        is_below = (codes[columns, rows] <= cuts).astype("float32")
-        products = vectors[:, rows] @ is_below.reshape(-1, is_below.shape[2]).T
-        sums[:, :-1, columns] += products.reshape(len(vectors), len(cuts), -1)
-    return sums

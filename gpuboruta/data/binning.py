@@ -127,7 +127,10 @@ def bin_columns(numbers: Array) -> Binned:
         ordered = _Sorted(others)
         cuts = ordered.cuts(cut_shares(numbers.shape[1]), MOST_CUTS)
         binned.codes[index] = _codes(others, cuts, ordered.has_blanks)
-        binned.has_blanks[left], binned.has_repeats[left] = ordered.has_blanks, ordered.has_repeats()
+        binned.has_blanks[left], binned.has_repeats[left] = (
+            ordered.has_blanks,
+            ordered.has_repeats(),
+        )
     return binned
 
 

@@ -94,7 +94,7 @@ def split_targets(y: Any, task: str) -> list[Any]:
         y = y.toarray()
     elif isinstance(y, list | tuple) and np.ndim(np.asarray(y, dtype=object)) == 2:
         y = pd.DataFrame(y)
-    shape = getattr(y, "shape", ())
+    shape: tuple[int, ...] = getattr(y, "shape", ())
     if task == "survival" or len(shape) != 2 or shape[1] < 2:
         return [y]
     if isinstance(y, pd.DataFrame):

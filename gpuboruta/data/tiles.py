@@ -23,7 +23,8 @@ CPU_TILE_CELLS = 2**20  # Large enough that NumPy's calls outlast Python's own w
 CPU_BATCH_CELLS = 2**22  # The most that are held as floats at once, where a tile is taller.
 MOST_GPU_TILE_CELLS = 2**26
 GPU_BYTES_A_CELL = 400  # Sorting takes about 50, in each of four threads; half is left free.
-FEWEST_TILE_COLUMNS = 32  # A product with fewer would wait for memory.
+# A product with few columns waits for memory, but a very tall tile as floats would fill it.
+USUAL_FEWEST_COLUMNS, FEWEST_TILE_COLUMNS, TALL_TILE_CELLS = 32, 8, 2**22
 MOST_TILE_COLUMNS = 2**15
 FEWEST_CPU_TILES = 4  # So that a small table keeps a few cores busy.
 
@@ -117,7 +118,8 @@ class CodedTable:
         width = _tile_cells(device, CPU_TILE_CELLS) // X.shape[0]
         if not device.is_gpu:
             width = min(width, -(-self.n_columns // FEWEST_CPU_TILES))
-        self.width = int(np.clip(width, FEWEST_TILE_COLUMNS, MOST_TILE_COLUMNS))
+        fewest = np.clip(TALL_TILE_CELLS // X.shape[0], FEWEST_TILE_COLUMNS, USUAL_FEWEST_COLUMNS)
+        self.width = int(np.clip(width, fewest, MOST_TILE_COLUMNS))
         streamed = isinstance(X, ColumnSource | np.memmap) or sparse.issparse(X)
         room = min(device.free_bytes() / 2, CACHE_BYTES if streamed else np.inf)
         self._keeps = self.n_rows * self.n_columns <= room and cluster is None
@@ -172,7 +174,7 @@ class CodedTable:
     ) -> list[tuple]:
         X = self._table
         pieces = [columns[part] for part in chunks(len(columns), self.width)]
-        if is_dask(X):
+        if self.cluster is not None and is_dask(X):
             tiled = select_columns(X, columns, view=True).rechunk((-1, tuple(map(len, pieces))))
             pieces = list(tiled.to_delayed()[0])
         elif self.cluster is not None and not isinstance(X, ColumnSource):
@@ -195,7 +197,7 @@ def _with_traits(coder: Coder, task: TileTask, piece: Table) -> tuple:
 
 
 def _read_columns(X: Table, task: Callable[[Table], tuple], columns: np.ndarray) -> tuple:
-    return task(select_columns(X, columns, view=True))
+    return task(load_columns(X, columns))
 
 
 def _codes(tile: Tile) -> tuple[Array]:

@@ -10,7 +10,7 @@ from typing import Self
 
 import numpy as np
 
-from gpuboruta.backend.arrays import Array, chunks, namespace, row_dot
+from gpuboruta.backend.arrays import Array, chunks, namespace, row_chunks, row_dot
 from gpuboruta.backend.device import Device
 from gpuboruta.null.factor import Factor
 
@@ -55,17 +55,17 @@ class Adjustment:
 
     def apply(self, vectors: Array) -> Array:
         """M of each of vectors x rows."""
-        return self._project(self._whiten(self._absorb(vectors * self.root_weight)))
+        return self._project(self._whiten(self._absorb(self._weigh(vectors))))
 
     def squared_lengths(self, vectors: Array) -> Array:
         """Those of M of each of vectors x rows, at half the cost of M."""
-        weighted = self._absorb(vectors * self.root_weight if self.is_weighted else vectors)
+        weighted = self._absorb(self._weigh(vectors))
         along = weighted @ self._removed.T
         return row_dot(weighted, weighted) - row_dot(along, along)
 
     def transpose(self, vectors: Array) -> Array:
         """M' of each of vectors x rows, whose product with a raw column is that with M of it."""
-        return self._absorb(self._whiten(self._project(vectors))) * self.root_weight
+        return self._weigh(self._absorb(self._whiten(self._project(vectors))))
 
     def without_covariates(self, weighted: Array) -> Array:
         """The projection alone, of vectors that are already weighted."""
@@ -73,7 +73,8 @@ class Adjustment:
 
     def residuals(self, vectors: Array) -> Array:
         """What a weighted regression on the covariates leaves, on the vectors' own scale."""
-        return self.without_covariates(vectors * self.root_weight) / self.root_weight
+        left = self.without_covariates(self._weigh(vectors))
+        return left / self.root_weight if self.is_weighted else left
 
     def weighted(self, weights: np.ndarray) -> Self:
         """This unweighted map with weights. On the host."""
@@ -90,10 +91,15 @@ class Adjustment:
         left = np.empty(terms.shape, np.float32)
         for part in chunks(len(terms), BATCH_CELLS // self.n_rows):
             batch = terms[part].astype(np.float32)
-            lengths = np.linalg.norm(batch * self.root_weight, axis=1, keepdims=True)
-            left[part] = self.apply(batch / np.maximum(lengths, 1e-30))
+            weighted = self._weigh(batch)
+            batch /= np.sqrt(row_dot(weighted, weighted) + 1e-30)[:, None]
+            left[part] = self.apply(batch)
         # Rounding leaves the first pass only nearly orthogonal, which a second one mends.
-        return _orthonormal(self._project(_orthonormal(left)))
+        left = _orthonormalize(left)
+        overlap = left @ self.basis.T
+        for rows in row_chunks(left) if len(left) else ():
+            left[:, rows] -= overlap @ self.basis[:, rows]
+        return _orthonormalize(left)
 
     @cached_property
     def _removed(self) -> Array:
@@ -103,6 +109,9 @@ class Adjustment:
         xp, kept = namespace(self.basis), 1 - self.shrinkage
         whitened = self.components * xp.sqrt(1 - kept * kept)[:, None]
         return xp.concatenate([whitened, self._whiten(self.basis)])
+
+    def _weigh(self, vectors: Array) -> Array:
+        return vectors * self.root_weight if self.is_weighted else vectors
 
     def _absorb(self, weighted: Array) -> Array:
         if self.factor is None:
@@ -117,10 +126,17 @@ class Adjustment:
         return weighted - ((weighted @ self.components.T) * self.shrinkage) @ self.components
 
     def _project(self, weighted: Array) -> Array:
-        return weighted - (weighted @ self.basis.T) @ self.basis
+        fitted = (weighted @ self.basis.T) @ self.basis
+        fitted *= -1
+        fitted += weighted
+        return fitted
 
 
-def _orthonormal(vectors: np.ndarray) -> np.ndarray:
+def _orthonormalize(vectors: np.ndarray) -> np.ndarray:
+    """An orthonormal basis of vectors x rows, written over them."""
     variances, directions = np.linalg.eigh((vectors @ vectors.T).astype(float))
     kept = variances > LEAST_NEW_VARIANCE
-    return (directions[:, kept] / np.sqrt(variances[kept])).T.astype(np.float32) @ vectors
+    mixing = (directions[:, kept] / np.sqrt(variances[kept])).T.astype(np.float32)
+    for rows in row_chunks(vectors) if len(vectors) else ():
+        vectors[: len(mixing), rows] = mixing @ vectors[:, rows]
+    return vectors[: len(mixing)]

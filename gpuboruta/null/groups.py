@@ -38,16 +38,23 @@ def discount_groups(adjustment: Adjustment, residual: np.ndarray, groups: Factor
     return (residual - fitted(intercepts)).astype(np.float32)
 
 
-def information_shares(residual: np.ndarray, discounted: np.ndarray, groups: Factor) -> np.ndarray:
+def information_shares(scores: np.ndarray, discounted: np.ndarray, groups: Factor) -> np.ndarray:
     """How much of a true effect's score each group would hold: outputs x groups."""
-    information = np.maximum(groups.sums(residual * discounted), 1e-30)
+    information = np.maximum(groups.sums(scores * discounted), 1e-30)
     return information / information.sum(axis=1, keepdims=True)
 
 
+def within_variance(scores: np.ndarray, weight: np.ndarray, groups: Factor) -> np.ndarray:
+    """That of a row of weight 1 about its group's mean. `scores` are weighted residuals."""
+    means = groups.sums(scores) / groups.sums(weight)
+    n_free = max(len(weight) - groups.n_levels, 1)
+    return ((scores - weight * groups.expand(means)) ** 2).sum(axis=-1) / n_free
+
+
 def _intraclass_correlation(adjustment: Adjustment, residual: np.ndarray, groups: Factor) -> float:
-    root_weight, n_rows = adjustment.root_weight, len(residual)
-    total = float(residual @ residual)
-    between = float((groups.sums(residual * root_weight) ** 2 / groups.sums(root_weight**2)).sum())
-    within = (total - between) / max(n_rows - groups.n_levels, 1)
-    correlation = 1 - within * n_rows / max(total, 1e-30)
-    return float(np.clip(correlation, 0, MOST_INTRACLASS_CORRELATION))
+    """The estimate of the analysis of variance."""
+    weight, scores = adjustment.root_weight**2, residual * adjustment.root_weight
+    within = float(within_variance(scores, weight, groups))
+    squares = float((groups.sums(scores) ** 2 / groups.sums(weight)).sum())
+    between = max(squares - groups.n_levels * within, 0) / len(residual)
+    return min(between / (between + within + 1e-30), MOST_INTRACLASS_CORRELATION)

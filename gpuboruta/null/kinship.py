@@ -20,7 +20,7 @@ N_GLANCED_COLUMNS, GENOTYPE_SHARE = 32, 0.9
 INFLATED_Z = 2.5  # Unrelated samples pass it in one fit of a hundred.
 MOST_COMPONENTS = 128  # Each costs the screens two more multiplications a cell.
 ROWS_A_COMPONENT = 4
-# Correlations over 8,192 variants give a kinship to 0.01, and the median of 2,048 an inflation to 5%.
+# 8,192 variants give a kinship to 0.01, and the median of 2,048 gives an inflation to 5%.
 FEWEST_KINSHIP_VARIANTS, FEWEST_CONTROL_VARIANTS = 2**13, 2**11
 SAMPLED_SHARE, MOST_SAMPLED_VARIANTS = 1 / 40, 2**15  # A very wide table can afford more.
 MOST_SAMPLED_CELLS = 2**30

@@ -18,7 +18,7 @@ from gpuboruta.null.kinship import Kinship, fit_kinship, is_inflated
 from gpuboruta.null.row_order import RowOrder
 from gpuboruta.null.series import Serial
 from gpuboruta.null.survival import Survival
-from gpuboruta.null.targets import Adjusted, Flipped, FlippedByGroup, Shuffled, Targets
+from gpuboruta.null.targets import Flipped, FlippedByGroup, Shuffled, Targets
 
 LEAST_UNEXPLAINED = 1e-8  # of y's variance; float32 rounding leaves about 1e-12
 
@@ -39,7 +39,7 @@ class NullModel:
 
     values: np.ndarray  # the main outputs x rows
     adjustment: Adjustment
-    design: Adjustment  # for the weights and the covariates alone
+    design: Adjustment  # for the covariates alone, unweighted
     n_draws: int  # null ones
     seed: int
     is_adjusted: bool = False  # for more than its mean
@@ -58,8 +58,7 @@ class NullModel:
         values, weights = survival.fit()
         kinship = {name: getattr(self.adjustment, name) for name in ("components", "shrinkage")}
         adjustment = replace(survival.regressors, **kinship).weighted(weights)
-        design = survival.covariates.weighted(weights)
-        return replace(self, values=values, adjustment=adjustment, design=design, survival=survival)
+        return replace(self, values=values, adjustment=adjustment, survival=survival)
 
     def with_kinship(self, table: CodedTable) -> Self:
         """The mixed model for a table of genotypes, unless their statistics need none."""
@@ -72,8 +71,7 @@ class NullModel:
         """The model with the curves and products of the covariates that other outputs call for."""
         if self.covariates is None:
             return self
-        adjustment = self.covariates.refined(self.adjustment, values)
-        return replace(self, adjustment=adjustment, design=self.design if self.kinship else adjustment)
+        return replace(self, adjustment=self.covariates.refined(self.adjustment, values))
 
     def unexplained(self) -> np.ndarray:
         """The share of each main output's variance that the adjustment leaves."""
@@ -90,38 +88,34 @@ class NullModel:
 
     def trial(self, values: np.ndarray | None = None, *, flipped: bool = False) -> Trial:
         """For the main outputs, or others x rows. `flipped` rules out plain shuffles."""
-        values = self.values if values is None else values
-        residual = _at_unit_variance(self.adjustment.apply(values), values)
+        values, adjustment = self.values if values is None else values, self.adjustment
+        residual = _at_unit_variance(adjustment.apply(values), values)
+        scores, groups = residual * adjustment.root_weight, self.groups
+        has_covariates = self.covariates is not None
+        draws = _Draws(adjustment, self.design, has_covariates, groups, self.n_draws, self.seed)
         serial = row_order = None
-        if self.row_order is not None and self.row_order.is_slow(residual):
-            # Slow predictors stay in the columns: taking them out would leave no smooth spectrum.
-            serial = PerDevice(partial(_serial, self.design, residual, self.n_draws, self.seed))
+        if self.row_order is not None and self.row_order.is_slow(scores):
+            serial = PerDevice(partial(draws.serial, scores))
             row_order = PerDevice(self.row_order.to)
-        if not (flipped or self.is_adjusted or self.groups is not None):
-            build = partial(_shuffled, residual, self.n_draws, self.seed)
-            return Trial(residual, PerDevice(build), serial, row_order)
+        if not (flipped or self.is_adjusted or groups is not None):
+            return Trial(residual, PerDevice(partial(draws.shuffled, residual)), serial, row_order)
 
         information = None
-        if self.groups is not None:
-            whole = residual
-            residual = np.array([discount_groups(self.adjustment, r, self.groups) for r in whole])
-            information = information_shares(whole, residual, self.groups)
+        if groups is not None:
+            residual = np.array([discount_groups(adjustment, r, groups) for r in residual])
+            information = information_shares(scores, residual * adjustment.root_weight, groups)
             residual = _at_unit_variance(residual, residual)
-        target = self.adjustment.transpose(residual)
-        inflation = np.ones(len(target))
+        target, inflation = adjustment.transpose(residual), np.ones(len(residual))
         if self.kinship is not None:
-            inflation = self.kinship.inflation(self.adjustment, target)
-        covariates = self.covariates and self.design
-        draws = _Flips(self.adjustment, covariates, self.groups, self.n_draws, self.seed)
-        build = partial(draws.targets, residual, information, inflation)
-        return Trial(_at_unit_variance(target, target), PerDevice(build), serial, row_order)
+            inflation = self.kinship.inflation(adjustment, target)
+        targets = PerDevice(partial(draws.flipped, residual, information, inflation))
+        return Trial(_at_unit_variance(target, target), targets, serial, row_order)
 
-    def folds(self, count: int, trial: Trial, rng: np.random.Generator) -> np.ndarray:
-        """A fold for each row, with each group in one, and in blocks if the target is slow."""
-        n_rows = self.adjustment.n_rows
-        units = np.arange(n_rows) if self.groups is None else self.groups.levels
+    def folds(self, count: int, rng: np.random.Generator | None) -> np.ndarray:
+        """A fold for each row, with each group in one: at random, or in order without `rng`."""
+        units = np.arange(self.adjustment.n_rows) if self.groups is None else self.groups.levels
         n_units = units.max() + 1
-        if trial.serial is not None:
+        if rng is None:
             return units * count // n_units
         return (rng.permutation(n_units) % count)[units]
 
@@ -137,11 +131,21 @@ def fit_null_model(study: Study, n_draws: int, seed: int, row_order: RowOrder | 
     if study.task == "survival":
         survival = Survival(study.outcomes[0], weights, adjustment)
         values, weights = survival.fit()
+    design = adjustment
     if weights is not None:
-        adjustment = adjustment.weighted(weights)
+        adjustment = design.weighted(weights)
     is_adjusted = weights is not None or covariates is not None
     model = NullModel(
-        values, adjustment, adjustment, n_draws, seed, is_adjusted, covariates, groups, row_order, survival
+        values,
+        adjustment,
+        design,
+        n_draws,
+        seed,
+        is_adjusted,
+        covariates,
+        groups,
+        row_order,
+        survival,
     )
     if covariates is not None and model.unexplained().max() < LEAST_UNEXPLAINED:
         raise ValueError("The covariates determine y exactly. Is y itself among them?")
@@ -157,53 +161,56 @@ def _at_unit_variance(residuals: np.ndarray, values: np.ndarray) -> np.ndarray:
 
 def permutations(n_rows: int, n_draws: int, seed: int) -> np.ndarray:
     """(1 + n_draws) x rows: the rows as they are, and then shuffled."""
-    rows = np.tile(np.arange(n_rows), (1 + n_draws, 1))
+    rows = np.tile(np.arange(n_rows, dtype=np.int32), (1 + n_draws, 1))
     for number in range(n_draws):
         np.random.default_rng([seed, 1, number]).shuffle(rows[1 + number])
     return rows
 
 
-def _signs(n_units: int, n_draws: int, seed: int) -> np.ndarray:
-    """(1 + n_draws) x units: all 1, and then random."""
-    rng = np.random.default_rng([seed, 2])
-    signs = 1 - 2 * rng.integers(2, size=(1 + n_draws, n_units), dtype=np.int8)
-    # Among a few groups, chance would give them all one sign, which is the real target again.
-    signs[signs.min(axis=1) == signs.max(axis=1), : n_units // 2] *= -1
-    signs[0] = 1
-    return signs.astype(np.float32)
+class _Draws(NamedTuple):
+    """The part of a null model that a worker needs to build targets."""
 
-
-def _shuffled(target: np.ndarray, n_draws: int, seed: int, device: Device) -> Targets:
-    return Shuffled(target, permutations(target.shape[1], n_draws, seed), device)
-
-
-def _serial(
-    adjustment: Adjustment, residual: np.ndarray, n_draws: int, seed: int, device: Device
-) -> Serial:
-    return Serial(adjustment, residual, _signs(adjustment.n_rows, n_draws, seed), device)
-
-
-class _Flips(NamedTuple):
     adjustment: Adjustment
-    covariates: Adjustment | None
+    design: Adjustment
+    has_covariates: bool
     groups: Factor | None
     n_draws: int
     seed: int
 
-    def targets(
+    def shuffled(self, residual: np.ndarray, device: Device) -> Targets:
+        shuffles = permutations(self.adjustment.n_rows, self.n_draws, self.seed)
+        return Shuffled(residual, shuffles, device)
+
+    def flipped(
         self,
         residual: np.ndarray,
         information: np.ndarray | None,
         inflation: np.ndarray,
         device: Device,
-    ) -> Adjusted:
-        adjustment, covariates, groups, n_draws, seed = self
+    ) -> Targets:
+        adjustment, groups = self.adjustment, self.groups
         if groups is None or information is None:
-            signs = _signs(adjustment.n_rows, n_draws, seed)
-            targets = Flipped(adjustment, residual, signs, device, covariates)
+            covariates = self.design if self.has_covariates else None
+            targets = Flipped(
+                adjustment, residual, self._signs(adjustment.n_rows), device, covariates
+            )
         else:
-            signs = _signs(groups.n_levels, n_draws, seed)
+            signs = self._signs(groups.n_levels)
             targets = FlippedByGroup(adjustment, residual, signs, groups, information, device)
         if inflation.max() > 1:
             targets.vectors[:, 0] *= device.put((inflation**-0.5).astype(np.float32)[:, None])
         return targets
+
+    def serial(self, scores: np.ndarray, device: Device) -> Serial:
+        """Slow predictors stay in the columns: taking them out would leave no smooth spectrum."""
+        signs = self._signs(self.adjustment.n_rows)
+        return Serial(self.design, scores, signs, self.groups, self.adjustment.is_weighted, device)
+
+    def _signs(self, n_units: int) -> np.ndarray:
+        """(1 + n_draws) x units: all 1, and then random."""
+        rng = np.random.default_rng([self.seed, 2])
+        signs = 1 - 2 * rng.integers(2, size=(1 + self.n_draws, n_units), dtype=np.int8)
+        # Among a few groups, chance would give them all one sign, which is the real target again.
+        signs[signs.min(axis=1) == signs.max(axis=1), : n_units // 2] *= -1
+        signs[0] = 1
+        return signs

@@ -45,7 +45,9 @@ def further_families(outcomes: Sequence[Outcome], most_outputs: int) -> list[Fam
     that is mostly one value, and the targets past the limit.
     """
     kinds: list[list[Family]] = []
-    left_over, sizes, n_main = [], [], 0
+    left_over: list[np.ndarray] = []
+    sizes: list[np.ndarray] = []
+    n_main = 0
     for outcome in outcomes:
         readings = [outcome, outcome.alternative] if outcome.alternative else [outcome]
         n_main += _n_outputs(outcome)

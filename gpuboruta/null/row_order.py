@@ -89,6 +89,6 @@ class RowOrder:
         lag_one = xp.maximum(power @ xp.asarray(cosines), 0.0) ** 2 / n_steps
         counts = (4 ** np.arange(int(log(n_steps, 4)))).tolist()
         slowest = xp.stack([power[:, :count].sum(axis=1) for count in counts])
-        drift = neg_log_p(slowest, xp.asarray(np.float32(counts))[:, None]).max(axis=0)
+        drift = neg_log_p(slowest, xp.asarray(np.array(counts, np.float32))[:, None]).max(axis=0)
         # Each test gets half of the level, and the first is one-sided.
         return xp.maximum(neg_log_p(lag_one, 1.0), drift - log(2 * len(counts)))

@@ -3,6 +3,8 @@
 A series is described by its spectrum, the variance of each of its cosine coefficients.
 """
 
+from math import log
+
 import numpy as np
 from scipy import fft
 from scipy.optimize import isotonic_regression
@@ -11,10 +13,14 @@ from scipy.sparse.linalg import LinearOperator, cg
 from gpuboruta.backend.arrays import Array, cosine_transform, namespace, row_dot
 from gpuboruta.backend.device import Device
 from gpuboruta.null.adjustment import Adjustment
+from gpuboruta.null.factor import Factor
 from gpuboruta.null.targets import LEAST_VARIANCE, Adjusted
 
 LEAST_SPECTRUM = 1e-3  # of its mean, so that whitening a smooth y does not blow up its rounding
+NORMAL_KURTOSIS = 3
 N_POOLED_OCTAVES = 4  # the slowest 15 cosines
+POOLED_FREEDOM = 2.0**N_POOLED_OCTAVES - 2  # less the one that a fit uses up
+LEAST_POWER = 1e-9
 # Over each of the next two octaves. A flat spectrum seldom exceeds it; a random walk's is about 60.
 MOST_FLAT_RATIO = 4
 
@@ -30,7 +36,13 @@ class Serial(Adjusted):
     n_versions = 2
 
     def __init__(
-        self, adjustment: Adjustment, residual: np.ndarray, signs: np.ndarray, device: Device
+        self,
+        adjustment: Adjustment,
+        residual: np.ndarray,
+        signs: np.ndarray,
+        groups: Factor | None,
+        is_weighted: bool,
+        device: Device,
     ) -> None:
         """`signs` are draws x rows, with 1 throughout the first draw."""
         spectra = np.array([_spectrum(output) for output in fft.dct(residual, norm="ortho")])
@@ -42,8 +54,15 @@ class Serial(Adjusted):
         coefficients[..., 0] = 0
         coefficients /= np.sqrt((coefficients**2).mean(axis=-1, keepdims=True)) + 1e-30
         draws = fft.idct(coefficients, norm="ortho")
-        super().__init__(adjustment, draws[:, 0], device.put(draws), device)
 
+        def some(part: slice) -> Array:
+            return device.put(draws[:, part].copy())
+
+        super().__init__(adjustment, draws[:, 0], len(signs), some, device)
+
+        self._groups = None if groups is None else groups.to(device)
+        self._has_excess = is_weighted or groups is not None
+        self._real = device.put(draws[:, 0].copy())
         self._bands = _octaves(adjustment.n_rows)
         widths = np.array([band.stop - band.start for band in self._bands], np.float32)
         self._widths = device.put(widths[:, None, None, None])
@@ -64,30 +83,59 @@ class Serial(Adjusted):
             power, vectors = self._band_power[:, levels], self._levels
             overlaps = [vectors[:, b] @ part.T for b, part in zip(self._bands, parts, strict=True)]
             overlap = xp.stack(overlaps).reshape(len(parts), *products[levels].shape)
-            for given, other in ((own, power), (power, own)):
-                wald = _residual_variances(given, other, overlap, self._widths)
-                variances[levels] = xp.minimum(variances[levels], wald)
+            squares = products[levels] * products[levels] + LEAST_VARIANCE
+            of_column = _Residual(power, own, overlap, self._widths).t_deviance(squares)
+            of_target = _Residual(own, power, overlap, self._widths).likelihood_ratio()
+            deviance = xp.maximum(xp.maximum(of_column, of_target), LEAST_VARIANCE**2)
+            variances[levels] = xp.minimum(variances[levels], squares / deviance)
+        if self._has_excess:
+            variances += self._excess(adjusted, products)
         return variances, variances
 
+    def _excess(self, adjusted: Array, products: Array) -> Array:
+        """What unequal rows or groups add, which no spectrum shows: a sandwich less the plain."""
+        xp, squares = namespace(adjusted), adjusted * adjusted
+        if self._groups is None:
+            sandwich = (self._real * self._real) @ squares.T
+            n_units = adjusted.shape[1] / NORMAL_KURTOSIS
+        else:
+            scores = (self._groups.sums(adjusted * output) for output in self._real)
+            sandwich = xp.stack([row_dot(part, part) for part in scores])
+            n_units = self._groups.n_levels
+        explained = products[:, 0] * products[:, 0] / n_units
+        return xp.maximum(sandwich - explained - squares.sum(axis=1), 0.0)[:, None]
 
-def _residual_variances(given: Array, other: Array, overlap: Array, widths: Array) -> Array:
-    """The products' variances from the spectrum of one series' residual on the `given` one.
 
-    It is the equal-weighted cosine estimator of Lazarus et al. (2018), raised so that its t reads
-    as a z. It holds only where that spectrum is flat over the slowest cosines, and is infinite
-    elsewhere. The arguments are sums in each band: bands x outputs x draws x columns.
+class _Residual:
+    """The spectrum of one series after regression on a `given` one, flat over the slowest cosines.
+
+    The arguments are sums in each band: bands x outputs x draws x columns.
     """
-    xp, slow, fast = namespace(overlap), slice(N_POOLED_OCTAVES), slice(N_POOLED_OCTAVES, None)
-    products = overlap.sum(axis=0)
-    slope = products / (given.sum(axis=0) + LEAST_VARIANCE)
-    left = xp.maximum(other + slope * (slope * given - 2 * overlap), 0.0)
-    freedom = 2.0**N_POOLED_OCTAVES - 2  # Less the constant, and the cosine that the fit uses up.
-    slow_density, fast_density = left[slow].sum(axis=0) / freedom, left[fast] / widths[fast]
-    variances = slow_density * given[slow].sum(axis=0) + (fast_density * given[fast]).sum(axis=0)
-    squares = products * products + LEAST_VARIANCE
-    variances = squares / (xp.log1p(squares / (variances * freedom + LEAST_VARIANCE)) * freedom)
-    is_flat = slow_density < MOST_FLAT_RATIO * fast_density[:2].min(axis=0)
-    return xp.where(is_flat, variances, np.float32(np.inf))
+
+    def __init__(self, given: Array, other: Array, overlap: Array, widths: Array) -> None:
+        self._xp, self._given, self._other, self._widths = namespace(overlap), given, other, widths
+        slope = overlap.sum(axis=0) / (given.sum(axis=0) + LEAST_VARIANCE)
+        left = self._xp.maximum(other + slope * (slope * given - 2 * overlap), LEAST_POWER)
+        self._density = left / widths
+        self._density[:N_POOLED_OCTAVES] = left[:N_POOLED_OCTAVES].sum(axis=0) / POOLED_FREEDOM
+
+    def t_deviance(self, squares: Array) -> Array:
+        """By the equal-weighted cosine estimator (Lazarus et al., 2018); 0 if it is not flat."""
+        xp, density = self._xp, self._density
+        variances = (density * self._given).sum(axis=0)
+        deviance = xp.log1p(squares / (variances * POOLED_FREEDOM)) * POOLED_FREEDOM
+        faster = density[N_POOLED_OCTAVES : N_POOLED_OCTAVES + 2].min(axis=0)
+        return deviance * (density[0] < MOST_FLAT_RATIO * faster).astype("float32")
+
+    def likelihood_ratio(self) -> Array:
+        """Whittle's, against a series with any spectrum of its own.
+
+        It is for the target, whose drift may be one cosine that many a slow column would match.
+        """
+        alone = self._other / self._widths + LEAST_POWER
+        deviance = (self._xp.log(alone / self._density) * self._widths).sum(axis=0)
+        # Each further variance of that rival takes a chi-square off, and so log 2 off the tail.
+        return deviance + (N_POOLED_OCTAVES - 1) * log(2)
 
 
 def _changes(adjustment: Adjustment, residual: np.ndarray, spectrum: np.ndarray) -> np.ndarray:

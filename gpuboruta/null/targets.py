@@ -5,18 +5,24 @@ column and all its shadows, and no shadow need be built.
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 
 import numpy as np
 
-from gpuboruta.backend.arrays import Array, namespace, row_dot
+from gpuboruta.backend.arrays import Array, chunks, namespace, row_dot
 from gpuboruta.backend.device import Device
 from gpuboruta.null.adjustment import Adjustment
 from gpuboruta.null.factor import Factor
+from gpuboruta.null.groups import within_variance
 
 # Keeps a column that the covariates or y explain in full from being divided by rounding noise.
 LEAST_VARIANCE = 1e-4
 MILD_SKEWNESS = 0.5  # Below this the correction is not worth its time.
+FAILED_MODEL_RATIO = 2  # Chance seldom doubles a variance that rests on a dozen groups.
 N_LEVERAGE_DRAWS = 4
+CPU_BATCH_CELLS, GPU_BATCH_CELLS = 2**20, 2**26
+
+Draws = Callable[[slice], Array]  # from some draws' numbers to outputs x those draws x rows
 
 
 class Targets:
@@ -43,6 +49,7 @@ class Targets:
     n_versions = 1  # of each output. They follow each other as whole sets.
 
     def __init__(self, target: np.ndarray, device: Device) -> None:
+        self._n_rows = target.shape[1]
         standard = target / (np.sqrt((target**2).mean(axis=1, keepdims=True)) + 1e-30)
         squares = standard**2
         skewness = (squares * standard).mean(axis=1)
@@ -53,14 +60,21 @@ class Targets:
         correlations = first @ first.T / first.shape[1]
         self.redundancy = max(float((correlations**2).sum()) / len(first), 1.0)
 
-    def _store(self, vectors: Array) -> None:
-        xp, (n_outputs, n_draws, n_rows) = namespace(vectors), vectors.shape
-        rows = [vectors.reshape(-1, n_rows), xp.ones((1, n_rows), "float32")]
+    def _store(self, n_outputs: int, n_draws: int, draws: Draws, device: Device) -> None:
+        """Fill `vectors`, a few draws at a time: in tall data they are the largest array."""
+        xp, n_vectors, n_rows = device.xp, n_outputs * n_draws, self._n_rows
+        n_further = 1 if self.weight is None else 2 + n_outputs
+        self.stacked = xp.zeros((n_vectors + n_further, n_rows), "float32")
+        self.vectors = self.stacked[:n_vectors].reshape(n_outputs, n_draws, n_rows)
+        self.stacked[n_vectors] = 1
         if self.weight is not None:
-            rows += [self.weight[None], (vectors * vectors).sum(axis=1) / n_draws]
-        self.stacked = xp.concatenate(rows)
+            self.stacked[n_vectors + 1] = self.weight
+        cells = GPU_BATCH_CELLS if device.is_gpu else CPU_BATCH_CELLS
+        for part in chunks(n_draws, cells // (n_outputs * n_rows)):
+            self.vectors[:, part] = batch = draws(part)
+            if self.weight is not None:
+                self.stacked[n_vectors + 2 :] += (batch * batch).sum(axis=1) / n_draws
         self.totals = self.stacked.sum(axis=1)
-        self.vectors = self.stacked[: n_outputs * n_draws].reshape(vectors.shape)
 
     def products(self, columns: Array) -> Array:
         """Of columns x rows with every vector: outputs x draws x columns."""
@@ -93,27 +107,42 @@ class Targets:
 
 
 class Shuffled(Targets):
-    """Independent rows: the null targets are permutations of the target."""
+    """Independent rows: the null targets are permutations of the target, made on the device."""
 
     def __init__(self, target: np.ndarray, permutations: np.ndarray, device: Device) -> None:
+        """`permutations` are draws x rows, and the first leaves the rows as they are."""
         super().__init__(target, device)
-        self._store(device.put(target).take(device.put(permutations), axis=1))
-        self.degrees_of_freedom = target.shape[1] - 2.0
+        self.degrees_of_freedom = self._n_rows - 2.0
+        real = device.put(target)
+
+        def draws(part: slice) -> Array:
+            return real.take(device.put(permutations[part]), axis=1)
+
+        self._store(len(target), len(permutations), draws, device)
 
 
 class Adjusted(Targets, ABC):
     """Null targets under which each column has a variance of its own."""
 
     def __init__(
-        self, adjustment: Adjustment, residual: np.ndarray, draws: Array, device: Device
+        self,
+        adjustment: Adjustment,
+        residual: np.ndarray,
+        n_draws: int,
+        residuals: Draws,
+        device: Device,
     ) -> None:
-        """`residual` is M y, outputs x rows, and `draws` are it and its null versions."""
+        """`residual` is M y, outputs x rows, and `residuals` gives it and its null versions."""
         super().__init__(adjustment.transpose(residual), device)
+        self.degrees_of_freedom = max(self._n_rows - adjustment.n_terms - 1.0, 1.0)
         self._adjustment = adjustment.to(device)
-        self.weight = self._adjustment.root_weight**2
-        flat = draws.reshape(-1, adjustment.n_rows)
-        self._store(self._adjustment.transpose(flat).reshape(draws.shape))
-        self.degrees_of_freedom = max(adjustment.n_rows - adjustment.n_terms - 1.0, 1.0)
+        self.weight = self._adjustment.root_weight * self._adjustment.root_weight
+
+        def draws(part: slice) -> Array:
+            batch = residuals(part)
+            return self._adjustment.transpose(batch.reshape(-1, self._n_rows)).reshape(batch.shape)
+
+        self._store(len(residual), n_draws, draws, device)
 
     def variances(self, columns: Array, products: Array) -> Array:
         """Each column's own, less the part that the product itself explains.
@@ -151,12 +180,14 @@ class Flipped(Adjusted):
         weight = adjustment.root_weight**2
         variance = (residual**2 @ weight) / weight.sum() / self._kept
         residual = (residual / np.sqrt(variance + 1e-30)[:, None]).astype(np.float32)
-        restored = residual * scale[:, -1]
-        self._restored = device.put(restored)
-        self._row_variances = device.put(np.vstack([weight, restored**2 * weight]))
-        draws = device.put(residual)[:, None] * device.put(signs)
-        draws *= device.put(scale)
-        super().__init__(adjustment, residual, draws, device)
+        self._restored = residual * scale[:, -1]
+        self._row_variances = device.put(np.vstack([weight, self._restored**2 * weight]))
+        real = device.put(residual)[:, None]
+
+        def flips(part: slice) -> Array:
+            return real * device.put(scale[:, part]) * device.put(signs[part]).astype("float32")
+
+        super().__init__(adjustment, residual, len(signs), flips, device)
 
     def _model_and_sandwich(self, columns: Array, products: Array) -> tuple[Array, Array]:
         sizes = self._adjustment.squared_lengths(columns)
@@ -183,41 +214,47 @@ class FlippedByGroup(Flipped):
     ) -> None:
         """`signs` are draws x groups, and `information` each group's share of each output's."""
         super().__init__(adjustment, residual, groups.expand(signs), device)
-        self._groups, self._signs = groups.to(device), device.put(signs)
-        self._information = device.put(information)
+        self._groups, self._signs = groups.to(device), device.put(signs.astype(np.float32))
+        self._information, self._residuals = device.put(information), device.put(self._restored)
         concentration = (information**2).sum(axis=1)
         self._concentration = device.put(concentration[:, None, None])
-        freedom = np.maximum(self._kept / concentration - 1, 1).astype(np.float32)
+        freedom = np.maximum(self._kept * groups.n_levels - 1, 1).astype(np.float32)
+        # The sandwich rests on the informative groups alone (Bell and McCaffrey, 2002).
+        informative = np.maximum(self._kept / concentration - 1, 1).astype(np.float32)
+        self._lost_freedom = device.put((1 / informative - 1 / freedom)[:, None, None])
         self.degrees_of_freedom = device.put(freedom[:, None, None])
 
         # A random-intercept model of the residual: one variance within groups, one between.
-        self._sizes = self._groups.sums(device.xp.ones(adjustment.n_rows, "float32"))
-        means = self._groups.sums(self._restored) / self._sizes
-        between = (means * means) @ self._sizes
-        n_within = max(adjustment.n_rows - groups.n_levels, 1)
-        self._within = (row_dot(self._restored, self._restored) - between) / n_within
-        totals = means * self._sizes
-        self._between = self._information * row_dot(totals, totals)[:, None] / self._sizes**2
+        weight = adjustment.root_weight**2
+        scores, sizes = self._restored * adjustment.root_weight, groups.sums(weight)
+        between = information * (groups.sums(scores) ** 2).sum(axis=1, keepdims=True) / sizes**2
+        within = within_variance(scores, weight, groups)[:, None]
+        self._within, self._excess = device.put(within), device.put(between - within / sizes)
 
     def _model_and_sandwich(self, columns: Array, products: Array) -> tuple[Array, Array]:
         xp, adjusted = namespace(columns), self._adjustment.apply(columns)
-        totals = self._groups.sums(adjusted) ** 2
-        within = row_dot(adjusted, adjusted) - totals @ (1 / self._sizes)
-        model = self._within[:, None] * within + self._between @ totals.T
+        totals = self._groups.sums(adjusted * self._adjustment.root_weight)
+        model = self._within * row_dot(adjusted, adjusted) + self._excess @ (totals * totals).T
         explained = products * products * self._concentration
 
         sandwich = xp.empty_like(products)
         for k in range(len(products)):
-            scores = self._groups.sums(adjusted * self._restored[k])  # columns x groups
+            scores = self._groups.sums(adjusted * self._residuals[k])  # columns x groups
             overlap = (self._signs * self._information[k]) @ scores.T
             sandwich[k] = row_dot(scores, scores) - 2 * products[k] * overlap
         # Centring the scores uses up one group's worth of them.
         correction = 1 + 1 / self.degrees_of_freedom
-        return (model[:, None] - explained) * correction, (sandwich + explained) * correction
+        model, sandwich = (
+            (model[:, None] - explained) * correction,
+            (sandwich + explained) * correction,
+        )
+        # Where the model plainly fails, the sandwich stands alone, on its own degrees of freedom.
+        is_alone = (sandwich > FAILED_MODEL_RATIO * model).astype("float32")
+        return model, sandwich + is_alone * products * products * self._lost_freedom
 
 
 def _share_kept(adjustment: Adjustment, residual: np.ndarray, signs: np.ndarray) -> float:
     """How much of a flipped residual's variance the covariates leave."""
-    flipped = adjustment.without_covariates(residual * signs[1 : 1 + N_LEVERAGE_DRAWS])
-    share = (flipped**2).sum(axis=1).mean() / ((residual**2).sum() + 1e-30)
+    flips = (adjustment.without_covariates(residual * row) for row in signs[1:][:N_LEVERAGE_DRAWS])
+    share = np.mean([flip @ flip for flip in flips]) / (residual @ residual + 1e-30)
     return max(float(share), LEAST_VARIANCE)

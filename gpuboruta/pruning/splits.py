@@ -1,14 +1,19 @@
 """The folds, fixed once, and the rows that are held out inside each of them."""
 
+from dataclasses import replace
 from math import ceil
 from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from sklearn.model_selection import StratifiedGroupKFold, check_cv
 
 from gpuboruta.data.containers import Table
+from gpuboruta.data.outcomes import Outcome
 from gpuboruta.data.sources import ColumnSource
+from gpuboruta.data.study import FEWEST_ROWS, Study
+from gpuboruta.null.dependence import dependent_units
 from gpuboruta.pruning.sample import Sample
 
 DEFAULT_FOLDS = 5
@@ -26,6 +31,22 @@ class Split(NamedTuple):
 def whole(sample: Sample) -> Split:
     """Trains on every row, and tests on none."""
     return Split(sample.kept, sample.kept[:0])
+
+
+def with_dependent_units(cv: Any, X: Table, sample: Sample) -> Sample:
+    """Where we make the folds and have no groups, copies and a series' blocks act as groups."""
+    if sample.groups is not None or not (cv is None or isinstance(cv, Integral)):
+        return sample
+    if len(sample.kept) < FEWEST_ROWS:
+        return sample
+    numbers = sample.numbers[sample.kept]
+    values = numbers if sample.classes is None else pd.factorize(numbers)[0]
+    units = dependent_units(X, Study(numbers, [Outcome(sample.task, values)], rows=sample.kept))
+    if units is None or units.max() < int(cv or DEFAULT_FOLDS):
+        return sample
+    groups = np.zeros(len(sample.y), int)
+    groups[sample.kept] = units
+    return replace(sample, groups=groups)
 
 
 def make_splits(cv: Any, X: Table, sample: Sample, seed: int) -> list[Split]:

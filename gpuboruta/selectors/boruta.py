@@ -47,12 +47,18 @@ class GPUBoruta(TableSelector):
     device : {"auto", "cpu", "cuda", "cuda:N"}, default="auto"
         "auto" takes a GPU that works if X is on it or has 50 million cells, and otherwise the CPU.
     n_estimators : int or "auto", default="auto"
-        Trees for each block of columns in a round ("auto" is 24); more give steadier importances.
+        Trees in each boosted model ("auto" is 24); more can follow more intricate interactions.
         With an `estimator`, its number of trees.
     xgb_params : dict, optional
-        XGBoost parameters that override ours in every pass.
+        XGBoost parameters that override ours in every model.
     screen : bool, default=True
-        False sends every column to the trees, not only those that pass the screens.
+        False sends every column to the trees, not only the 64 that the screens rank first.
+    pairs : {"auto", "all"}, default="auto"
+        "all" searches every pair of columns for a product that matters though neither does alone.
+        "auto" does so up to 512 columns, and beyond that within a budget that is larger on a GPU.
+    dependence : {"auto", "none"}, default="auto"
+        "auto" looks for copied rows, for a series in the order of the rows, and for kinship among
+        genotypes, and allows for what it finds. "none" takes the rows as independent.
     rule : {"greedy", "classic"}, default="greedy"
         "classic" is Kursa and Rudnicki's binomial test.
     max_iter : int, default=100
@@ -74,9 +80,12 @@ class GPUBoruta(TableSelector):
     n_features_, n_iter_ : int
         The number of confirmed features, and of rounds.
     hits_, feature_importances_, pvalues_, qvalues_ : arrays, one entry a feature
-        Importance is XGBoost's total gain for each turn, as a mean over the rounds.
+        Importance is the rise in XGBoost's held-out squared error when the feature is swapped for
+        its shadow, or the chi-square of its best test if that is larger.
     scores_ : array
-        The evidence behind the p-values. It has no floor, so it separates features that tie there.
+        The evidence behind the p-values: -log p, before it is checked against the shadows.
+    dependence_ : dict
+        A sentence on what was found and done, under "copies", "order" or "kinship".
     importance_history_ : array of shape (n_iter_, n_features_in_)
     shadow_threshold_history_ : array of shape (n_iter_,)
     task_, device_ : str
@@ -137,6 +146,7 @@ class GPUBoruta(TableSelector):
         ----------
         X : array, frame, sparse matrix, CuPy or Dask array, or ColumnSource
         y : class labels, a quantity, or a structured (event, time) array
+            Or a table of several labels and quantities: a feature is relevant if it bears on any.
         sample_weight : array, optional
             Relative weights of the rows; 0 leaves a row out.
         covariates : array or frame, optional

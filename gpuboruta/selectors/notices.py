@@ -88,10 +88,11 @@ class Notices:
 
     def why_empty(self, options: Spelling) -> str:
         if self.n_units < FEW_UNITS:
+            units = f"{self.n_units} {'groups' if self.has_groups else 'rows'}"
             return (
-                f"No feature was confirmed: {self.n_units} {'groups' if self.has_groups else 'rows'}"
-                " are too few for trees and shuffles to tell most effects from chance. A test that "
-                "shares variances between features, such as limma's, can find more."
+                f"No feature was confirmed: {units} are too few for trees and shuffles to tell "
+                "most effects from chance. A test that shares variances between features, such as "
+                "limma's, can find more."
             )
         if self.is_constant:
             return "No feature was confirmed: no column could be split, so all may be constant."
@@ -114,9 +115,9 @@ class Notices:
             )
         if self.structured_share > MOSTLY_ANCESTRY:
             yield (
-                f"Ancestry and kinship predict {self.structured_share:.0%} of the target, so little "
-                "can be left once they are taken out. To find the variants that mark ancestry "
-                f"itself, use {options.free_rows}."
+                f"Ancestry and kinship predict {self.structured_share:.0%} of the target, so "
+                "little can be left once they are taken out. To find the variants that mark "
+                f"ancestry itself, use {options.free_rows}."
             )
         share = self.n_confirmed / self.n_features
         if any(self.n_confirmed >= count and share >= least for count, least in BROAD_SIGNALS):
@@ -128,7 +129,9 @@ class Notices:
 
     def _likely_cause(self, options: Spelling) -> str:
         if self.is_free:
-            cause = "relatives or ancestry" if self.has_genotypes else "a time series or copied rows"
+            cause = (
+                "relatives or ancestry" if self.has_genotypes else "a time series or copied rows"
+            )
             return f"{cause} give the same picture. {options.found_rows} checks for that."
         causes = []
         if not self.has_groups and not self.has_genotypes:

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from copy import deepcopy
 from functools import partial
 from typing import Any, ClassVar, Self
@@ -27,7 +28,7 @@ from gpuboruta.pruning.path import Lane, Path, tabulate, walk
 from gpuboruta.pruning.sample import Sample, read_sample
 from gpuboruta.pruning.scoring import check_positive_class, default_scoring, score_estimator
 from gpuboruta.pruning.search import Search
-from gpuboruta.pruning.splits import make_splits, whole
+from gpuboruta.pruning.splits import make_splits, whole, with_dependent_units
 from gpuboruta.selectors.base import TableSelector, draw_seed, is_between, is_count, require
 from gpuboruta.selectors.pruning_trees import BinnedTreesClassifier, as_estimator
 
@@ -81,7 +82,8 @@ class PathSelector(MetaEstimatorMixin, TableSelector):
         sample_weight : array, optional
             Weighs the fits, the rankings and the scores; 0 leaves a row out.
         groups : array, optional
-            The subject of each row. Folds that we make keep each group whole.
+            The subject of each row. Folds that we make keep each group whole. Without groups, they
+            keep copied rows together, and a series in blocks.
         """
         self._check_params()
         _refuse_no_columns(X)
@@ -145,6 +147,9 @@ class PathSelector(MetaEstimatorMixin, TableSelector):
 
     def _search(self, table: Table, sample: Sample, workers: Workers) -> Search:
         seed = draw_seed(self.random_state)
+        # The user's estimator may take cells that we cannot read, such as lists.
+        with suppress(*(() if self.estimator is None else (TypeError, ValueError))):
+            sample = with_dependent_units(self.cv, table, sample)
         splits = make_splits(self.cv, table, sample, seed)
         name, key = "best_iteration_selection_criteria", self.best_iteration_selection_criteria
         keys = list(tabulate([1], np.zeros((1, len(splits), 2))))

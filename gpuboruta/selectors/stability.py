@@ -11,16 +11,16 @@ from tqdm import tqdm
 from gpuboruta.data.containers import Table, as_table, column_names
 from gpuboruta.data.outcomes import (
     Outcome,
-    as_labels,
-    as_outcome,
     as_vector,
     as_weights,
     check_indexes,
-    is_labelled,
 )
 from gpuboruta.data.slices import take_rows
 from gpuboruta.data.sources import ColumnSource
+from gpuboruta.data.study import prepare_study
+from gpuboruta.null.dependence import dependent_units
 from gpuboruta.selectors.base import draw_seed, is_between, is_count, require
+from gpuboruta.selectors.boruta import GPUBoruta
 from gpuboruta.selectors.notices import without_notices
 
 
@@ -44,7 +44,8 @@ def selection_stability(
     selector : any of our selectors
         Copies are fitted, each with a seed of its own; it is left as it is.
     X, y, groups, covariates, sample_weight
-        As in the selector's `fit`. With `groups`, subsamples are made of whole groups.
+        As in the selector's `fit`. With `groups`, subsamples are made of whole groups. Without,
+        copied rows stay together, and a series is drawn in blocks.
     n_subsamples : int, default=20
     fraction : float, default=0.8
         The share of the rows or groups in a subsample, drawn without replacement within each class
@@ -64,14 +65,20 @@ def selection_stability(
                 f"{type(selector).__name__} takes no {name}. Use GPUBoruta, or omit it."
             )
     table, params = as_table(X), selector.get_params(deep=False)
-    check_indexes(X=table, y=y, sample_weight=sample_weight, covariates=covariates, groups=groups)
     task = params.get("task", "auto")
+    study = prepare_study(table, y, sample_weight, None, None, task=task)
+    check_indexes(X=table, y=y, sample_weight=sample_weight, covariates=covariates, groups=groups)
+    kept = np.arange(study.n_rows) if study.rows is None else study.rows
     weights = np.ones(table.shape[0]) if sample_weight is None else as_weights(table, sample_weight)
-    kept, labels = np.flatnonzero(weights), as_labels(table, y, task)
-    outcome = as_outcome(labels[kept], task, labelled=is_labelled(y))
-    units = np.arange(len(kept))
+    units = None
     if groups is not None:
         units = pd.factorize(as_vector(table, groups, "groups")[kept])[0]
+    elif params.get("dependence", "auto") == "auto":
+        units = dependent_units(table, study)
+    units = np.arange(len(kept)) if units is None else units
+    outcome = study.outcomes[0]
+    # A copy that can read whole numbers both ways should go on doing so.
+    task = task if isinstance(selector, GPUBoruta) else study.task
     rng = np.random.default_rng(
         draw_seed(params.get("random_state") if random_state is None else random_state)
     )
@@ -80,13 +87,14 @@ def selection_stability(
 
     counts = np.zeros(table.shape[1])
     for _ in tqdm(range(n_subsamples), "Stability", unit="fit", disable=not verbose):
-        copy, rows = _fresh(selector, outcome.task, rng), kept[_draw(units, outcome, fraction, rng)]
+        copy, is_drawn = _fresh(selector, task, rng), _draw(units, outcome, fraction, rng)
+        rows = kept[is_drawn]
         with without_notices():
             if has_fit_parameter(copy, "sample_weight"):  # A weight of 0 spares a copy of X.
                 drawn = np.isin(np.arange(len(weights)), rows)
                 copy.fit(X, y, sample_weight=weights * drawn, **extra)
             else:
-                copy.fit(_some_rows(table, rows), labels[rows])
+                copy.fit(_some_rows(table, rows), study.y[is_drawn])
         counts += copy.get_support()
     names = column_names(table)
     names = [f"x{j}" for j in range(len(counts))] if names is None else names

@@ -1,0 +1,95 @@
+"""A column's codes as bins: the targets' sums in each, by matrix products, and tests on those."""
+
+import numpy as np
+
+from gpuboruta.backend.arrays import Array, blocks, namespace, on_gpu
+from gpuboruta.data.contrasts import polynomials
+from gpuboruta.data.tiles import Tile, Trait
+from gpuboruta.null.targets import LEAST_VARIANCE, Targets
+
+EMPTY_VARIANCE = 0.01  # in rows; keeps the rounding in an empty bin from counting
+CPU_INDICATOR_CELLS, GPU_INDICATOR_CELLS = 2**18, 2**27  # a CPU's cache; few launches
+
+
+class Bins:
+    """The targets' sums by code, as outputs x draws x codes x columns, and the tests on them."""
+
+    def __init__(self, tile: Tile, n_codes: int, targets: Targets) -> None:
+        xp = namespace(tile.codes)
+        self.n_codes, self._targets = n_codes, targets
+        self._has_blanks = tile.has(Trait.BLANKS)
+        n_outputs, n_draws, _ = targets.vectors.shape
+        n_vectors = n_outputs * n_draws
+        cumulative = _cumulative_sums(tile.codes, n_codes, targets.stacked, targets.totals)
+        by_code = cumulative.copy()
+        by_code[:, 1:] -= cumulative[:, :-1]
+        shape = (n_outputs, n_draws, n_codes, len(tile.codes))
+        self._left = cumulative[:n_vectors].reshape(shape)[:, :, :-1]
+        self._sums = by_code[:n_vectors].reshape(shape)
+        self._counts = by_code[n_vectors]
+        self._weights = self._variances = self._counts
+        if targets.weight is not None:
+            self._weights = xp.maximum(by_code[n_vectors + 1], 0.0)
+            squares = by_code[n_vectors + 2 :, None]
+            # The larger of the model's variance and that about the code's own mean.
+            scatter = squares - self._sums * self._sums / xp.maximum(self._counts, 1.0)
+            self._variances = xp.maximum(scatter, self._weights)
+
+    def polynomial_tests(self, n_skipped: int) -> list[tuple[Array, Array]]:
+        """Squared products and variances of the trend and the curve, but the first `n_skipped`."""
+        if n_skipped == 2:
+            return []
+        xp = namespace(self._counts)
+        is_value = np.ones((len(self._has_blanks), self.n_codes), np.float32)
+        is_value[:, 0] = ~self._has_blanks
+        counts = xp.ascontiguousarray(self._counts.T)
+        root_counts = xp.sqrt(counts * xp.asarray(is_value))
+        codes = xp.asarray(np.arange(self.n_codes, dtype=np.float32))
+        tests = []
+        for polynomial in list(polynomials(codes, root_counts, 2))[n_skipped:]:
+            contrast = xp.ascontiguousarray((polynomial / xp.maximum(root_counts, 1.0)).T)
+            products = (self._sums * contrast).sum(axis=2)
+            squares = contrast * contrast
+            third = (squares * contrast * self._counts).sum(axis=0)
+            fourth = (squares * squares * self._counts).sum(axis=0)
+            variances = (squares * self._variances).sum(axis=-2) + LEAST_VARIANCE
+            allowance = self._targets.tail_allowance(products, third, fourth)
+            tests.append((products * products, variances + allowance))
+        return tests
+
+    def best_split(self) -> tuple[Array, Array]:
+        """The chi-square of a stump, and the number of separate tries that its cuts amount to."""
+        xp = namespace(self._counts)
+        weights, variances = self._weights.cumsum(axis=0), self._variances.cumsum(axis=-2)
+        share = weights[:-1] / weights[-1]
+        balance = 1 - 2 * share
+        variance = variances[..., :-1, :] * balance + variances[..., -1:, :] * (share * share)
+        variance = variance + (
+            self._targets.tail_allowance(self._left, balance, 1.0) + EMPTY_VARIANCE
+        )
+        # Neighbouring cuts are so alike that two count as one.
+        n_splits = xp.maximum(xp.minimum(self._counts, 1.0).sum(axis=0) * 0.5, 1.0)
+        return (self._left * self._left / variance).max(axis=2), n_splits
+
+    def all_codes(self) -> tuple[Array, Array]:
+        """The chi-square that all codes have one mean, and its degrees of freedom."""
+        xp = namespace(self._counts)
+        variances = self._variances + (
+            self._targets.tail_allowance(self._sums, 1.0, 1.0) + EMPTY_VARIANCE
+        )
+        freedom = xp.maximum(xp.minimum(self._counts, 1.0).sum(axis=0) - 1, 1.0)
+        return (self._sums * self._sums / variances).sum(axis=2), freedom
+
+
+def _cumulative_sums(codes: Array, n_codes: int, vectors: Array, totals: Array) -> Array:
+    """Each of vectors x rows, summed over the rows up to each code: vectors x codes x columns."""
+    xp = namespace(codes)
+    cuts = xp.asarray(np.arange(n_codes - 1, dtype=np.uint8)[:, None, None])
+    cells = GPU_INDICATOR_CELLS if on_gpu(codes) else CPU_INDICATOR_CELLS
+    sums = xp.zeros((len(vectors), n_codes, len(codes)), "float32")
+    sums[:, -1] = totals[:, None]
+    for columns, rows in blocks(codes, cells // len(cuts)):
+        is_below = (codes[columns, rows] <= cuts).astype("float32")
+        products = vectors[:, rows] @ is_below.reshape(-1, is_below.shape[2]).T
+        sums[:, :-1, columns] += products.reshape(len(vectors), len(cuts), -1)
+    return sums
