@@ -5,8 +5,22 @@ import warnings
 
 import numpy as np
 
-from benchmarks import designs, harness, kinds
+from benchmarks import crossed, dependent, designs, harness, kinds, needed
 from gpuboruta import GPUBoruta
+
+
+def _by_name(makers):
+    return {make.__name__: make for make in makers}
+
+
+FAMILIES = {
+    "noise": _by_name(kinds.NOISE),
+    "kinds": _by_name(kinds.KINDS),
+    "needed": _by_name(needed.NEEDED),
+    "designs": _by_name(designs.DESIGNS),
+    "dependent": _by_name(dependent.DEPENDENT),
+    "crossed": crossed.CROSSED,
+}
 
 
 def supports(make, n_seeds, **params):
@@ -30,14 +44,17 @@ def recall_and_false_share(make, n_seeds, **params):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=40)
+    parser.add_argument("--families", nargs="+", choices=FAMILIES, default=list(FAMILIES))
     parser.add_argument("--save", action="store_true", help="write results/calibration.json")
     args = parser.parse_args()
     warnings.simplefilter("ignore")
     results = {"seeds": args.seeds}
-    for make in kinds.NOISE + kinds.KINDS + designs.DESIGNS:
-        recall, share = recall_and_false_share(make, args.seeds).round(3)
-        results[make.__name__] = {"recall": recall, "false_share": share}
-        print(f"{make.__name__:34} recall {recall:.2f}   false share {share:.3f}", flush=True)
+    for family in args.families:
+        results[family] = {}
+        for name, make in FAMILIES[family].items():
+            recall, share = recall_and_false_share(make, args.seeds).round(3)
+            results[family][name] = {"recall": recall, "false_share": share}
+            print(f"{name:34} recall {recall:.2f}   false share {share:.3f}", flush=True)
     if args.save:
         harness.save("calibration", results)
 

@@ -5,7 +5,7 @@ Each gives X, y and the number of leading true columns.
 
 import numpy as np
 import pandas as pd
-from scipy.signal import lfilter
+from scipy import signal
 
 
 def baseline(rng):
@@ -33,9 +33,9 @@ def chain_of_baselines(rng):
 
 def lags(rng):
     """y follows the last change of one series among twenty, each with five lags."""
-    series = lfilter([1], [1, -0.99], rng.normal(size=(1504, 20)), axis=0)
+    series = signal.lfilter([1], [1, -0.99], rng.normal(size=(1504, 20)), axis=0)
     X = np.hstack([series[4 - lag : 1504 - lag, [k]] for k in range(20) for lag in range(5)])
-    # The older lags are stand-ins for the baseline, so they count as true too.
+    # Its older lags are left out, as they could stand in for the baseline.
     return np.delete(X, [2, 3, 4], axis=1), rng.normal(X[:, 0] - X[:, 1], 2), 2
 
 
@@ -86,6 +86,15 @@ def numbered_shops(rng):
     return X, rng.normal(0.2 * rng.normal(size=1400)[X[:, 0].astype(int)]), 1
 
 
+def category_beside_dominant(rng):
+    X, town = (
+        pd.DataFrame(rng.normal(size=(3000, 30))).add_prefix("c"),
+        rng.integers(150, size=3000),
+    )
+    y = rng.normal(8 * X.c1 + 0.4 * rng.normal(size=150)[town])
+    return X.assign(c0=town.astype(str)), y, 2
+
+
 def marked_amounts(rng):
     X = rng.lognormal(4, 1, (20_000, 20)).round(2)
     is_marked = rng.random(20_000) < 0.01
@@ -130,6 +139,4 @@ def several_targets(rng):
     return X, pd.DataFrame(targets).assign(amount=rng.normal(change), other=rng.random(800)), 5
 
 
-NEEDED = [
-    value for name, value in list(globals().items()) if getattr(value, "__module__", "") == __name__
-]
+NEEDED = [value for name, value in list(globals().items()) if callable(value) and name[0] != "_"]

@@ -6,17 +6,8 @@ import pytest
 from scipy import sparse
 from sklearn.tree import DecisionTreeRegressor
 
-from benchmarks import designs, kinds
+from benchmarks import crossed, dependent, designs, kinds, needed
 from gpuboruta import GPUBoruta
-from gpuboruta.boruta import decisions
-from gpuboruta.boruta.importances import Scores
-from gpuboruta.boruta.products import Orders
-from gpuboruta.boruta.screens import Inflation, Interactions, MainEffects
-from gpuboruta.data.binning import bin_columns
-from gpuboruta.data.categories import encode_levels
-from gpuboruta.data.covariates import adjust_codes
-from gpuboruta.data.targets import Target
-from gpuboruta.data.tiles import Tile
 from tests import strict_cupy
 
 
@@ -40,6 +31,8 @@ def counts(rng):
 
 CASES = [kinds.many_classes, messy, tall, counts, designs.censored]
 CASES += [designs.biased_sample, designs.groups_and_covariates, designs.batch_effect]
+CASES += [needed.several_targets, needed.size_of_a_gap, needed.numbered_shops, needed.checkerboard]
+CASES += [dependent.hours_and_weekdays, dependent.upsampled_class, dependent.populations]
 
 
 @pytest.mark.parametrize("case", CASES)
@@ -97,10 +90,11 @@ def test_x_crosses_once_and_only_vectors_come_back(fake_cupy):
     traffic = strict_cupy.traffic
     traffic.to_device.clear()
     traffic.to_host.clear()
-    selector = GPUBoruta(device="cuda", random_state=0).fit(X, rng.normal(X[:, 0]))
+    GPUBoruta(device="cuda", random_state=0).fit(X, rng.normal(X[:, 0]))
     assert X.nbytes <= sum(traffic.to_device) < 1.1 * X.nbytes
-    assert max(traffic.to_host) <= selector.importance_history_.nbytes
-    assert sum(traffic.to_host) < X.nbytes / 50
+    # A sample of the rows' codes is the largest.
+    assert max(traffic.to_host) <= 2**18
+    assert sum(traffic.to_host) < X.nbytes / 15
 
 
 def test_little_free_memory_gives_smaller_tiles_and_the_same_result(fake_cupy, monkeypatch):
@@ -110,35 +104,30 @@ def test_little_free_memory_gives_smaller_tiles_and_the_same_result(fake_cupy, m
     strict_cupy.traffic.to_device.clear()
     tight = GPUBoruta(device="cuda", random_state=0).fit(X, y)
     assert max(strict_cupy.traffic.to_device) < X.nbytes / 20
-    np.testing.assert_array_equal(tight.importance_history_, roomy.importance_history_)
+    np.testing.assert_allclose(tight.scores_, roomy.scores_, rtol=1e-3, atol=1e-3)
+    np.testing.assert_array_equal(tight.support_, roomy.support_)
 
 
-def test_each_array_step_agrees_with_the_cpu(cupy):
+@pytest.mark.parametrize("design", crossed.FEATURES)
+def test_each_screen_agrees_with_the_cpu(cupy, design):
+    X, y, _, arguments = crossed.study([design], "counts", np.random.default_rng(0))
+    X = np.where(X == 1, np.nan, X) if design == "weights" else X
+    on_cpu, on_device = (
+        GPUBoruta(device=name, random_state=0, xgb_params={"gamma": 1e9}).fit(X, y, **arguments)
+        for name in ("cpu", "cuda")
+    )
+    np.testing.assert_allclose(on_device.scores_, on_cpu.scores_, rtol=0.01, atol=0.02)
+
+
+def test_all_pairs_are_searched_further_on_a_gpu(cupy):
     rng = np.random.default_rng(0)
-    numbers = rng.standard_normal((40, 600), dtype=np.float32)
-    numbers[:10], numbers[10:15] = numbers[:10].round(), np.minimum(numbers[10:15], 0)
-    numbers[20, :50], numbers[21, :5] = np.nan, np.inf
-    residual, weight = rng.normal(size=(600, 2)), rng.uniform(0.5, 1.5, 600)
-    rows = np.argsort(rng.random((5, 600)), axis=1)
-    levels, folds = rng.integers(50, size=600), rng.integers(8, size=600)
-    basis = np.linalg.qr(np.c_[np.ones(600), residual])[0].astype(np.float32)
-
-    def steps(put):
-        codes = bin_columns(put(numbers))
-        target = Target(*(put(a.astype(np.float32)) for a in (residual, weight, weight)))
-        tile, orders = Tile(codes, {0: put(levels)}), Orders(put(rows), False)
-        inflation = Inflation(target, orders)(tile)
-        scores = MainEffects(target, orders)(tile, inflation)
-        pvalues = decisions.pooled_pvalues(Scores(put(numbers[30]), put(numbers[31:])))
-        return [
-            *(codes, inflation, scores, pvalues, decisions.benjamini_hochberg(pvalues)),
-            Interactions(target.residual, target, orders)(tile, inflation),
-            encode_levels(put(levels), target.residual[:, 0], target.weight, put(folds)),
-            adjust_codes(codes, put(basis)).mean(axis=1),
-        ]
-
-    for expected, got in zip(steps(np.asarray), steps(cupy.asarray), strict=True):
-        np.testing.assert_allclose(got.get(), expected, rtol=1e-3, atol=5e-3)
+    X = rng.standard_normal((600, 4000), np.float32)
+    y = rng.normal(X[:, 5] * X[:, 3000])
+    on_cpu, on_device = (
+        GPUBoruta(device=name, random_state=0).fit(X, y) for name in ("cpu", "cuda")
+    )
+    assert on_device.support_[[5, 3000]].all()
+    assert not on_cpu.support_[[5, 3000]].any()
 
 
 @pytest.mark.gpu

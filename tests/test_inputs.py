@@ -12,8 +12,8 @@ from scipy import sparse
 from sklearn.ensemble import ExtraTreesClassifier
 
 from gpuboruta import GPUBoruta
+from gpuboruta.boruta.exact_values import N_FOLDS, OrderedEncoder
 from gpuboruta.data.binning import bin_columns
-from gpuboruta.data.categories import N_FOLDS, encode_levels
 from gpuboruta.data.outcomes import as_outcome
 
 RNG = np.random.default_rng(0)
@@ -142,9 +142,11 @@ def test_a_subject_id_is_not_confirmed_within_its_groups():
 def test_no_row_sees_its_own_target_in_an_encoding():
     rng = np.random.default_rng(0)
     levels, folds = rng.integers(40, size=N), rng.integers(N_FOLDS, size=N)
-    codes = encode_levels(levels, Y, None, folds)
+    encoder = OrderedEncoder(levels[None], folds)
+    codes = encoder.encode(Y)[0]
+    assert np.ptp(codes[folds > 0])
     for fold in range(N_FOLDS):
-        changed = encode_levels(levels, np.where(folds >= fold, -Y, Y), None, folds)
+        changed = encoder.encode(np.where(folds >= fold, -Y, Y))[0]
         np.testing.assert_array_equal(changed[folds <= fold], codes[folds <= fold])
 
 
@@ -154,14 +156,14 @@ def test_codes_keep_the_order_and_ignore_their_neighbours(seed):
     n_rows = rng.integers(10, 2000)
     numbers = np.round(rng.standard_cauchy((12, n_rows)) * np.geomspace(0.01, 100, 12)[:, None])
     numbers[rng.random(numbers.shape) < rng.choice([0, 0.3], (12, 1))] = np.nan
-    for row, codes in zip(numbers, bin_columns(numbers), strict=True):
+    for row, codes in zip(numbers, bin_columns(numbers).codes, strict=True):
         known = ~np.isnan(row)
         assert (np.diff(codes[known][np.argsort(row[known])].astype(int)) >= 0).all()
         assert not np.isin(codes[~known], codes[known]).any()
         assert codes.max() < 16
         if len(set(row[known])) <= 15:
             assert len(set(codes[known])) == len(set(row[known]))
-        np.testing.assert_array_equal(bin_columns(row[None])[0], codes)
+        np.testing.assert_array_equal(bin_columns(row[None]).codes[0], codes)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """The built-in source of importances: screens, searches and XGBoost, in order.
 
 Each step is a test, and gets a fixed share of the error rate. The shares add up to 1.
+docs/method.md describes the steps.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -11,10 +12,12 @@ from math import log
 import numpy as np
 
 from gpuboruta.backend.arrays import Array, chunks
-from gpuboruta.boruta import clocks, exact_values, near_copies
+from gpuboruta.boruta import clocks
 from gpuboruta.boruta.boosted import CrossFitted, TreeParams
 from gpuboruta.boruta.evidence import Evidence
+from gpuboruta.boruta.exact_values import N_FOLDS, columns_to_test, search_exact_values
 from gpuboruta.boruta.model_importance import ModelImportance, model_importances
+from gpuboruta.boruta.near_copies import sample_rows, search_differences
 from gpuboruta.boruta.pairs import can_afford_pairs, search_pairs
 from gpuboruta.boruta.partners import PartnerSearch
 from gpuboruta.boruta.predictors import Predictors, regression_terms
@@ -23,20 +26,23 @@ from gpuboruta.boruta.screen import Detail, Screened, screen
 from gpuboruta.data.binning import bin_columns
 from gpuboruta.data.contrasts import Shapes
 from gpuboruta.data.study import Study
-from gpuboruta.data.tiles import CodedTable, Tile
+from gpuboruta.data.tiles import CodedTable, Tile, Trait
 from gpuboruta.null import outputs
 from gpuboruta.null.model import NullModel, Trial
 
 ALONE_SHARE = 0.5
 # With each set of predictors in turn: the screen of what they leave, and that for partners.
 RESIDUAL_SHARES, PARTNER_SHARES = (0.2, 0.03, 0.01), (0.08, 0.015, 0.005)
-EXACT_VALUE_SHARE = PAIR_SHARE = DIFFERENCE_SHARE = MODEL_SHARE = 0.04
+# Exact values and differences each get these: against y, and against what the predictors leave.
+DERIVED_SHARES = (0.03, 0.01)
+PAIR_SHARE = MODEL_SHARE = 0.04
 # Of a screen's share, where y has such outputs. The main ones have the rest.
 SPREAD_SHARE, FURTHER_SHARE = 0.1, 0.25
 
 MOST_TARGET_CELLS = 2**26  # outputs x draws x rows in one pass: 256 MB
 MOST_FAMILY_OUTPUTS = 512
 MOST_DETAILED_OUTPUTS = 8  # A larger family meets only trends and curves, at a seventh of the cost.
+DOMINATED_SHARE = 0.5  # Predictors that leave less of y's variance can hide fine effects.
 LEAST_NEW_SHARE = 0.1  # of the residual's variance, for new predictors to earn another screen
 MODEL_COLUMNS, UNSCREENED_MODEL_COLUMNS = 64, 2**11
 
@@ -73,8 +79,11 @@ class Engine:
     def run(self) -> None:
         sample, is_clock = self._screen_alone()
         trial = self.null.trial(flipped=True)
-        self._search_exact_values(trial)
-        self._search_differences(trial, sample)
+        self._search_derived(trial, sample, DERIVED_SHARES[0])
+        self._recruit()
+        if (self._linear.unexplained() < DOMINATED_SHARE * self.null.unexplained()).any():
+            self._linear = self._linear.given(self._predictors.exact_terms(self._table))
+            self._search_derived(self._linear.trial(flipped=True), sample, DERIVED_SHARES[1])
         self._search_pairs()
         self._screen_beside_predictors()
         self._boost(trial)
@@ -133,31 +142,26 @@ class Engine:
             self.evidence.add([Screened(*tile[fields]) for tile in tiles], test.share)
         return [tile[len(tests) * n_fields :] for tile in tiles]
 
-    def _search_exact_values(self, trial: Trial) -> None:
-        bar = self.evidence.plain_bar - log(EXACT_VALUE_SHARE)
-        is_slow = self.evidence.is_slow
+    def _search_derived(self, trial: Trial, sample: np.ndarray, share: float) -> None:
+        """Test what the codes blur: exact values, and the differences of near-copies."""
+        table, evidence = self._table, self.evidence
+        bar, is_open = evidence.plain_bar - log(share), ~evidence.is_plain
+        # A plain category is encoded too at first, to make a better predictor than its codes.
+        is_open |= table.has(Trait.CATEGORY) & (not len(self._predictors))
         # In random folds, a slow column's values would only tell the time, and so a slow y.
-        for is_included, rng in ((~is_slow, self._rng), (is_slow, None)):
-            if len(columns := exact_values.columns_to_test(self._table, is_included)):
-                folds = self.null.folds(exact_values.N_FOLDS, rng)
-                found = exact_values.search_exact_values(self._table, columns, trial, folds, bar)
-                self.evidence.add_derived(found, EXACT_VALUE_SHARE)
-
-    def _search_differences(self, trial: Trial, sample: np.ndarray) -> None:
-        if self._options.has_genotypes:
-            return
-        bar = self.evidence.plain_bar - log(DIFFERENCE_SHARE)
-        found = near_copies.search_differences(
-            self._table, sample, trial, self.evidence.is_plain, bar
-        )
-        self.evidence.add_derived(found, DIFFERENCE_SHARE)
+        for is_included, rng in ((~evidence.is_slow, self._rng), (evidence.is_slow, None)):
+            if len(columns := columns_to_test(table, is_open & is_included)):
+                folds = self.null.folds(N_FOLDS, rng)
+                evidence.add_derived(search_exact_values(table, columns, trial, folds, bar), share)
+        if not self._options.has_genotypes:
+            found = search_differences(table, sample, trial, evidence.is_plain, bar)
+            evidence.add_derived(found, share)
 
     def _search_pairs(self) -> None:
         table, n_outputs = self._table, len(self.null.values)
         is_affordable = can_afford_pairs(table, n_outputs, table.workers.device)
         self.searched_pairs = is_affordable or self._options.pairs == "all"
         if self.searched_pairs:
-            self._recruit()
             tester = ProductTester.of(table, self.null, self._linear, self.evidence, PAIR_SHARE)
             self.evidence.add_derived(search_pairs(tester), PAIR_SHARE)
 
@@ -192,10 +196,9 @@ class Engine:
 
     def _with_trees(self) -> NullModel:
         """The null model given the predictors, and given what trees add to their linear fit."""
+        # Trees would read the time off a slow predictor, and fit y's drift.
         if (self.evidence.is_slow & self.evidence.is_plain).any():
-            return (
-                self._linear
-            )  # Trees would read the time off a slow predictor, and fit y's drift.
+            return self._linear
         codes = self._table.workers.device.put(self._predictors.tile.codes)
         return self._linear.given(self._cross_fitted(codes, self._linear.trial()).predictions())
 
@@ -209,9 +212,8 @@ class Engine:
         best_first = np.argsort(-self.evidence.real, kind="stable")
         leaders, others = best_first[:MODEL_COLUMNS], best_first[MODEL_COLUMNS:]
         parts = chunks(len(others), UNSCREENED_MODEL_COLUMNS) if not self._options.screen else []
-        is_judged = (
-            ~self.evidence.is_slow
-        )  # Held-out rows cannot judge a column that tells the time.
+        # Held-out rows cannot judge a column that tells the time.
+        is_judged = ~self.evidence.is_slow
         for part in parts or [slice(0)]:
             columns = np.sort(np.r_[leaders, others[part]])
             codes = [table.take(columns).codes]
@@ -233,4 +235,4 @@ def _screen_tile(tests: Sequence[Test], also: Callable[[Shapes], tuple], tile: T
 def _glance(n_columns: int, is_series: bool, columns: Shapes) -> tuple[np.ndarray, np.ndarray]:
     tile = columns.tile
     is_clock = clocks.find_clocks(tile) if is_series else np.zeros(len(tile.codes), bool)
-    return near_copies.sample_rows(tile, n_columns), is_clock
+    return sample_rows(tile, n_columns), is_clock

@@ -8,22 +8,26 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from gpuboruta.backend.arrays import to_host
+from gpuboruta.backend.device import CPU
 from gpuboruta.boruta.evidence import Evidence
 from gpuboruta.data.contrasts import Shapes, trends
 from gpuboruta.data.tiles import CodedTable, Tile
+from gpuboruta.null.outputs import normal_scores
 
 MOST_CANDIDATES = 256
 MOST_NEW_PREDICTORS = 48
 ROWS_A_PREDICTOR = 10  # the usual rule of thumb against overfitting a regression
 LEAST_NEW_VARIANCE = 0.1  # A candidate is a near-copy if the predictors leave less of it.
 MOST_COMPARED_ROWS = 2**12  # These give a correlation to 0.02.
+MOST_EXACT_PREDICTORS = 4
 LEAST_CURVE_GAIN = 8  # A chi-square that chance gives one curve in 200.
 
 
 @dataclass
 class Predictors:
     tile: Tile  # on the host; real columns and derived ones
-    considered: set[int] = field(default_factory=set)  # derived columns count from -1 down
+    columns: list[int] = field(default_factory=list)  # Derived ones count from -1 down.
+    considered: set[int] = field(default_factory=set)
 
     @classmethod
     def none(cls, n_rows: int) -> "Predictors":
@@ -35,11 +39,12 @@ class Predictors:
     def recruit(self, table: CodedTable, evidence: Evidence) -> int:
         """Add the columns that have become plain, and return how many."""
         room = min(MOST_NEW_PREDICTORS, max(table.n_rows // ROWS_A_PREDICTOR, 1) - len(self))
-        candidates, strengths = self._candidates(table, evidence)
+        candidates, numbers, strengths = self._candidates(table, evidence)
         if not len(strengths) or room <= 0:
             return 0
         everyone = Tile.join([self.tile, candidates])
         chosen = _least_redundant(everyone, len(self), strengths, evidence.plain_bar, room)
+        self.columns += [numbers[position - len(self)] for position in chosen]
         kept = np.r_[np.arange(len(self)), chosen].astype(int)
         self.tile = Tile(everyone.codes[kept], everyone.traits[kept])
         return len(chosen)
@@ -47,22 +52,37 @@ class Predictors:
     def newest(self, count: int) -> Tile:
         return self.tile.pick(np.arange(len(self) - count, len(self)))
 
-    def _candidates(self, table: CodedTable, evidence: Evidence) -> tuple[Tile, np.ndarray]:
+    def exact_terms(self, table: CodedTable) -> np.ndarray:
+        """Terms x rows: the normal scores of the leading real ones, without the codes' rounding."""
+        columns = np.sort([j for j in self.columns if j >= 0][:MOST_EXACT_PREDICTORS]).astype(int)
+        terms = np.zeros((len(columns), table.n_rows), np.float32)
+        for term, column in zip(terms, columns, strict=True):
+            numbers = table.values(column[None], CPU).numbers[0]
+            is_known = ~np.isnan(numbers)
+            term[is_known] = normal_scores(numbers[is_known])
+        return terms
+
+    def _candidates(
+        self, table: CodedTable, evidence: Evidence
+    ) -> tuple[Tile, list[int], np.ndarray]:
+        """The plain columns not yet considered: their codes, their numbers and their evidence."""
         real, bar = evidence.real, evidence.plain_bar
         plain = np.flatnonzero(real > bar)
         plain = plain[~np.isin(plain, list(self.considered))]
         self.considered.update(plain.tolist())
         columns = np.sort(plain[np.argsort(-real[plain])][:MOST_CANDIDATES])
         strengths, tiles = real[columns].tolist(), [self.tile.pick(np.empty(0, int))]
+        numbers = columns.tolist()
         if len(columns):
             taken = table.take(columns)
             tiles.append(Tile(to_host(taken.codes), taken.traits))
         for number, (strength, codes) in enumerate(evidence.derived):
             if strength > bar and -1 - number not in self.considered:
                 self.considered.add(-1 - number)
+                numbers.append(-1 - number)
                 strengths.append(strength)
                 tiles.append(Tile(codes[None], np.zeros(1, np.uint8)))
-        return Tile.join(tiles), np.array(strengths)
+        return Tile.join(tiles), numbers, np.array(strengths)
 
 
 def regression_terms(predictors: Tile, target: np.ndarray) -> np.ndarray:
