@@ -245,7 +245,7 @@ def test_the_demo_needs_no_optional_library(tmp_path):
     code = f"""
 import sys
 from importlib.machinery import PathFinder
-optional = "pyarrow polars dask distributed anndata h5py bed_reader openpyxl"
+optional = "polars dask distributed anndata h5py bed_reader python_calamine"
 find = PathFinder.find_spec
 PathFinder.find_spec = lambda name, *more: None if name in optional.split() else find(name, *more)
 from gpuboruta.cli import main

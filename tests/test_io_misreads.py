@@ -83,11 +83,6 @@ def test_a_filtered_frames_index_does_not_hide_its_ids():
     assert load_dataset(path, "y").X.names == ["dose"]
 
 
-def test_numbers_stored_as_text_are_named():
-    path = saved(TABLE.assign(level=["1.5", "2", "failed"] * 4, site="North"), "parquet")
-    assert ["'level' as text" in note for note in load_dataset(path, "y").notes] == [True]
-
-
 def test_one_genotype_against_the_rest():
     path = saved(TABLE.assign(y=["AA", "Aa", "aa"] * 4))
     assert load_dataset(path, "y=Aa").y.tolist() == [0, 1, 0] * 4
@@ -104,10 +99,10 @@ def test_labels_in_the_last_rows_are_no_summary(last):
     assert len(read_table(saved(pd.DataFrame({"label": last, "n": range(3)})))) == 3
 
 
-def test_a_named_encoding_skips_the_mark_and_covers_both_files():
+def test_a_named_encoding_skips_the_mark():
     TABLE.assign(sample=IDS).to_csv("data.csv", index=False, encoding="utf-8-sig", quoting=1)
     assert read_table("data.csv", encoding="utf-8").columns[0] == "dose"
-    with pytest.raises(InputError, match="sample sheet alike"):
+    with pytest.raises(InputError, match="not ascii text"):
         read_table("data.csv", encoding="ascii")
 
 

@@ -113,8 +113,10 @@ def test_the_target_may_be_a_row_of_the_matrix(load, matrix, sheet):
 def test_numbered_probes_are_not_taken_for_numbered_samples(load):
     values = np.random.default_rng(0).normal(size=(100, 12))
     probes = pd.DataFrame(values, pd.RangeIndex(1, 101, name="id"), range(1, 13))
-    data = load(probes, pd.DataFrame({"id": range(1, 13), "y": range(12)}), "y")
-    assert data.X.shape == (12, 100)
+    sheet = pd.DataFrame({"id": range(1, 13), "y": range(12)})
+    with pytest.raises(InputError, match=r"rows or in the columns.*--orientation"):
+        load(probes, sheet, "y")
+    assert load(probes, sheet, "y", orientation="samples-in-columns").X.shape == (12, 100)
 
 
 def test_a_column_with_a_role_is_no_feature(load, matrix, sheet):
@@ -216,7 +218,7 @@ def test_faulty_options(load, matrix, sheet, options, message):
 
 @pytest.mark.parametrize(
     ("name", "message"),
-    [("absent.csv", "no file"), ("a.vcf.gz", "make-bed"), ("a.xls", "xlsx"), ("", "folder")],
+    [("absent.csv", "no file"), ("a.vcf.gz", "make-bed"), ("a.numbers", "xlsx"), ("", "folder")],
 )
 def test_files_that_cannot_be_used(tmp_path, name, message):
     with pytest.raises(InputError, match=message):

@@ -259,10 +259,9 @@ def test_excel(tmp_path):
     book = pytest.importorskip("openpyxl").Workbook()
     book.active.append(["Read me first"])
     page = book.create_sheet("Results")
-    rows = [["id", "dose", "site", "y"], [12, 1.5, "North", 1], ["NA", None, "South", 0], []]
+    rows = [["id", "dose", "site", "y"], ["0012", 1.5, "North", 1], ["NA", None, "South", 0], []]
     for row in [["Trial"], [], *rows, ["SEPT2", "-2.25", "North", 1], [7, 1200, "South", 0]]:
         page.append([None, *row])
-    page["B4"].number_format = "0000"
     book.save(path := tmp_path / "book.xlsx")
     assert_clean(load_dataset(path, "y"))
 
@@ -278,15 +277,15 @@ def test_excel(tmp_path):
 def test_text_needs_no_optional_library(save):
     script = (
         "import sys; sys.modules.update(dict.fromkeys("
-        "['pyarrow', 'anndata', 'h5py', 'bed_reader', 'openpyxl', 'sklearn', 'xgboost']));"
+        "['anndata', 'h5py', 'bed_reader', 'python_calamine', 'sklearn', 'xgboost']));"
         "from gpuboruta.io import *; print(load_dataset(sys.argv[1], 'y').X.shape);"
-        "read_parquet(sys.argv[1])"
+        "read_h5ad(sys.argv[1])"
     )
     run = subprocess.run(
         [sys.executable, "-c", script, save(CLEAN)], capture_output=True, text=True
     )
     assert run.stdout.strip() == "(4, 2)"
-    assert "pip install pyarrow" in run.stderr
+    assert "pip install anndata" in run.stderr
 
 
 def test_real_tables(data_folder):

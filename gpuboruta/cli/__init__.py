@@ -8,7 +8,7 @@ import sys
 import threading
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import import_module
 
 from gpuboruta.cli.arguments import parse
@@ -26,7 +26,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             sys.stdout.flush()
             return status
     except KeyboardInterrupt:
-        say("\ngpuboruta: interrupted.")
+        with suppress(OSError):  # After a hang-up there is no terminal to tell.
+            say("\ngpuboruta: interrupted.")
         return INTERRUPTED
     except BrokenPipeError:  # As after `| head`. Python would complain again as it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -40,18 +41,32 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 @contextmanager
 def _as_a_program() -> Iterator[None]:
-    """Warnings without source lines, any name printable, and `kill` as tidy as Ctrl-C."""
+    """Warnings without source lines, any name printable, and a signal as tidy as Ctrl-C."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    catches_signals = threading.current_thread() is threading.main_thread()
-    before = catches_signals and signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with _stopping_on_signals(), warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_, **__: say(f"Warning: {message}")
+        yield
+
+
+@contextmanager
+def _stopping_on_signals() -> Iterator[None]:
+    """A signal that was ignored, as SIGHUP is under `nohup`, stays so."""
+    is_main = threading.current_thread() is threading.main_thread()
+    known = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    caught = [number for number in known if is_main and signal.getsignal(number) != signal.SIG_IGN]
+
+    def stop(*_: object) -> None:
+        for number in caught:  # A closing terminal sends a second, which would cut the clean-up.
+            signal.signal(number, signal.SIG_IGN)
+        raise KeyboardInterrupt
+
+    before = {number: signal.signal(number, stop) for number in caught}
     try:
-        with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: say(f"Warning: {message}")
-            yield
+        yield
     finally:
-        if catches_signals:
-            signal.signal(signal.SIGTERM, before)
+        for number, handler in before.items():
+            signal.signal(number, handler)
 
 
 def _is_explained(error: Exception) -> bool:

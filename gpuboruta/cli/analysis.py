@@ -103,7 +103,8 @@ class Analysis:
             self.files.write_results(run, out, self.args.overwrite)
         for caution in wording.cautions(run):
             console.say(f"Warning: {caution}")
-        print(f"{console.printable(wording.verdict(run))}.\n{wording.basis(run)}\n")
+        print(f"{console.printable(wording.verdict(run))}.\n{wording.basis(run)}")
+        print(f"{console.printable(wording.outcome(run))}\n")
         console.print_leaders(run.table, run.counts["confirmed"] + run.counts["tentative"])
         if out is not None:
             print(f"\nReport: {out / 'report.html'}")
@@ -111,9 +112,9 @@ class Analysis:
 
 @contextmanager
 def _optional(run: Run, outcome: str) -> Iterator[None]:
-    """A step that the data is too small for must not cost the selection before it."""
+    """A step that the data is too small or too large for must not cost the selection before it."""
     try:
         yield
-    except ValueError as refusal:
-        run.notes.append(f"{outcome}. {refusal}")
+    except (ValueError, MemoryError, ConnectionError) as refusal:
+        run.notes.append(f"{outcome}. {str(refusal) or 'The memory ran out.'}")
         console.say(run.notes[-1])

@@ -90,15 +90,21 @@ def _add_inputs(parser: argparse.ArgumentParser) -> None:
     add("--weights", **column, help="relative weights of the samples")
     add("--id-column", **column, help="the sample IDs")
     add("--ignore", **columns, help="columns to leave out")
+    add("--partial-join", action="store_true", help="let the sheet leave out most samples")
 
     add = parser.add_argument_group("reading").add_argument
     add("--categorical", **columns, help="columns to read as categories")
     words: dict[str, Any] = {"metavar": "WORD", "nargs": "+", "action": "extend", "default": []}
     add("--na-values", **words, help="more spellings of a blank cell")
+    add("--real-values", **words, help="outcomes, such as 999, that are no code for a blank")
     add("--sheet", metavar="NAME", help="the worksheet of an Excel file")
     add("--layer", metavar="NAME", help="the layer of an .h5ad file, or raw, in place of X")
     add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark: . or ,")
-    add("--encoding", metavar="NAME", help="of a text file, such as cp1252")
+    add("--encoding", metavar="NAME", help="of DATA if not UTF-8, such as cp1252")
+    add("--samples-encoding", metavar="NAME", help="of the sample sheet if not UTF-8")
+    add("--header-line", metavar="N", type=_at_least(1), help="the line of DATA's header")
+    add("--unnamed-column", choices=["first", "last"], help="where the header is one name short")
+    add("--orientation", choices=["samples-in-rows", "samples-in-columns"], help="of DATA")
 
 
 def _add_method(parser: argparse.ArgumentParser) -> None:

@@ -15,8 +15,7 @@ from gpuboruta import __version__
 CUPY_BUILDS = ("cupy", "cupy-cuda11x", "cupy-cuda12x", "cupy-cuda13x")
 XGBOOST_BUILDS = ("xgboost", "xgboost-cpu", "xgboost-cu12")
 OPTIONAL = {
-    "pyarrow": "Parquet",
-    "openpyxl": "Excel",
+    "python-calamine": "Excel",
     "anndata": ".h5ad",
     "bed-reader": "PLINK",
     "distributed": "--scheduler",

@@ -1,5 +1,6 @@
 """`gpuboruta select`: refuse what can be refused at once, then read, select and write."""
 
+import warnings
 from argparse import Namespace
 from contextlib import ExitStack
 
@@ -10,6 +11,8 @@ from gpuboruta.report.folder import check_folder
 READING = (
     *("target", "samples", "time", "event", "covariates", "groups", "weights", "id_column"),
     *("ignore", "categorical", "na_values", "sheet", "layer", "decimal", "encoding"),
+    *("samples_encoding", "header_line", "unnamed_column", "orientation", "partial_join"),
+    *("real_values", "task"),
 )
 
 
@@ -20,7 +23,7 @@ def run(args: Namespace) -> int:
     from gpuboruta.backend.device import resolve_device
     from gpuboruta.backend.scheduler import connected
     from gpuboruta.cli.analysis import Analysis
-    from gpuboruta.io import load_dataset
+    from gpuboruta.io import InputWarning, load_dataset
 
     resolve_device(args.device)
     analysis = Analysis(args)
@@ -28,7 +31,11 @@ def run(args: Namespace) -> int:
         if args.scheduler is not None:
             n_workers = stack.enter_context(connected(args.scheduler))
             analysis.progress(f"Connected to {args.scheduler}, with {n_workers} worker(s)")
-        with analysis.stage("read", f"Reading {args.data}"):
+        # The results repeat its warnings, where they will be seen.
+        with (
+            analysis.stage("read", f"Reading {args.data}"),
+            warnings.catch_warnings(action="ignore", category=InputWarning),
+        ):
             dataset = load_dataset(args.data, **{name: getattr(args, name) for name in READING})
         for note in dataset.notes:
             say(note)

@@ -1,7 +1,7 @@
 """The columns of any in-memory table as numbers: one row a column, NaN for a blank."""
 
-import re
-from collections.abc import Iterator, Sized
+from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
@@ -12,11 +12,11 @@ from scipy import sparse
 from gpuboruta.backend.arrays import Array, row_chunks
 from gpuboruta.backend.device import Device
 from gpuboruta.data.containers import Table, is_frame, select_columns
+from gpuboruta.data.text.cells import FRAME_REMEDIES, Labels, Origin, TextColumn
 
-SAMPLED_CELLS = 200
 _NUMBER_OBJECTS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
-_DECIMAL = re.compile(r"\s*[-+]?\d*\.\d+(e[-+]?\d+)?\s*", re.IGNORECASE)
 _DATE_OBJECTS = {"date", "datetime", "datetime64"}
+_TEXT_OBJECTS = {"string", "mixed", "mixed-integer"}
 
 
 class Values(NamedTuple):
@@ -25,21 +25,27 @@ class Values(NamedTuple):
     is_category: np.ndarray
 
 
-def column_values(X: Table, device: Device) -> Values:
-    """Dates and durations count in microseconds. Huge integers may move to another origin."""
+def column_values(X: Table, device: Device, *, strays_are_blank: bool = False) -> Values:
+    """Dates and durations count in microseconds. Huge integers may move to another origin.
+
+    Text is read as in a file, so a stray word among numbers is an error unless it is to be blank.
+    """
     if sparse.issparse(X):
         X = X.toarray(order="F")
+    elif nw.dependencies.is_cudf_dataframe(X):
+        X = X.to_arrow(preserve_index=False)  # Up to 25.08, its `to_numpy` refuses nulls.
     elif not is_frame(X) and X.dtype.kind in "OUSTmM":
         X = pd.DataFrame(X)
     if is_frame(X):
-        numbers, is_category = _frame_values(X)
+        origin = Origin(remedies=FRAME_REMEDIES, has_types=True, strays_are_blank=strays_are_blank)
+        numbers, is_category = _frame_values(X, origin)
         return Values(device.put(numbers), is_category)
     if X.dtype.kind == "c":
         raise ValueError("Complex data not supported. Pass real and imaginary parts as columns.")
     return Values(_as_floats(device.put(X).T, device.xp), np.zeros(X.shape[1], bool))
 
 
-def _frame_values(X: Table) -> Values:
+def _frame_values(X: Table, origin: Origin) -> Values:
     parts: list[tuple[Any, np.ndarray]] = []
     is_category, left = np.zeros(X.shape[1], bool), np.ones(X.shape[1], bool)
     for columns in _plain_groups(X):
@@ -51,8 +57,9 @@ def _frame_values(X: Table) -> Values:
         left[columns] = False
     if left.any():
         others = select_columns(X, np.flatnonzero(left))
-        for column, converted in zip(np.flatnonzero(left), _each_column(others), strict=True):
-            numbers, is_category[column] = converted
+        converted = _each_column(others, origin)
+        for column, (numbers, is_labels) in zip(np.flatnonzero(left), converted, strict=True):
+            is_category[column] = is_labels
             parts.append((column, numbers))
     if len(parts) == 1 and not left.any():
         return Values(parts[0][1], is_category)
@@ -72,17 +79,22 @@ def _plain_groups(X: Table) -> list[np.ndarray]:
     return [np.flatnonzero(np.array(dtypes) == dtype) for dtype in set(dtypes) - {""}]
 
 
-def _each_column(X: Table) -> Iterator[tuple[np.ndarray, bool]]:
+def _each_column(X: Table, origin: Origin) -> Iterator[tuple[np.ndarray, bool]]:
     """Each column's numbers, and whether it is a category."""
     if not isinstance(X, pd.DataFrame):
-        yield from map(_series_values, nw.from_native(X, eager_only=True).iter_columns())
+        for column in nw.from_native(X, eager_only=True).iter_columns():
+            yield _series_values(column, origin)
         return
     for name, series in X.items():
         series = _typed(series)
-        if series.dtype.kind == "O" and not isinstance(series.dtype, pd.ArrowDtype):
-            yield _level_numbers(series, name), True
+        if series.dtype.kind != "O" or isinstance(series.dtype, pd.ArrowDtype):
+            yield _series_values(nw.from_native(series, series_only=True), origin)
+        elif isinstance(series.dtype, pd.CategoricalDtype):
+            yield _level_numbers(series.array.codes, name), True
+        elif _is_text(series):
+            yield _text_values(series.to_numpy(), name, origin)
         else:
-            yield _series_values(nw.from_native(series, series_only=True))
+            yield _level_numbers(series, name), True
 
 
 def _as_floats(columns: Array, xp: Any) -> Array:
@@ -103,24 +115,24 @@ def _from_origin(integers: Array, xp: Any) -> Array:
     return integers - xp.where((low > 2**52) | (high.astype(float) < -(2**52)), low, 0 * low)
 
 
-def _series_values(series: nw.Series) -> tuple[np.ndarray, bool]:
+def _series_values(series: nw.Series, origin: Origin) -> tuple[np.ndarray, bool]:
     dtype = series.dtype
+    if dtype == nw.String:
+        return _text_values(series.to_numpy(), series.name, origin)
+    if dtype in (nw.Categorical, nw.Enum):
+        return _level_numbers(series.cast(nw.String).to_numpy(), series.name), True
     if dtype in (nw.Date, nw.Datetime):
         series = series.dt.timestamp("us")
     elif dtype == nw.Duration("ns"):
-        return _series_values(series.dt.total_nanoseconds())[0] / 1000, False
+        return _series_values(series.dt.total_nanoseconds(), origin)[0] / 1000, False
     elif dtype == nw.Duration:
         series = series.dt.total_microseconds()
     elif dtype == nw.Time:
         series = series.cast(nw.Int64)
-    elif dtype == nw.String and _spells_numbers(series[_sample(series)].to_list()):
-        return pd.to_numeric(series.to_numpy(), errors="coerce").astype(float), False
     elif dtype.is_nested():
         raise TypeError(f"Column {series.name!r} holds {dtype} values. Expand it or drop it.")
     elif not (dtype.is_numeric() or dtype == nw.Boolean):
-        is_text = dtype in (nw.String, nw.Categorical, nw.Enum)
-        labels = series.cast(nw.String).rank("dense") if is_text else series
-        return _level_numbers(labels.to_numpy(), series.name), True
+        return _level_numbers(series.to_numpy(), series.name), True
     if series.dtype in (nw.Int64, nw.UInt64) and series.null_count() < len(series):
         numbers = np.full(len(series), np.nan)
         numbers[~series.is_null().to_numpy()] = _from_origin(series.drop_nulls().to_numpy(), np)
@@ -128,6 +140,22 @@ def _series_values(series: nw.Series) -> tuple[np.ndarray, bool]:
     if series.dtype != nw.Float32:
         series = series.cast(nw.Float64)
     return series.to_numpy(), False
+
+
+def _is_text(series: pd.Series) -> bool:
+    content = pd.api.types.infer_dtype(series)
+    if content == "string":
+        return True
+    return content in _TEXT_OBJECTS and all(map(pd.api.types.is_scalar, series))
+
+
+def _text_values(cells: np.ndarray, name: object, origin: Origin) -> tuple[np.ndarray, bool]:
+    values = TextColumn.of(cells, str(name), origin).typed([])
+    if isinstance(values, Labels):
+        return _level_numbers(values.codes, name), True
+    if values.dtype.kind == "M":
+        return np.where(np.isnat(values), np.nan, values.astype(np.int64)), False
+    return values, False
 
 
 def _typed(series: pd.Series) -> pd.Series:
@@ -151,21 +179,7 @@ def _typed(series: pd.Series) -> pd.Series:
         return pd.to_datetime(series, utc=True) if zoned else series.astype("datetime64[us]")
     if content in ("time", "timedelta"):
         return pd.to_timedelta(series.map(str, na_action="ignore") if content == "time" else series)
-    is_text = content is not None or isinstance(dtype, pd.StringDtype)
-    if is_text and _spells_numbers(series.array[_sample(series)].tolist()):
-        return pd.to_numeric(series, errors="coerce").astype(float)
     return series
-
-
-def _sample(series: Sized) -> np.ndarray:
-    return np.arange(0, len(series), max(1, len(series) // SAMPLED_CELLS))
-
-
-def _spells_numbers(cells: list[Any]) -> bool:
-    """Whether text is many distinct decimals. A stray word must not turn those into an ID."""
-    distinct = set(map(str, cells))
-    n_decimals = sum(_DECIMAL.fullmatch(cell) is not None for cell in distinct)
-    return n_decimals > max(15, len(distinct) / 2) and all(map(pd.api.types.is_scalar, cells))
 
 
 def _level_numbers(labels: Any, name: object) -> np.ndarray:
@@ -177,6 +191,11 @@ def _level_numbers(labels: Any, name: object) -> np.ndarray:
             f"Each argument must be a string or a number, but column {name!r} holds an "
             f"{error}. Expand it or drop it."
         ) from None
-    # In order of appearance they would tell the row, and with it y in a sorted table.
-    mixed = np.random.default_rng([len(found), 5, 7]).permutation(len(found))
-    return mixed.astype(np.float32 if len(found) < 2**24 else float)[levels]
+    return _mixed_numbers(len(found))[levels]
+
+
+@lru_cache(maxsize=16)  # Seeding a generator costs more than the rest of a short column.
+def _mixed_numbers(n_levels: int) -> np.ndarray:
+    """In order of appearance, levels would tell the row, and with it y in a sorted table."""
+    mixed = np.random.default_rng([n_levels, 5, 7]).permutation(n_levels)
+    return mixed.astype(np.float32 if n_levels < 2**24 else float)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from gpuboruta.io.errors import InputError
+from gpuboruta.errors import InputError
 
 BLOCK_VALUES = 2**23
 SPARSE_PARTS = ("data", "indices", "indptr")
@@ -64,7 +64,7 @@ class ColumnCopy:
         except OSError as error:
             raise InputError(
                 f"{path.name} could not be copied by columns to {tempfile.gettempdir()} ({error}). "
-                "Check that it is whole, and set TMPDIR to a folder with room for it uncompressed."
+                "Set TMPDIR to a folder with room for it uncompressed."
             ) from error
 
     def read(self, columns: np.ndarray) -> Any:

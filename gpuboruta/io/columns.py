@@ -1,21 +1,18 @@
-"""Looking up the columns that a user names, and reading them as outcomes, labels or amounts."""
+"""Looking up the columns that a user names, and reading them in the order of the samples."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
-from gpuboruta.io.cells import TextColumn, describe_merge
-from gpuboruta.io.errors import InputError, examples, option
-from gpuboruta.io.labels import find_variants, label_key
+from gpuboruta.data.text.numbers import BLANK_LABELS, is_number
+from gpuboruta.errors import InputError, examples, option
 from gpuboruta.io.names import suggest
-from gpuboruta.io.numbers import BLANK_LABELS, Spelling
-from gpuboruta.io.plink import decode_cases, is_case_control
-from gpuboruta.io.tables import FileTable, as_text
+from gpuboruta.io.tables import FileTable
 
 _NO_LABELS = BLANK_LABELS | {"?", "#ref!", "#value!", "#div/0!", "#name?", "#num!", "#null!"}
+_MAY_BE_LABELS = ("na", "n/a", "nan", "null")  # North America, sodium, a null allele
 
 
 @dataclass(frozen=True)
@@ -36,6 +33,9 @@ class Columns:
     notes: list[str]
     plink_coded: Collection[FileTable] = ()  # -9 is missing, and cases are 2
     categorical: Collection[Column] = ()
+    task: str = "auto"
+    real_values: Collection[float] = ()  # that only look like codes for a blank
+    warnings: list[str] = field(default_factory=list)
 
     def search(self, name: str) -> Column | None:
         for exact in (True, False):
@@ -60,114 +60,51 @@ class Columns:
         column, _, labels = name.partition("=")
         return self.find(column.strip(), role), labels.split("|")
 
-    def read(self, column: Column, *, as_labels: bool = False) -> pd.Series:
-        """Numbers, dates or a category, in which NA and the like are blanks."""
+    def place(self, column: Column, sample: int) -> str:
+        return column.table.place(self.rows[column.table][sample], column.position)
+
+    def read(
+        self,
+        column: Column,
+        *,
+        as_labels: bool = False,
+        named: Collection[str] = (),
+        is_required: bool = False,
+    ) -> pd.Series:
+        """Numbers, dates or a category.
+
+        `named` are labels that the user has typed. Blanks in a required column cost their samples.
+        """
         as_labels = as_labels or column in self.categorical
         values = column.table.values(column.position, categorical=as_labels)
-        if values.dtype.kind == "O" and not isinstance(values.dtype, pd.CategoricalDtype):
-            place = partial(column.table.place, column=column.position)
-            text = TextColumn(as_text(values), column.name, Spelling(usual_decimal="."), place)
-            values = pd.Series(text.typed(self.notes))
         values = values.take(self.rows[column.table]).reset_index(drop=True).rename(column.name)
-        is_plink = column.table in self.plink_coded
         if isinstance(values.dtype, pd.CategoricalDtype):
-            blanks = _NO_LABELS | {"-9"} if is_plink else _NO_LABELS
-            unused = [v for v in values.cat.categories if str(v).strip().lower() in blanks]
-            return values.cat.remove_categories(unused).cat.remove_unused_categories()
+            return self._without_blank_labels(column, values, named, is_required)
         if values.dtype.kind in "biuf":
             values = values.astype(float)
-        if is_plink and (values == -9).any():
+        if column.table in self.plink_coded and (values == -9).any():
             self.notes.append(f"Read -9 in {column.name!r} as missing, as PLINK does.")
             return values.where(values != -9)
         return values
 
-    def outcome(self, column: Column, labels: list[str], role: str) -> pd.Series:
-        """A target or an event. With `labels`, 1 for those and 0 for the rest."""
-        values = self.read(column, as_labels=bool(labels))
-        if labels:
-            return self._indicate(
-                self._without_unknown_status(column, values, labels), labels, role
-            )
-        if isinstance(values.dtype, pd.CategoricalDtype):
-            return values if column in self.categorical else self._merge_classes(values)
-        if column.table in self.plink_coded and is_case_control(values):
-            self.notes.append(
-                f"Read {column.name!r} in PLINK's coding: 2 is a case, 1 a control and 0 missing."
-            )
-            return decode_cases(values)
-        return values
-
-    def _without_unknown_status(
-        self, column: Column, values: pd.Series, labels: list[str]
+    def _without_blank_labels(
+        self, column: Column, values: pd.Series, named: Collection[str], is_required: bool
     ) -> pd.Series:
-        """PLINK's 0 is no control, unless the user treats it as a class."""
-        if column.table not in self.plink_coded or column in self.categorical or "0" in labels:
-            return values
-        numbers = pd.to_numeric(pd.Series(as_text(values)), errors="coerce")
-        if numbers.count() < values.count() or not is_case_control(numbers) or numbers.all():
-            return values
-        self.notes.append(f"Read 0 in {column.name!r} as missing, as PLINK does.")
-        return values.where(numbers != 0).cat.remove_unused_categories()
-
-    def _merge_classes(self, values: pd.Series) -> pd.Series:
-        counts = values.value_counts(sort=False)
-        variants = find_variants(list(map(str, counts.index)), counts.to_numpy())
-        if variants.in_doubt:
-            raise InputError(
-                f"The classes {examples(variants.in_doubt)} of {values.name!r} differ only in "
-                "letter case or leading zeros. Spell them alike, or name the column in "
-                f"{option('categorical')} to keep them apart."
-            )
-        if not variants.merged:
-            return values
-        self.notes.append(describe_merge(str(values.name), variants.merged))
-        return values.astype(object).replace(variants.merged).astype("category")
-
-    def _indicate(self, values: pd.Series, labels: list[str], role: str) -> pd.Series:
-        found = list(values.cat.categories)
-        words = list(map(str, found))
-        apart = set(find_variants(words, np.ones(len(words), int)).in_doubt)  # as AA and Aa are
-        keys, wanted = (
-            [(w,) if w in apart else label_key(w).removesuffix(".0") for w in spellings]
-            for spellings in (words, labels)
-        )
-        for label, key in zip(labels, wanted, strict=True):
-            if key not in keys:
-                raise InputError(
-                    f"{option(role)}: {values.name!r} has no value {label!r}. It holds "
-                    f"{examples(found, 15)}."
+        """NA and the like are blanks, unless the user says that they are among the labels."""
+        values = values.cat.remove_unused_categories()
+        words = {label: str(label).strip().lower() for label in values.cat.categories}
+        no_labels = _NO_LABELS | {"-9"} if column.table in self.plink_coded else _NO_LABELS
+        blanks = [
+            label for label, word in words.items() if word in no_labels and label not in named
+        ]
+        doubtful = [label for label in blanks if words[label] in _MAY_BE_LABELS]
+        if doubtful and not all(word in no_labels or is_number(word) for word in words.values()):
+            if column in self.categorical:
+                blanks = [label for label in blanks if label not in doubtful]
+            elif is_required:
+                self.warnings.append(
+                    f"Left out {values.isin(doubtful).sum():,} sample(s) with {examples(doubtful)} "
+                    f"in {column.name!r}, taken for a blank. If it is a label, name the column in "
+                    f"{option('categorical')}."
                 )
-        ones = [word for word, key in zip(found, keys, strict=True) if key in wanted]
-        zeros = [word for word, key in zip(found, keys, strict=True) if key not in wanted]
-        self.notes.append(
-            f"In {values.name!r}, read {examples(ones)} as 1 and {examples(zeros) or 'none'} as 0."
-        )
-        return values.isin(ones).astype(float).where(values.notna())
-
-    def event(self, column: Column, labels: list[str]) -> pd.Series:
-        values = self.outcome(column, labels, "event")
-        words = pd.Series(as_text(values), name=column.name)
-        codes = words.str.lower().map({"1": 1.0, "true": 1.0, "0": 0.0, "false": 0.0})
-        if (codes.isna() & values.notna()).any():
-            found = sorted(set(words) - {""})
-            choices = " or ".join(f"'{column.name}={word}'" for word in found[:3])
-            raise InputError(
-                f"{option('event')}: {column.name!r} holds {examples(found)}, not just 0 and 1. "
-                f"Say which marks the event, as in {choices}; the rest then count as censored."
-            )
-        return codes
-
-    def amount(self, column: Column, role: str) -> pd.Series:
-        """Times or weights."""
-        values = self.read(column)
-        numbers = values
-        if values.dtype.kind != "f":
-            numbers = pd.to_numeric(pd.Series(as_text(values)), errors="coerce").astype(float)
-        if len(bad := np.flatnonzero(values.notna() & ~numbers.between(0, np.inf, "left"))):
-            place = column.table.place(self.rows[column.table][bad[0]], column.position)
-            raise InputError(
-                f"{place}: {column.name!r} holds {str(values[bad[0]])!r}, but {option(role)} "
-                f"needs finite numbers of 0 or more. Correct it, or list it in "
-                f"{option('na_values')} to leave such samples out."
-            )
-        return numbers
+        return values.cat.remove_categories(blanks)

@@ -1,21 +1,35 @@
 """From a data file and a sample sheet to everything that `fit` takes."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+import warnings
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from gpuboruta.io import joins, plink
+from gpuboruta.data.text.numbers import Spelling, parse_number
+from gpuboruta.errors import N_EXAMPLES, InputError, InputWarning, examples, option
+from gpuboruta.io import plink
+from gpuboruta.io.access import PathArgument
 from gpuboruta.io.columns import Column, Columns
-from gpuboruta.io.errors import N_EXAMPLES, InputError, PathArgument, examples, option
-from gpuboruta.io.formats import DataFile, Opener
+from gpuboruta.io.formats import DataFile, open_file
+from gpuboruta.io.ids import family_key, pedigree_columns, row_ids
 from gpuboruta.io.names import as_names, loose
-from gpuboruta.io.numbers import Spelling
+from gpuboruta.io.options import FileOptions, check_choice
 from gpuboruta.io.roles import Roles
-from gpuboruta.io.samples import Samples, joined_samples, open_sheet, own_samples
+from gpuboruta.io.samples import (
+    SampleOptions,
+    Samples,
+    check_orientation,
+    joined_samples,
+    open_sheet,
+    own_samples,
+)
+from gpuboruta.io.sex import find_sex
+from gpuboruta.io.subjects import find_subjects
+from gpuboruta.io.tables import FileTable
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +47,7 @@ class Dataset:
     exclusions: dict[str, Any]  # for each cause, {"count": ..., "examples": [...]}
     notes: list[str]
     files: list[Path]
+    warnings: list[str] = field(default_factory=list)  # about samples that may be wrongly left out
 
 
 def load_dataset(
@@ -53,6 +68,13 @@ def load_dataset(
     decimal: str | None = None,
     encoding: str | None = None,
     layer: str | None = None,
+    samples_encoding: str | None = None,
+    header_line: int | None = None,
+    unnamed_column: str | None = None,
+    orientation: str | None = None,
+    partial_join: bool = False,
+    real_values: Iterable[str | float] = (),
+    task: str = "auto",
 ) -> Dataset:
     """Read a data file, and join a sample sheet to it on the samples' IDs.
 
@@ -60,7 +82,7 @@ def load_dataset(
 
     Parameters
     ----------
-    path : text (CSV, TSV, compressed too), .xlsx, .parquet, .h5ad, .npy or PLINK .bed
+    path : text (CSV, TSV, compressed too), a workbook, Parquet, .h5ad, .npy or PLINK .bed
     target : the outcome's column, or "COLUMN=LABEL" for one class against the rest.
         For PLINK files, the .fam file's phenotype by default.
     samples : a sample sheet. Its columns are never features.
@@ -73,43 +95,63 @@ def load_dataset(
     na_values : more spellings of a blank
     sheet : the sheet of an Excel workbook
     decimal : "." or ",", where the file leaves it in doubt
-    encoding : of text files, if not UTF-8
+    encoding, samples_encoding : of the data and of the sample sheet, if not UTF-8
     layer : the layer of an .h5ad file, or "raw", in place of X
+    header_line : the line of the data's header, counted from 1
+    unnamed_column : "first" or "last", where the data's header is one name short
+    orientation : "samples-in-rows" or "samples-in-columns"
+    partial_join : whether the sheet may leave out most of the data's samples
+    real_values : numbers of the outcome, such as 999, that are not codes for a blank
+    task : as `GPUBoruta` will have it. With "regression", PLINK's 0, 1 and 2 are scores.
     """
-    opener = Opener(Spelling(frozenset(as_names(na_values)), decimal), sheet, encoding)
-    data = opener.open(path, layer)
+    check_choice("task", task, ("auto", "classification", "regression", "survival"))
+    spelling = Spelling(frozenset(as_names(na_values)), decimal)
+    file_options = FileOptions(spelling, encoding, sheet, header_line, unnamed_column)
+    sample_options = SampleOptions(id_column, orientation, partial_join)
+    notes: list[str] = []
+    data = open_file(path, file_options, notes, layer)
     if is_default := target is None and time is None and event is None:
         target = _default_target(data)
     roles = Roles(target, time, event, as_names(covariates), groups, weights)
-    sheet_file = None if samples is None else open_sheet(opener, samples, data)
+    sheet_file = (
+        None if samples is None else open_sheet(samples, samples_encoding, data, file_options)
+    )
     files = [data, sheet_file] if sheet_file else [data]
-    if sheet is not None and all(file.kind != "excel" for file in files):
+    if sheet is not None and all(file.kind != "workbook" for file in files):
         raise InputError(
             f"{option('sheet')} names a sheet of an Excel workbook, and no file is one. A file "
             f"that describes the samples goes in {option('samples')}."
         )
-    found = _find_samples(data, sheet_file, id_column, roles, as_names(ignore))
-    plink_coded = [key.table for file in files if (key := joins.family_key(file))]
-    columns = Columns(found.rows, opener.notes, plink_coded)
-    if id_column is not None and not (found.key and not found.key.columns):
+    taken = roles.taken() | set(map(loose, as_names(ignore)))
+    found = _find_samples(data, sheet_file, sample_options, roles, taken)
+
+    columns = Columns(found.rows, notes, _plink_coded(files), task=task)
+    if id_column is not None and not data.is_transposed:
         columns.find(id_column, "id_column")
     columns.categorical = {columns.find(name, "categorical") for name in as_names(categorical)}
+    columns.real_values = [parse_number(word, ".") for word in as_names(real_values)]
     ignored = [columns.find(name, "ignore") for name in as_names(ignore)]
-
     values, used = roles.read(columns)
     if is_default and sheet_file:
         _require_use(sheet_file, used)
     required = [series for role, series in values if role != "covariates"]
     kept = _complete_rows(required)
-    X, features = _features(data, found, kept, columns, used, ignored)
-    ids = found.ids if found.ids is not None else np.char.mod("row %d", np.arange(len(kept)) + 1)
+    for role, column, series in _implied_roles(data, columns, values, kept, taken):
+        values.append((role, series))
+        used.append(column)
+
+    id_columns = _id_columns(data, found, taken | {loose(c.name) for c in columns.categorical})
+    X, features = _features(data, found.rows[data.table][kept], columns, id_columns, used, ignored)
+    ids = found.ids if found.ids is not None else np.arange(len(kept)) + 1
     excluded = {
         "unmatched_in_data": found.only_in_data,
         "unmatched_in_sheet": found.only_in_sheet,
-        "unlabelled": ids[~kept],
+        "unlabelled": [f"row {k}" for k in ids[~kept]] if found.ids is None else ids[~kept],
         "ignored_columns": [column.name for column in ignored],
     }
-    opener.notes += _describe_exclusions(excluded, required)
+    notes += _describe_exclusions(excluded, required)
+    for message in columns.warnings:
+        warnings.warn(message, InputWarning, stacklevel=2)
     values = [(role, _kept(series, kept)) for role, series in values]
     by_role = dict(values)
     adjusters = [series for role, series in values if role == "covariates"]
@@ -126,15 +168,16 @@ def load_dataset(
             cause: {"count": len(names), "examples": list(map(str, names[:N_EXAMPLES]))}
             for cause, names in excluded.items()
         },
-        notes=list(dict.fromkeys(opener.notes)),
+        notes=list(dict.fromkeys(notes)),
         files=list(dict.fromkeys(path for file in files for path in file.files)),
+        warnings=columns.warnings,
     )
 
 
 def _default_target(data: DataFile) -> str:
     if data.kind != "plink":
         raise InputError(
-            f"Name the outcome's column in {option('target')}. {data.files[0].name} has "
+            f"Name the outcome's column in {option('target')}. {data.name} has "
             f"{examples(data.tables[0].names, 15)}."
         )
     return plink.PHENOTYPE
@@ -142,11 +185,11 @@ def _default_target(data: DataFile) -> str:
 
 def _require_use(sheet: DataFile, used: list[Column]) -> None:
     """A sheet that gives no column was most likely meant to give the outcome."""
-    key = joins.family_key(sheet)
+    key = family_key(sheet)
     names = sheet.table.names[len(key.columns) if key else 1 :]
     if names and all(column.table not in sheet.tables for column in used):
         raise InputError(
-            f"Name the outcome in {option('target')}: {sheet.files[0].name} has "
+            f"Name the outcome in {option('target')}: {sheet.name} has "
             f"{examples(names, 15)}, and the .fam file has {plink.PHENOTYPE!r}."
         )
 
@@ -156,14 +199,40 @@ def _label(target: str, column: Column) -> str:
 
 
 def _find_samples(
-    data: DataFile, sheet: DataFile | None, id_column: str | None, roles: Roles, ignore: list[str]
+    data: DataFile, sheet: DataFile | None, options: SampleOptions, roles: Roles, taken: set[str]
 ) -> Samples:
-    named = roles.named()
+    check_orientation(data, options)
     if sheet is not None:
-        taken = {loose(name.partition("=")[0]) for role, name in named if role != "groups"}
-        return joined_samples(data, sheet, id_column, taken)
-    taken = {loose(name.partition("=")[0]) for name in (*ignore, *(name for _, name in named))}
-    return own_samples(data, id_column, named[0][1], taken)
+        return joined_samples(data, sheet, options, roles.taken(but="groups"))
+    _, outcome = roles.named()[0]
+    return own_samples(data, options, outcome, taken)
+
+
+def _plink_coded(files: list[DataFile]) -> list[FileTable]:
+    """The tables in PLINK's coding. A column called IID says so only beside PLINK's other signs."""
+    keys = [key for file in files if (key := family_key(file))]
+    is_plink = files[0].has_variants or any(len(key.columns) == 2 for key in keys)
+    return [key.table for key in keys] if is_plink else []
+
+
+def _implied_roles(
+    data: DataFile,
+    columns: Columns,
+    values: list[tuple[str, pd.Series]],
+    kept: np.ndarray,
+    taken: set[str],
+) -> list[tuple[str, Column, pd.Series]]:
+    """The roles that a safe analysis needs, and that the user has not given."""
+    by_role, implied = dict(values), []
+    covariates = [series for role, series in values if role == "covariates"]
+    if sex := find_sex(data, columns, by_role.get("target"), covariates, kept, taken):
+        implied.append(("covariates", *sex))
+    if "groups" not in by_role:
+        _, outcome = values[0]
+        meant_as_features = {loose(column.name) for column in columns.categorical}
+        if subjects := find_subjects(data, columns, outcome, kept, taken | meant_as_features):
+            implied.append(("groups", *subjects))
+    return implied
 
 
 def _complete_rows(required: list[pd.Series]) -> np.ndarray:
@@ -174,29 +243,39 @@ def _complete_rows(required: list[pd.Series]) -> np.ndarray:
     return kept
 
 
+def _id_columns(data: DataFile, found: Samples, taken: Collection[str]) -> set[int]:
+    """The data's columns that say which sample a row is. In a sorted file they would tell y."""
+    table = data.table
+    if data.is_matrix or data.is_transposed:
+        return set()
+    keys = row_ids(table, taken)
+    if found.key and found.key.table is table:
+        keys.append(found.key)
+    positions = {*table.unnamed, *(k for key in keys for k in key.columns)}
+    if positions:
+        names = examples(table.names[k] for k in sorted(positions))
+        table.notes.append(f"Took {names} for sample IDs, not for features.")
+    if copied := set(pedigree_columns(table)) - positions:
+        names = examples(table.names[k] for k in sorted(copied))
+        table.notes.append(f"Took {names} for the columns of a .fam file, not for features.")
+    return positions | copied
+
+
 def _features(
     data: DataFile,
-    found: Samples,
-    kept: np.ndarray,
+    rows: np.ndarray,
     columns: Columns,
+    id_columns: set[int],
     used: list[Column],
     ignored: list[Column],
 ) -> tuple[Any, pd.DataFrame]:
-    table = data.table
-    left_out = set(table.unnamed)
-    if found.key and found.key.table is table:
-        left_out.update(found.key.columns)
-        if table.names[2:4] == plink.PARENTS:
-            left_out.update((2, 3))
-    if left_out:
-        names = [table.names[k] for k in sorted(left_out)]
-        columns.notes.append(f"Took {examples(names)} for sample IDs, not for features.")
+    table, left_out = data.table, set(id_columns)
 
     def in_data(column: Column) -> int | None:
         """A column of the sheet may be in the data too. A gene in another case is not the same."""
         if column.table is table:
             return column.position
-        is_matrix = data.features is not None and data.kind != "parquet"
+        is_matrix = data.is_matrix or data.is_transposed
         return table.find(column.name, exact=True) if is_matrix else table.find_any(column.name)
 
     for column in used:
@@ -213,8 +292,8 @@ def _features(
             f"and that {option('ignore')} leaves some."
         )
     labelled = {k for column in columns.categorical if (k := in_data(column)) is not None}
-    X = table.features(found.rows[table][kept], positions, labelled)
-    names = list(X.columns if isinstance(X, pd.DataFrame) else X.names)
+    X = table.features(rows, positions, labelled)
+    names = X.columns.tolist() if isinstance(X, pd.DataFrame) else X.names
     known = pd.DataFrame() if data.features is None else data.features.take(positions)
     return X, known.reset_index(drop=True).assign(feature=names)
 

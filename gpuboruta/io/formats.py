@@ -1,33 +1,34 @@
 """Opening a file with the reader that its extension calls for."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 
-from gpuboruta.io import plink
-from gpuboruta.io.errors import InputError, PathArgument, existing, option
+from gpuboruta.data.text.numbers import Spelling
+from gpuboruta.errors import InputError, option
+from gpuboruta.io import parquet, plink, workbooks
+from gpuboruta.io.access import PathArgument, existing
+from gpuboruta.io.delimited import read_delimited
 from gpuboruta.io.h5ad import read_h5ad
-from gpuboruta.io.layout import split_header
 from gpuboruta.io.names import as_names, suggest
 from gpuboruta.io.npy import read_npy
-from gpuboruta.io.numbers import Spelling
-from gpuboruta.io.parquet import read_parquet
-from gpuboruta.io.records import DECOMPRESSORS, Records, excel_records, text_records
+from gpuboruta.io.options import FileOptions
 from gpuboruta.io.streams import StoredTable, in_memory
 from gpuboruta.io.tables import FileTable
-from gpuboruta.io.text import TextTable
+from gpuboruta.io.text import TextTable, text_table
+from gpuboruta.io.unpacking import DECOMPRESSORS
 
 _KINDS = {
     **dict.fromkeys(plink.SUFFIXES, "plink"),
-    **dict.fromkeys([".parquet", ".pq", ".parq"], "parquet"),
-    **dict.fromkeys([".xlsx", ".xlsm"], "excel"),
+    **dict.fromkeys(parquet.SUFFIXES, "parquet"),
+    **dict.fromkeys(workbooks.SUFFIXES, "workbook"),
     ".h5ad": "h5ad",
     ".npy": "npy",
 }
 _CONVERSIONS = {
-    **dict.fromkeys([".xls", ".xlsb", ".ods", ".numbers"], "Save it as .xlsx or CSV."),
+    ".numbers": "Save it as .xlsx or CSV.",
     **dict.fromkeys(
         [".vcf", ".bcf", ".pgen", ".bgen", ".ped"], "Convert it with plink --make-bed."
     ),
@@ -42,6 +43,8 @@ def file_kind(path: PathArgument) -> str:
     file = Path(path).expanduser()
     if not file.is_file() and Path(f"{file}.bed").exists():
         return "plink"
+    if file.is_dir():
+        return "parquet"
     is_packed = file.suffix.lower() in DECOMPRESSORS
     suffix = (Path(file.stem) if is_packed else file).suffix.lower()
     if suffix in _CONVERSIONS:
@@ -58,53 +61,54 @@ class DataFile:
     table: FileTable  # the columns that may become features
     annotations: FileTable | None = None  # more columns about the same rows, IDs first
     features: pd.DataFrame | None = None  # what is known of each column of `table`
+    has_variants: bool = False  # as its features
+    is_transposed: bool = False
+
+    @property
+    def is_matrix(self) -> bool:
+        """Whether the format holds only features, with the samples in its rows."""
+        return self.kind in ("plink", "h5ad", "npy")
+
+    @property
+    def name(self) -> str:
+        return self.table.path.name
 
     @property
     def tables(self) -> list[FileTable]:
         return [self.table] if self.annotations is None else [self.annotations, self.table]
 
 
-@dataclass
-class Opener:
-    """The options for reading files, and the notes that reading them has left."""
-
-    spelling: Spelling
-    sheet: str | None = None
-    encoding: str | None = None
-    skipped_sheet: str = ""
-    notes: list[str] = field(default_factory=list)
-
-    def open(self, path: PathArgument, layer: str | None = None) -> DataFile:
-        kind = file_kind(path)
-        if layer is not None and kind != "h5ad":
-            raise InputError(f"Only .h5ad files have layers. Leave out layer={layer!r}.")
-        files = plink.plink_files(path) if kind == "plink" else [existing(path)]
-        if kind in ("text", "excel"):
-            return DataFile(kind, files, self.text_table(files[0]))
-        readers = {"plink": plink.open_plink, "parquet": read_parquet, "npy": read_npy}
+def open_file(
+    path: PathArgument, options: FileOptions, notes: list[str], layer: str | None = None
+) -> DataFile:
+    """`notes` gets a sentence for each thing that is skipped or changed, now or later."""
+    kind = file_kind(path)
+    if layer is not None and kind != "h5ad":
+        raise InputError(f"Only .h5ad files have layers. Leave out layer={layer!r}.")
+    if kind in ("text", "workbook"):
+        return DataFile(kind, [file := existing(path)], _open_text(file, options, notes))
+    if kind == "plink":
+        files, source = plink.plink_files(path), plink.open_plink(path)
+        main, annotated = files[0], files[-1]
+    else:
+        main = annotated = existing(path, may_be_folder=True)
+        files = parquet.parts(main) if kind == "parquet" else [main]
+        readers = {"parquet": parquet.read_parquet, "npy": read_npy}
         source = read_h5ad(path, layer) if kind == "h5ad" else readers[kind](path)
-        # Codes for a blank in a sample sheet, such as 0, must not reach genotypes or counts.
-        spelling = Spelling() if kind in ("plink", "h5ad") else self.spelling
-        table = StoredTable(files[0], source, spelling, self.notes)
-        data = DataFile(kind, files, table, features=source.features)
-        if source.samples.shape[1]:
-            data.annotations = StoredTable(
-                files[-1], in_memory(source.samples), self.spelling, self.notes
-            )
-        return data
+    # Codes for a blank in a sample sheet, such as 0, must not reach genotypes or counts.
+    spelling = Spelling() if kind in ("plink", "h5ad") else options.spelling
+    table = StoredTable(main, source, spelling, notes)
+    data = DataFile(kind, files, table, features=source.features, has_variants=kind == "plink")
+    if source.samples.shape[1]:
+        data.annotations = StoredTable(
+            annotated, in_memory(source.samples), options.spelling, notes
+        )
+    return data
 
-    def text_table(self, path: Path, header: list[str] | None = None) -> TextTable:
-        """`header` is for a file without one."""
-        if file_kind(path) == "excel":
-            records = excel_records(
-                path, self.sheet, self.skipped_sheet, self.spelling.mark or ".", self.notes
-            )
-        else:
-            records = text_records(path, self.encoding)
-        spelling = replace(self.spelling, usual_decimal=records.decimal)
-        if header:
-            records = Records(["\t".join(header), *records.texts], [0, *records.lines], " ")
-        return TextTable(path, *split_header(records, path, self.notes), spelling, self.notes)
+
+def _open_text(path: Path, options: FileOptions, notes: list[str]) -> TextTable:
+    read = workbooks.read_workbook if file_kind(path) == "workbook" else read_delimited
+    return text_table(read(path, options, notes), path, options, notes)
 
 
 def read_table(
@@ -116,16 +120,19 @@ def read_table(
     sheet: str | None = None,
     decimal: str | None = None,
     encoding: str | None = None,
+    header_line: int | None = None,
+    unnamed_column: str | None = None,
 ) -> pd.DataFrame:
-    """A text file, compressed or not, or an Excel sheet, as numbers, dates and categories.
+    """A text file, compressed or not, or a workbook's sheet, as numbers, dates and categories.
 
     `id_column`, or else a first column with no name, becomes the index, as text. The other options
     are those of `load_dataset`. `attrs["notes"]` says what was skipped or changed.
     """
-    if (kind := file_kind(path)) not in ("text", "excel"):
+    if (kind := file_kind(path)) not in ("text", "workbook"):
         raise InputError(f"{Path(path).name} is not a text or Excel file. Use read_{kind}.")
-    opener = Opener(Spelling(frozenset(as_names(na_values)), decimal), sheet, encoding)
-    table = opener.text_table(existing(path))
+    spelling = Spelling(frozenset(as_names(na_values)), decimal)
+    options = FileOptions(spelling, encoding, sheet, header_line, unnamed_column)
+    table = _open_text(existing(path), options, [])
 
     def position(name: str, role: str) -> int:
         if (found := table.find_any(name)) is None:
@@ -140,5 +147,5 @@ def read_table(
     for k in ids:
         name = frame.pop(frame.columns[k]).name
         frame.index = pd.Index(table.text(k), name=None if k in table.unnamed else name)
-    frame.attrs["notes"] = opener.notes
+    frame.attrs["notes"] = table.notes
     return frame

@@ -11,18 +11,23 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from gpuboruta.errors import InputError, examples
 from gpuboruta.io import by_columns
-from gpuboruta.io.errors import InputError, PathArgument, examples, existing, library, reading
+from gpuboruta.io.access import PathArgument, existing, library, reading
 from gpuboruta.io.loci import describe_features
 from gpuboruta.io.streams import FileColumns, once_a_process
+
+# h5py and anndata raise each of these for some kind of damage.
+_DAMAGE = (LookupError, RuntimeError, TypeError, ValueError, AttributeError)
 
 
 def read_h5ad(path: PathArgument, layer: str | None = None) -> FileColumns:
     """`X`, or a layer, or "raw". `samples` holds the cells' names, then `obs`."""
     file = existing(path)
-    with reading(file, "AnnData", KeyError), _open(file) as store:
+    with reading(file, "AnnData", *_DAMAGE), _open(file) as store:
         key = _matrix_key(store, layer, file)
         obs, var = _annotations(store, file, raw=layer == "raw")
+        _check_shape(store[key], (len(obs), len(var)))
     label = obs.index.name if obs.index.name not in (None, *obs.columns) else "obs_names"
     samples = obs.reset_index(names=label)
     features = describe_features(list(map(str, var.index)), list(var.columns), var.__getitem__)
@@ -64,6 +69,19 @@ def _annotations(store: Any, path: Path, *, raw: bool) -> tuple[pd.DataFrame, pd
             old.file.close()
 
 
+def _check_shape(matrix: Any, annotated: tuple[int, int]) -> None:
+    stated = matrix.attrs.get("shape", matrix.attrs.get("h5sparse_shape"))
+    shape = tuple(map(int, matrix.shape if stated is None else stated))
+    if shape != annotated:
+        raise ValueError(f"its matrix is {shape}, but obs and var describe {annotated}")
+
+
+def _checked(block: Any) -> Any:
+    """SciPy trusts a sparse matrix's indices, and would crash the process on damaged ones."""
+    block.check_format(full_check=True)
+    return block
+
+
 def _layout(matrix: Any) -> str:
     """One of csr, csc and dense."""
     if hasattr(matrix, "dtype"):
@@ -73,20 +91,25 @@ def _layout(matrix: Any) -> str:
 
 
 def _read_columns(path: Path, key: str, shape: tuple[int, int], columns: np.ndarray) -> Any:
-    if (copy := _copy(path, key, shape)) is not None:
-        return copy.read(columns)
-    with _open(path) as store:
-        parts = {name: store[key][name] for name in by_columns.SPARSE_PARTS}
-        return by_columns.csc_columns(parts, shape[0], columns)
+    with reading(path, "AnnData", *_DAMAGE):
+        if (copy := _copy(path, key, shape)) is not None:
+            return copy.read(columns)
+        with _open(path) as store:
+            parts = {name: store[key][name] for name in by_columns.SPARSE_PARTS}
+            return _checked(by_columns.csc_columns(parts, shape[0], columns))
 
 
 @once_a_process
 def _copy(path: Path, key: str, shape: tuple[int, int]) -> by_columns.ColumnCopy | None:
     with _open(path) as store:
-        if (layout := _layout(store[key])) == "csc":
+        if _layout(store[key]) == "csc":
             return None
-        blocks = _csr_blocks if layout == "csr" else _dense_blocks
-        return by_columns.ColumnCopy(path, blocks(store[key], shape))
+        return by_columns.ColumnCopy(path, _row_blocks(path, store[key], shape))
+
+
+def _row_blocks(path: Path, matrix: Any, shape: tuple[int, int]) -> Iterator[Any]:
+    with reading(path, "AnnData", *_DAMAGE):  # Here, or damage would pass for a full disk.
+        yield from (_csr_blocks if _layout(matrix) == "csr" else _dense_blocks)(matrix, shape)
 
 
 def _dense_blocks(matrix: Any, shape: tuple[int, int]) -> Iterator[np.ndarray]:
@@ -103,4 +126,4 @@ def _csr_blocks(matrix: Any, shape: tuple[int, int]) -> Iterator[Any]:
     for start, stop in pairwise(np.unique([0, *cuts, shape[0]])):
         data, indices = (matrix[name][indptr[start] : indptr[stop]] for name in ("data", "indices"))
         parts = by_columns.computable(data), indices, indptr[start : stop + 1] - indptr[start]
-        yield sparse.csr_matrix(parts, (stop - start, shape[1]))
+        yield _checked(sparse.csr_matrix(parts, (stop - start, shape[1])))

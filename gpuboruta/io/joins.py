@@ -1,235 +1,213 @@
-"""Finding the sample IDs, and matching a sample sheet's rows to the data's by them."""
+"""Matching a sample sheet's rows to the data's, by their IDs."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator
-from dataclasses import dataclass
-from functools import cached_property
-from itertools import chain, product
+from collections.abc import Collection
+from itertools import product
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from gpuboruta.io.errors import InputError, examples, option
+from gpuboruta.errors import InputError, examples, option
 from gpuboruta.io.formats import DataFile
-from gpuboruta.io.names import ends_in_id, is_id_name, loose
-from gpuboruta.io.tables import FileTable
+from gpuboruta.io.ids import N_EDGE_COLUMNS, Key, called_ids, family_key, named_key
+from gpuboruta.io.names import loose, names_samples
 
-MOST_SHEET_COLUMNS_TRIED = 30
+IN_ROWS, IN_COLUMNS = ORIENTATIONS = ("samples-in-rows", "samples-in-columns")
 
 
-@dataclass
-class Key:
-    """IDs, and where they were found: in one column, in FID and IID, or (no column) the header."""
-
-    table: FileTable
-    columns: tuple[int, ...]
-
-    @cached_property
-    def ids(self) -> np.ndarray:
-        if not self.columns:
-            return np.array(self.table.names, object)
-        parts = [self.table.text(k) for k in self.columns]
-        return parts[0] if len(parts) == 1 else parts[0] + " " + parts[1]
-
-    @cached_property
-    def distinct(self) -> set[str]:
-        return set(self.ids) - {""}
-
-    @cached_property
-    def is_numeric(self) -> bool:
-        return all(re.fullmatch(r"-?(0|[1-9]\d*)(\.\d*)?", word) for word in self.distinct)
+class Pair(NamedTuple):
+    in_data: Key
+    in_sheet: Key
 
     @property
-    def label(self) -> str:
-        return " and ".join(repr(self.table.names[k]) for k in self.columns) or "the header"
+    def n_shared(self) -> int:
+        return len(self.in_data.distinct & self.in_sheet.distinct)
 
     @property
-    def is_unnamed(self) -> bool:
-        return self.label == "'__index_level_0__'" or any(
-            k in self.table.unnamed for k in self.columns
-        )
+    def covers_a_file(self) -> bool:
+        return 2 * self.n_shared > min(len(key.ids) for key in self)
 
     @property
-    def is_row_count(self) -> bool:
-        """Whether these are the row numbers that R and pandas write, which only give an order."""
-        counts = ({str(k + first) for k in range(len(self.ids))} for first in (0, 1))
-        return self.is_unnamed and self.distinct in counts
+    def is_text(self) -> bool:
+        return not self.in_sheet.is_numeric
 
-    def require_unique(self) -> None:
-        ids = pd.Index(self.ids[self.ids != ""])
-        if ids.has_duplicates:
-            repeated = ids[ids.duplicated()].unique()
-            raise InputError(
-                f"{self.table.path.name} has {len(repeated):,} duplicate sample ID(s) in "
-                f"{self.label}: {examples(repeated)}. Give each sample one ID of its own, or name "
-                f"another {option('id_column')}. A column of subjects with several rows each "
-                f"belongs in {option('groups')}."
-            )
+    def __str__(self) -> str:
+        return " and ".join(f"{key.label} of {key.table.path.name}" for key in self)
 
 
-def named_key(file: DataFile, name: str | None) -> Key | None:
-    for table in file.tables if name is not None else ():
-        if (column := table.find_any(name or "")) is not None:
-            return Key(table, (column,))
-    return None
+def choose_pair(
+    data: DataFile,
+    sheet: DataFile,
+    id_column: str | None,
+    orientation: str | None,
+    taken: Collection[str],
+) -> Pair:
+    """The IDs to join on. `taken` has the loose names of the columns with other roles.
 
-
-def family_key(file: DataFile) -> Key | None:
-    """PLINK's FID and IID, or IID alone."""
-    table = file.tables[0]
-    first = [name.lstrip("#") for name in table.names[:50]]
-    columns = {name.upper(): k for k, name in enumerate(first)}
-    if "IID" not in first and not {"FID", "IID"} <= set(columns):
-        return None
-    return Key(table, tuple(columns[name] for name in ("FID", "IID") if name in columns))
-
-
-def own_key(file: DataFile, taken: Collection[str]) -> Key | None:
-    """The IDs of a file that is joined to no other, if it plainly has some."""
-    if (key := family_key(file)) and "iid" not in taken:
-        return key
-    index = None if file.annotations is None else Key(file.annotations, (0,))
-    if index and not (index.is_unnamed and index.is_numeric):
-        return index
-    table = file.table
-
-    def free(columns: Iterable[int]) -> Iterator[Key]:
-        return (Key(table, (k,)) for k in columns if loose(table.names[k]) not in taken)
-
-    def mostly_distinct(columns: Iterable[int]) -> Iterator[Key]:
-        return (key for key in free(columns) if 2 * len(key.distinct) > table.n_rows)
-
-    # A customer_id that repeats, or a current_Id with decimals, may well be a feature.
-    unique = (
-        key
-        for key in free(_id_named(table, ends_in_id))
-        if len(key.distinct) == table.n_rows and not (key.is_numeric and "." in "".join(key.ids))
-    )
-    return next(
-        chain(mostly_distinct(_id_named(table)), unique, mostly_distinct(table.unnamed)), index
-    )
-
-
-def _id_named(table: FileTable, is_named: Callable[[str], bool] = is_id_name) -> list[int]:
-    ends = {*range(len(table.names))[:50], *range(len(table.names))[-50:]}
-    return [k for k in sorted(ends) if is_named(table.names[k])]
-
-
-def choose_keys(
-    data: DataFile, sheet: DataFile, id_column: str | None, taken: Collection[str]
-) -> tuple[Key, Key]:
-    """The IDs in the data and in the sheet that match best. `taken` names other roles' columns."""
-    in_data, in_sheet = named_key(data, id_column), named_key(sheet, id_column)
-    families = family_key(data), family_key(sheet)
-    if id_column is None and families[0] and families[1]:
-        n_parts = min(len(families[0].columns), len(families[1].columns))
-        return (
-            Key(families[0].table, families[0].columns[-n_parts:]),
-            Key(families[1].table, families[1].columns[-n_parts:]),
-        )
-    if data.kind == "npy" and not (in_sheet := in_sheet or named_key(sheet, "row")):
-        raise InputError(
-            f"{data.files[0].name} has no sample IDs, and files are never matched by order. Give "
-            f"{sheet.files[0].name} a column 'row' with each sample's row number, counted from 0."
-        )
-    theirs = [in_sheet] if in_sheet else _sheet_keys(sheet, taken)
-    ours = _data_keys(data, theirs)
-    if in_data:  # In a matrix with samples in its columns, the name may be that of the genes.
-        ours = [in_data, *(key for key in ours if not key.columns)]
-    pairs = [
-        pair
-        for pair in product(ours, theirs)
-        if _overlap(pair) and (id_column or not any(key.is_row_count for key in pair))
-    ]
-    if not pairs:
-        raise no_match(ours, theirs)
-    best, *rivals = sorted(pairs, key=_merit, reverse=True)
-    for rival in rivals:
-        if _merit(rival) == _merit(best) and _matching(rival) != _matching(best):
-            raise InputError(
-                f"The samples can be matched by {best[1].label} or by {rival[1].label} of "
-                f"{sheet.files[0].name}, with different results. Name the {option('id_column')}."
-            )
+    They are the pair of candidates that share the most values, and row counters are none. Numbers
+    count only where the files have no IDs of text. Another pair that matches the samples
+    differently is an error.
+    """
+    if id_column is None and orientation != IN_COLUMNS and (pair := _family_pair(data, sheet)):
+        return pair
+    in_sheet = _sheet_keys(data, sheet, id_column, taken)
+    in_data = _data_keys(data, in_sheet, id_column, orientation)
+    pairs = [pair for pair in map(Pair._make, product(in_data, in_sheet)) if pair.n_shared]
+    pairs = [pair for pair in pairs if pair.covers_a_file] or pairs
+    pairs = [pair for pair in pairs if pair.is_text] or pairs
+    is_named = id_column is not None or data.kind == "npy"
+    allowed = [pair for pair in pairs if _may_join(pair, is_named, orientation)]
+    if not allowed or not (is_named or allowed[0].is_text or not _text_ids(in_data, in_sheet)):
+        raise _no_match(in_data, in_sheet)
+    best = max(allowed, key=lambda pair: (pair.n_shared, not pair.in_data.has_repeats))
+    for rival in pairs:
+        is_close = rival in allowed and 2 * rival.n_shared > best.n_shared
+        # Numbers in a header may not transpose a file, but they do put its orientation in doubt.
+        is_numbered_header = not (rival.in_data.columns or rival.is_text)
+        if rival.covers_a_file and (is_close or is_numbered_header):
+            _require_agreement(best, rival)
     return best
 
 
-def _sheet_keys(sheet: DataFile, taken: Collection[str]) -> list[Key]:
+def _family_pair(data: DataFile, sheet: DataFile) -> Pair | None:
+    ours, theirs = family_key(data), family_key(sheet)
+    if not (ours and theirs):
+        return None
+    n_parts = min(len(ours.columns), len(theirs.columns))
+    return Pair(*(Key(key.table, key.columns[-n_parts:]) for key in (ours, theirs)))
+
+
+def _sheet_keys(
+    data: DataFile, sheet: DataFile, id_column: str | None, taken: Collection[str]
+) -> list[Key]:
     """Numbers such as ages match numbered samples by chance, so they need an ID's name or place."""
+    if key := named_key(sheet, id_column) or (data.kind == "npy" and named_key(sheet, "row")):
+        return [key]
+    if data.kind == "npy":
+        raise InputError(
+            f"{data.name} has no sample IDs, and files are never matched by order. Give "
+            f"{sheet.name} a column 'row' with each sample's row number, counted from 0."
+        )
     keys = []
     for table in sheet.tables:
-        for k in {*range(len(table.names))[:MOST_SHEET_COLUMNS_TRIED], *_id_named(table)}:
-            key, name = Key(table, (k,)), loose(table.names[k])
-            is_likely = k == 0 or is_id_name(name) or name.endswith("id")
-            if name not in taken and (
-                is_likely or (not key.is_numeric and 2 * len(key.distinct) > table.n_rows)
-            ):
+        keys += (called := called_ids(table, taken))
+        for k, name in enumerate(table.names[:N_EDGE_COLUMNS]):
+            key = Key(table, (k,))
+            is_placed = k == 0 or loose(name).endswith("id")
+            is_free = key not in called and loose(name) not in taken
+            if is_free and (is_placed or (key.is_mostly_distinct and not key.is_numeric)):
                 keys.append(key)
     return keys
 
 
-def _data_keys(data: DataFile, sheet_keys: list[Key]) -> list[Key]:
-    if data.kind in ("plink", "h5ad", "npy"):
-        return [Key(data.tables[0], (1 if data.kind == "plink" else 0,))]
-    keys = []
-    for table in data.tables:
-        shared = [table.find_any(key.table.names[key.columns[0]]) for key in sheet_keys]
-        columns = {0, *_id_named(table), *(k for k in shared if k is not None)}
-        keys += [Key(table, (k,)) for k in sorted(columns)]
-    return [*keys, Key(data.table, ())]
+def _data_keys(
+    data: DataFile, sheet_keys: list[Key], id_column: str | None, orientation: str | None
+) -> list[Key]:
+    named = named_key(data, id_column)
+    if data.is_matrix:
+        return [named or Key(data.tables[0], (1 if data.kind == "plink" else 0,))]
+    header = Key(data.table, ())
+    if orientation == IN_COLUMNS:
+        return [header]
+    keys = [named] if named else []  # With samples in columns, the name may be the genes'.
+    for table in () if named else data.tables:
+        shared = [table.find_any(key.name) for key in sheet_keys]
+        called = [key.columns[0] for key in called_ids(table)]
+        keys += [Key(table, (k,)) for k in dict.fromkeys([*called, *shared, 0]) if k is not None]
+    return keys if orientation == IN_ROWS else [*keys, header]
 
 
-def _overlap(pair: tuple[Key, Key]) -> int:
-    return len(pair[0].distinct & pair[1].distinct)
+def _may_join(pair: Pair, is_named: bool, orientation: str | None) -> bool:
+    """A counter joins only where the user has said that it holds the IDs."""
+    if not pair.in_data.columns and (pair.in_data.is_counter or pair.in_sheet.is_counter):
+        return orientation == IN_COLUMNS and (is_named or not pair.in_sheet.is_counter)
+    return is_named or not any(key.is_counter for key in pair)
 
 
-def _merit(pair: tuple[Key, Key]) -> tuple[int, ...]:
-    """Numbers match by chance far more easily than text does, so the count comes last."""
-    ours, theirs = pair
-    fewer, more = sorted([len(ours.ids), len(theirs.ids)])
-    covers_one = 2 * _overlap(pair) > fewer
-    return (
-        covers_one,
-        covers_one and not theirs.is_numeric,
-        not (ours.is_row_count or theirs.is_row_count),
-        not ours.columns and 2 * _overlap(pair) > more,
-        loose(ours.label) == loose(theirs.label),
-        is_id_name(theirs.table.names[theirs.columns[0]]),
-        _overlap(pair),
+def _text_ids(in_data: list[Key], in_sheet: list[Key]) -> list[Pair]:
+    """The pairs of text columns that are named as each other's match, or nearly match."""
+    ours, theirs = (
+        [key for key in keys if key.columns and key.is_mostly_distinct and not key.is_numeric]
+        for keys in (in_data, in_sheet)
     )
+    return [
+        Pair(one, other)
+        for one, other in product(ours, theirs)
+        if loose(one.name) == loose(other.name)
+        or (names_samples(one.name) and names_samples(other.name))
+        or not set(map(_skeleton, one.distinct)).isdisjoint(map(_skeleton, other.distinct))
+    ]
 
 
-def _matching(pair: tuple[Key, Key]) -> tuple[bool, list[int]]:
-    row_of = {name: row for row, name in enumerate(pair[1].ids)}
-    return bool(pair[0].columns), [row_of.get(name, -1) for name in pair[0].ids]
+def _require_agreement(best: Pair, rival: Pair) -> None:
+    if bool(best.in_data.columns) != bool(rival.in_data.columns):
+        raise InputError(
+            f"The samples may be in the rows or in the columns: they can be matched by {best}, or "
+            f"by {rival}. Set {option('orientation')} to {IN_ROWS} or {IN_COLUMNS}."
+        )
+    if any(key.has_repeats for key in rival):
+        return
+    rows, others = (_sheet_rows(pair.in_data.ids, pair.in_sheet) for pair in (best, rival))
+    if ((rows != others) & (rows >= 0) & (others >= 0)).any():
+        raise InputError(
+            f"The samples can be matched by {best}, or by {rival}, with different results. Name "
+            f"the {option('id_column')}."
+        )
 
 
-def no_match(ours: list[Key], theirs: list[Key]) -> InputError:
+def _no_match(in_data: list[Key], in_sheet: list[Key]) -> InputError:
+    if likely := _text_ids(in_data, in_sheet):
+        ours, theirs = (key.ids for key in likely[0])
+        return InputError(
+            f"No sample ID is in both files, or too few: {likely[0]} should match, but hold "
+            f"{examples(ours, 3)} and {examples(theirs, 3)}. Spell the IDs alike in both, or name "
+            f"another {option('id_column')}."
+        )
     found = [
         f"{key.table.path.name} has {examples(key.ids, 3)} in {key.label}"
-        + " (row numbers, which are not IDs)" * key.is_row_count
-        for key in (*ours[:3], *theirs[:2])
+        + " (row numbers, which give only an order)" * (key.is_counter and bool(key.columns))
+        + " (column numbers)" * (key.is_counter and not key.columns)
+        for key in (*in_data[:2], *in_data[2:][-1:], *in_sheet[:2])
     ]
     return InputError(
-        f"No sample ID is in both files: {'; '.join(found)}. Spell the IDs alike in both, or name "
-        f"the {option('id_column')}."
+        f"No sample ID is in both files: {'; '.join(found)}. Spell the IDs alike in both. If "
+        f"numbers are the IDs, name their {option('id_column')}, and for those in a header set "
+        f"{option('orientation')} to {IN_COLUMNS}."
     )
 
 
-def match_rows(ours: Key, ids: np.ndarray, theirs: Key) -> np.ndarray:
+def _sheet_rows(ids: np.ndarray, in_sheet: Key) -> np.ndarray:
+    row_of = {name: row for row, name in enumerate(in_sheet.ids) if name}
+    return np.array([row_of.get(name, -1) for name in ids], int)
+
+
+def match_rows(pair: Pair, ids: np.ndarray, *, partial_join: bool) -> np.ndarray:
     """For each of the data's IDs, its row in the sheet, or -1."""
+    ours, theirs = pair
     ours.require_unique()
     theirs.require_unique()
-    row_of = {name: row for row, name in enumerate(theirs.ids) if name}
-    rows = np.array([row_of.get(name, -1) for name in ids])
+    rows = _sheet_rows(ids, theirs)
     if (rows < 0).all():
-        raise no_match([ours], [theirs])
-    spare = {_skeleton(name): name for name in sorted(theirs.distinct - set(ids))}
+        raise _no_match([ours], [theirs])
+    data_name, sheet_name = (key.table.path.name for key in pair)
+    unused = sorted(theirs.distinct - set(ids))
+    if ours.columns and ours.name in unused:
+        raise InputError(
+            f"The first line of {data_name} is the sample {ours.name!r}. Add a header above it."
+        )
+    spare = {_skeleton(name): name for name in unused}
     if near := [name for name in ids[rows < 0] if name and _skeleton(name) in spare]:
         raise InputError(
-            f"{len(near):,} sample ID(s) nearly match, such as {near[0]!r} in "
-            f"{ours.table.path.name} and {spare[_skeleton(near[0])]!r} in "
-            f"{theirs.table.path.name}. Spell them alike, or delete the sheet's row if it is "
-            "another sample."
+            f"{len(near):,} sample ID(s) nearly match, such as {near[0]!r} in {data_name} and "
+            f"{spare[_skeleton(near[0])]!r} in {sheet_name}. Spell them alike, or delete the "
+            "sheet's row if it is another sample."
+        )
+    if 2 * len(lost := ids[rows < 0]) > len(ids) and not partial_join:
+        also = f", and it lists {examples(unused, 3)} instead" if unused else ""
+        raise InputError(
+            f"Joining by {pair} would lose {len(lost):,} of {len(ids):,} samples: {sheet_name} "
+            f"lacks {examples(lost, 3)}{also}. Correct the IDs, or set {option('partial_join')} "
+            "if the sheet is meant to choose a few."
         )
     return rows
 

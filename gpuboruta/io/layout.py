@@ -1,99 +1,184 @@
-"""Finding the table among a file's records: its header, and the rows that hold data."""
+"""Finding the table in a file's first lines: the separator, and the header."""
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
-from gpuboruta.io.errors import InputError
-from gpuboruta.io.names import tidy
-from gpuboruta.io.numbers import is_plain_number
-from gpuboruta.io.records import COMMENT_MARKS, Records
+import numpy as np
 
-_TOTALS = "(grand |sub)?totals?|sum|summe|gesamt|mean|average|mittelwert"
-_TOTAL, _SUMMARY = (
-    re.compile(rf"\s*({words}):?\s*?(\t|$)", re.IGNORECASE)
-    for words in (_TOTALS, rf"{_TOTALS}|median|min|max|count|n|sd|sem?|std\.? ?(dev)?")
-)
-MOST_SUMMARY_ROWS = 8
-MOST_TITLE_ROWS = 1000
+from gpuboruta.data.text.dates import looks_like_date
+from gpuboruta.data.text.labels import tidy
+from gpuboruta.data.text.numbers import BLANK_NUMBERS, is_number
+from gpuboruta.errors import InputError, examples
+from gpuboruta.io.grid import Grid
+from gpuboruta.io.names import names_samples
+from gpuboruta.io.options import FileOptions
+
+COMMENT_MARKS = ("#", "!", "```")
+TYPES_MARK = "#q2:"  # QIIME 2's row of column types, under the header
+SEPARATORS = ("\t", ";", ",", "|")
+HEAD_LINES = 1000  # More than any title takes, with enough rows below it to show the table.
+FULL_SHARE = 0.6  # A title fills less than this much of a row, and a usual header more.
+N_COMPARED = 50  # rows and columns that tell a header from a row of data
 
 
-def split_header(records: Records, path: Path, notes: list[str]) -> tuple[list[str], Records]:
-    """The names, with "" where a column has none, and the rows below them, all of that width."""
-    rows = [
-        (text, line)
-        for text, line in zip(records.texts, records.lines, strict=True)
-        if text and not text.isspace()
-    ]
-    if not rows:
+class Record(NamedTuple):
+    line: int  # where it starts, counted from 1
+    cells: list[str]
+
+    @property
+    def n_filled(self) -> int:
+        return sum(map(bool, map(str.strip, self.cells)))
+
+    @property
+    def extent(self) -> int:
+        """The number of cells up to the last that is filled."""
+        return next((k for k in range(len(self.cells), 0, -1) if self.cells[k - 1].strip()), 0)
+
+    @property
+    def is_comment(self) -> bool:
+        """PLINK and QIIME start their headers with a comment's mark: #FID, #SampleID."""
+        first = self.cells[0]
+        return first.startswith(COMMENT_MARKS) and not (first == "#FID" or names_samples(first))
+
+
+class Layout(NamedTuple):
+    header: Record
+    first_line: int  # of the rows
+    width: int  # of the rows
+
+
+class Body(NamedTuple):
+    """What a format's reader found below the header."""
+
+    header: Record
+    grid: Grid
+    lines: np.ndarray  # where each row starts
+    separator: str = "\t"
+    decimal: str | None = None  # known where we wrote the numbers ourselves
+    starts_quoted: bool = False  # as R writes its row names
+
+
+def find_separator(head: Sequence[str]) -> str:
+    """The separator that splits the most lines alike; else spaces."""
+    if head and re.match(r"#?FID +IID\s", head[0]):
+        return " "
+    text = "".join(line for line in head if line.strip() and not line.startswith(COMMENT_MARKS))
+    if '"' in text:
+        text = re.sub(r'(?<!\w)"[^"]*"', "q", text)
+    lines = text.split("\n")[:-1]
+
+    def agreement(separator: str) -> int:
+        counts = Counter(line.count(separator) for line in lines if separator in line)
+        return max(counts.values(), default=0)
+
+    best = max(SEPARATORS, key=agreement)
+    if 2 * sum(best in line for line in lines) >= len(lines):
+        return best
+    # One column of text has spaces too, but not as many in each line.
+    widths = Counter(len(line.split()) for line in lines)
+    return " " if 2 * max(widths.values()) > len(lines) else best
+
+
+def find_layout(
+    head: Sequence[Record], path: Path, options: FileOptions, notes: list[str]
+) -> Layout:
+    records = [record for record in head if record.extent]
+    if not records:
         raise InputError(f"{path.name} is empty. Export it again.")
-    widths = [text.count("\t") + 1 for text, _ in rows]
-    counts = Counter(widths)
-    width = max(counts, key=lambda w: (counts[w] * min(w, 2), w))
-    start = _header_row(rows, widths, width)
+    if options.names:
+        first = next(record for record in records if not record.is_comment)
+        return Layout(Record(0, list(options.names)), first.line, len(options.names))
+    if options.header_line is None:
+        start = _header_position(records, path, options)
+    elif options.header_line in (lines := [record.line for record in records]):
+        start = lines.index(options.header_line)
+    else:
+        raise InputError(
+            f"{path.name} has no header in line {options.header_line}: that line is empty, or too "
+            f"far down. Delete what is above the header{options.or_use('header_line', 'another')}"
+        )
     if start:
         notes.append(f"Skipped {start} title line(s) above the header of {path.name}.")
-    header, header_line = rows[start]
-    body = [
-        (text if n_cells == width else _fit(text, width, f"{path.name}, line {line}"), line)
-        for (text, line), n_cells in zip(rows[start + 1 :], widths[start + 1 :], strict=True)
-        if text != header and (n_cells == width or not text.startswith(COMMENT_MARKS))
-    ]
-    if (end := _summary_start(body)) < len(body):
-        notes.append(f"Skipped the totals or means from line {body[end][1]} of {path.name}.")
-        del body[end:]
-    if not body:
+    header, rows = records[start], records[start + 1 :]
+    if not rows:
         raise InputError(f"{path.name} has a header and no rows of data. Export it again.")
-    texts, lines = map(list, zip(*body, strict=True))
-    if widths[start] == width - 1:
-        # Either each row ends in a separator, or R has left the row names without a heading.
-        ends_empty = all(text.rstrip(" ").endswith("\t") for text in texts)
-        header = header + "\t" if ends_empty else "\t" + header
-    elif widths[start] == width + 1:
-        header = header.removeprefix("#\t")  # as numpy.savetxt writes it
-    names = _fit(header, width, f"{path.name}, line {header_line}").split("\t")
-    return [tidy(name) for name in names], Records(texts, lines, records.separator)
+    return Layout(header, rows[0].line, _usual_width(rows, header))
 
 
-def _summary_start(body: list[tuple[str, int]]) -> int:
-    """Where the closing rows of totals and means start. A word that repeats is a label."""
-    for start in range(max(len(body) - MOST_SUMMARY_ROWS, 0), len(body)):
-        if _TOTAL.match(body[start][0]):
-            words = {text.partition("\t")[0] for text, _ in body[start:] if _SUMMARY.match(text)}
-            is_closing = len(words) == len(body) - start
-            if is_closing and not any(_TOTAL.match(text) for text, _ in body[:start]):
-                return start
-    return len(body)
+def _usual_width(rows: Sequence[Record], header: Record | None = None) -> int:
+    """Lines of one cell count half, as footnotes may outnumber rows. A tie goes to the header."""
+    counts = Counter(len(row.cells) for row in [row for row in rows if not row.is_comment] or rows)
+    named = len(header.cells) if header else 0
+    return max(counts, key=lambda width: (counts[width] * min(width, 2), width == named, width))
 
 
-def _header_row(rows: list[tuple[str, int]], widths: list[int], width: int) -> int:
-    """The first row that is about as full as the table's rows."""
-    fullest = max(_n_filled(text) for text, _ in rows[len(rows) // 2 :][:10])
-    for k, (text, line) in enumerate(rows[:MOST_TITLE_ROWS]):
-        below, next_line = rows[k + 1] if k + 1 < len(rows) else ("", line + 1)
-        has_numbers = any(map(is_plain_number, below.split("\t", 50)[:50]))
-        names_samples = text.startswith(("#FID", "#IID"))
-        is_comment = text.startswith(COMMENT_MARKS) and not names_samples
-        if is_comment and (below.startswith(COMMENT_MARKS) or not has_numbers):
+def _header_position(records: Sequence[Record], path: Path, options: FileOptions) -> int:
+    """The first full line, unless that looks like data and a line above it could name it."""
+    width = _usual_width(records)
+    full = _first_full(records, width)
+    above, below = records[:full], records[full + 1 :][:N_COMPARED]
+    if not above or not _looks_like_data(records[full], below):
+        return full
+    for k in reversed(range(full)):
+        record = above[k]
+        if not record.is_comment:
+            break
+        # numpy.savetxt puts its mark in a cell of its own, and R leaves one name out.
+        fits = abs(len(record.cells) - width) <= 1 and record.n_filled > FULL_SHARE * width
+        if fits and not record.cells[0].startswith(TYPES_MARK):
+            return k
+    last = above[-1]
+    if last.is_comment or last.n_filled < 2 or last.line + 1 < records[full].line:
+        return full
+    has_gaps = not all(map(str.strip, last.cells[: last.extent][_first_filled(last) :]))
+    if has_gaps and _first_filled(last) <= _first_filled(records[full]) + 1:
+        return full - 1  # A title's cells stand side by side.
+    raise InputError(
+        f"The header of {path.name} may be line {last.line} ({examples(last.cells, 4)}), which "
+        f"names few columns, or line {records[full].line} ({examples(records[full].cells, 4)}), "
+        "which looks like data. Name each column and delete any title"
+        + options.or_use("header_line", "the right one")
+    )
+
+
+def _first_filled(record: Record) -> int:
+    return next(k for k, cell in enumerate(record.cells) if cell.strip())
+
+
+def _first_full(records: Sequence[Record], width: int) -> int:
+    """The first line that is no comment, and about as full as the table's rows."""
+    rows = [record for record in records if len(record.cells) == width]
+    rows = rows[len(rows) // 2 :][:10]
+    fullest, extent = max(row.n_filled for row in rows), max(row.extent for row in rows)
+    for k, record in enumerate(records):
+        n_named = record.n_filled + (not record.cells[0])  # Row names need no name.
+        if record.is_comment or len(record.cells) < extent - 1 or n_named <= FULL_SHARE * fullest:
             continue
-        n_named = _n_filled(text) + text.startswith("\t")
-        is_full = widths[k] >= width - 1 and n_named > 0.6 * fullest
-        set_apart = next_line > line + 1 and n_named < fullest and not has_numbers
-        if is_full and not set_apart:
+        below = records[k + 1] if k + 1 < len(records) else record
+        is_apart = below.line > record.line + 1 and n_named < fullest
+        if not is_apart or any(map(is_number, below.cells[:N_COMPARED])):
             return k
     return 0
 
 
-def _n_filled(text: str) -> int:
-    return sum(map(bool, map(str.strip, text.split("\t"))))
+def _looks_like_data(record: Record, below: Sequence[Record]) -> bool:
+    """Whether some cell is like those below it, and none is a word above numbers or dates."""
+    rows = [row.cells for row in below if len(row.cells) == len(record.cells)]
+    width, is_alike = len(record.cells), False
+    for k in {*range(width)[:N_COMPARED], *range(width)[-N_COMPARED:]}:
+        word = tidy(record.cells[k])
+        column = [cell for row in rows if (cell := tidy(row[k])).lower() not in BLANK_NUMBERS]
+        if word.lower() in BLANK_NUMBERS or not column:
+            continue
+        holds_values = 2 * sum(map(_is_value, column)) > len(column)
+        if holds_values and not _is_value(word):
+            return False
+        is_alike = is_alike or holds_values or word in column
+    return is_alike
 
 
-def _fit(text: str, width: int, place: str) -> str:
-    cells = text.split("\t")
-    if len(cells) < width or any(map(str.strip, cells[width:])):
-        raise InputError(
-            f"{place} has {len(cells):,} cell(s) where most lines have {width:,}: "
-            f"{' '.join(cells[:8])[:60]!r}. Delete it if it is not part of the table; else fill "
-            "in its missing cells, or quote those that hold the separator."
-        )
-    return "\t".join(cells[:width])
+def _is_value(word: str) -> bool:
+    return is_number(word) or looks_like_date(word)

@@ -2,42 +2,53 @@
 
 import difflib
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from gpuboruta.io.errors import examples
+from gpuboruta.data.text.labels import tidy
+from gpuboruta.errors import examples
 
-_ID_NAME = re.compile(r"(sample|row|cell)?(id|ids|name|names)|samples?|iid|barcodes?|index")
-MOST_NAMES_SEARCHED = 100_000
+MOST_NAMES_SEARCHED = 100_000  # for a near miss, which takes about a second
+_SAMPLE = re.compile(r"(sample|row|cell)?ids?|(sample|row|cell)names?|samples?|iid|barcodes?")
+_COUNTER = re.compile(r"index|no|nr|num|number|row|obs|serial|(s|sl|sr|row|record)(no|nr|number)|")
+_SUBJECT = re.compile(
+    r"(patient|subject|participant|donor|person|individual|respondent|student|animal|mouse"
+    r"|customer|client|user)(id|no|nr|number|code)?|(pat|pt|u?subj)id"
+)
+# As in patient_id, PassengerId and ID_code, and not in lipid or BID.
+_WITH_ID = re.compile(r"([_ .-][Ii]|[a-z]I)[Dd]$|^[Ii][Dd][_ .-]")
 
 
-def as_names(names: str | Iterable[str] | None) -> list[str]:
+def as_names(names: str | Iterable[str | float] | None) -> list[str]:
     if names is None:
         return []
     return [str(names)] if isinstance(names, str | int | float) else [str(name) for name in names]
 
 
-def tidy(text: str) -> str:
-    """Text without the differences that no reader can see."""
-    if not text.isascii():
-        text = unicodedata.normalize("NFC", text).replace("\ufeff", "").replace("\u200b", "")
-    return " ".join(text.split())
-
-
 def loose(name: str) -> str:
-    return re.sub(r"[\s_]+", "", tidy(name)).casefold()
+    return tidy(name).replace(" ", "").replace("_", "").casefold()
+
+
+def _bare(name: str) -> str:
+    return re.sub(r"[.#-]", "", loose(name))
+
+
+def names_samples(name: str) -> bool:
+    """Whether a column's name says that it identifies rows. A bare "name" is too often data."""
+    return bool(_SAMPLE.fullmatch(_bare(name)))
+
+
+def names_counter(name: str) -> bool:
+    return bool(_COUNTER.fullmatch(_bare(name)))
+
+
+def names_subjects(name: str) -> bool:
+    return bool(_SUBJECT.fullmatch(_bare(name)))
 
 
 def is_id_name(name: str) -> bool:
-    """Whether a column's name says that it identifies rows. A bare "name" is too often data."""
-    key = re.sub(r"[.#-]", "", loose(name))
-    return key not in ("name", "names") and bool(_ID_NAME.fullmatch(key))
-
-
-def ends_in_id(name: str) -> bool:
-    """As patient_id and PassengerId do, and lipid and BID do not."""
-    return bool(re.search(r"([_ .-][Ii]|[a-z]I)[Dd]$", name))
+    """Whether a name says that the column identifies something: samples, subjects or others."""
+    return names_samples(name) or names_subjects(name) or bool(_WITH_ID.search(name))
 
 
 def unique_names(names: Sequence[str], notes: list[str]) -> list[str]:

@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from gpuboruta.errors import InputError
+from gpuboruta.io.access import PathArgument, existing, reading
 from gpuboruta.io.by_columns import ColumnCopy, block_height, computable
-from gpuboruta.io.errors import InputError, PathArgument, existing, reading
 from gpuboruta.io.streams import FileColumns, once_a_process
 
 

@@ -1,25 +1,30 @@
-"""Parquet files, whose columns can be read one by one."""
+"""Parquet files, or folders of their parts, whose columns can be read one by one."""
 
+import re
 import threading
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.dataset as ds
+import pyarrow.parquet as pq
 
-from gpuboruta.io.cells import N_GLANCED
-from gpuboruta.io.errors import InputError, PathArgument, examples, existing, library, reading
-from gpuboruta.io.numbers import is_plain_number
+from gpuboruta.errors import InputError, examples
+from gpuboruta.io.access import PathArgument, existing, reading
 from gpuboruta.io.streams import FileColumns, once_a_process
+
+SUFFIXES = (".parquet", ".pq", ".parq")
 
 
 class _Parquet(NamedTuple):
-    file: Any
+    read: Callable[[list[str]], pa.Table]
+    schema: pa.Schema
     names: list[str]
-    row_names: list[str]  # the columns that pandas saved its index in
-    nested: list[str]
-    text: list[str]
+    n_rows: int
     lock: threading.Lock
 
 
@@ -28,55 +33,86 @@ def read_parquet(path: PathArgument) -> FileColumns:
 
     `samples` holds the index of a frame that pandas saved. Lists and records are left out.
     """
-    file = existing(path)
-    with reading(file, "Parquet", ValueError):
+    file = existing(path, may_be_folder=True)
+    with reading(file, "Parquet", pa.ArrowException):
         parquet = _open(file)
-        if (names := pd.Index(parquet.names)).has_duplicates:
-            raise InputError(
-                f"{file.name} repeats the column name(s) {examples(names[names.duplicated()])}, "
-                "and Parquet finds columns by name. Rename them."
-            )
-        is_feature = ~names.isin(parquet.row_names + parquet.nested)
-        samples = pd.DataFrame(index=range(parquet.file.metadata.num_rows))
-        if parquet.row_names:
-            samples = _read_columns(file, names.get_indexer(parquet.row_names))
-    features = pd.DataFrame({"feature": parquet.names})
-    source = FileColumns(partial(_read_columns, file), samples, features).subset(columns=is_feature)
-    if parquet.nested:
-        source.notes.append(f"Left out the lists or records in {examples(parquet.nested)}.")
-    if hidden := _numbers_as_text(parquet):
-        source.notes.append(
-            f"{file.name} stores {examples(hidden)} as text, so as features they are categories, "
-            "though most of their values are numbers. If they are quantities, convert them."
+    if (names := pd.Index(parquet.names)).has_duplicates:
+        raise InputError(
+            f"{file.name} repeats the column name(s) {examples(names[names.duplicated()])}, "
+            "and Parquet finds columns by name. Rename them."
         )
-    return source
+    saved = (parquet.schema.pandas_metadata or {}).get("index_columns", [])
+    index = [name for name in saved if isinstance(name, str) and name in names]
+    types = dict(zip(parquet.names, parquet.schema.types, strict=True))
+    nested = [name for name, kind in types.items() if pa.types.is_nested(kind)]
+    text = np.flatnonzero([kind in (pa.string(), pa.large_string()) for kind in types.values()])
+    samples = pd.DataFrame(index=range(parquet.n_rows))
+    if index:
+        samples = _read_columns(file, names.get_indexer(index))
+    features = pd.DataFrame({"feature": parquet.names})
+    source = FileColumns(partial(_read_columns, file), samples, features, text)
+    if nested:
+        source.notes.append(f"Left out the lists or records in {examples(nested)}.")
+    return source.subset(columns=~names.isin(index + nested))
 
 
-def _numbers_as_text(parquet: _Parquet) -> list[str]:
-    """One stray word makes pandas save a whole column as text. Judged on the first rows."""
-    names = [name for name in parquet.text if name not in parquet.row_names]
-    with parquet.lock:
-        head = next(parquet.file.iter_batches(N_GLANCED, columns=names), None) if names else None
-    words = {} if head is None else {name: head[name].drop_null().to_pylist() for name in names}
-    return [name for name, w in words.items() if 2 * sum(map(is_plain_number, w)) > len(w)]
+def parts(path: Path) -> list[Path]:
+    """The file itself, or a folder's parts in the order of their numbers: 2 before 10."""
+    if not path.is_dir():
+        return [path]
+    found = [
+        file
+        for pattern in ("*", "*=*/**/*")  # Partitions lie in folders named column=value.
+        for file in path.glob(pattern)
+        if file.suffix.lower() in SUFFIXES and file.is_file()
+        if not any(name.startswith((".", "_")) for name in file.relative_to(path).parts)
+    ]
+    if not found:
+        raise InputError(f"{path} is a folder with no Parquet files. Name one file.")
+    return sorted(found, key=lambda file: re.sub(r"\d+", lambda n: n[0].zfill(20), str(file)))
 
 
 @once_a_process
 def _open(path: Path) -> _Parquet:
-    types = library("pyarrow.types", "pyarrow", "Parquet files")
-    file = library("pyarrow.parquet", "pyarrow", "Parquet files").ParquetFile(path)
-    schema = file.schema_arrow
-    saved = (schema.pandas_metadata or {}).get("index_columns", [])
-    index = [name for name in saved if isinstance(name, str) and name in schema.names]
-    nested = [field.name for field in schema if types.is_nested(field.type)]
-    text = [field.name for field in schema if str(field.type) in ("string", "large_string")]
-    return _Parquet(file, schema.names, index, nested, text, threading.Lock())
+    if path.is_dir():
+        table = _open_folder(path)
+        read, schema, n_rows = table.to_table, table.schema, table.count_rows()
+    else:  # A dataset would parse a wide file's description again for each few columns.
+        file = pq.ParquetFile(path, page_checksum_verification=True)
+        read, schema, n_rows = file.read, file.schema_arrow, file.metadata.num_rows
+    return _Parquet(
+        partial(read, use_threads=False), schema, schema.names, n_rows, threading.Lock()
+    )
+
+
+def _open_folder(path: Path) -> Any:
+    files = parts(path)
+    schemas = list(map(pq.read_schema, files))
+    for file, schema in zip(files, schemas, strict=True):
+        if differing := sorted(set(schema.names) ^ set(schemas[0].names)):
+            raise InputError(
+                f"{files[0].name} and {file.name} are not parts of one table: only one has "
+                f"{examples(differing)}. Name one file, or keep only the parts in {path.name}."
+            )
+    checked = ds.ParquetFragmentScanOptions(page_checksum_verification=True)
+    open_parts = partial(
+        ds.dataset,
+        list(map(str, files)),
+        format=ds.ParquetFileFormat(default_fragment_scan_options=checked),
+        partitioning="hive",
+        partition_base_dir=str(path),
+    )
+    # A column of whole numbers has blanks, and so floats, in some parts only.
+    return open_parts(
+        pa.unify_schemas([open_parts().schema, *schemas], promote_options="permissive")
+    )
 
 
 def _read_columns(path: Path, columns: np.ndarray) -> pd.DataFrame:
-    parquet = _open(path)
-    names = [parquet.names[k] for k in columns]
-    with parquet.lock:
-        table = parquet.file.read(names, use_threads=False)
+    with reading(path, "Parquet", pa.ArrowException):
+        parquet = _open(path)
+        names = [parquet.names[k] for k in columns]
+        with parquet.lock:
+            table = parquet.read(names)
     # pandas' own metadata covers every column, and would be parsed again for each few.
     return table.replace_schema_metadata().select(names).to_pandas(use_threads=False)

@@ -7,15 +7,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gpuboruta.io.errors import InputError, PathArgument, existing, library, reading
+from gpuboruta.errors import InputError
+from gpuboruta.io.access import PathArgument, existing, library, reading
 from gpuboruta.io.streams import FileColumns, once_a_process
 
 SUFFIXES = (".bed", ".bim", ".fam")
 PHENOTYPE = "phenotype"
-PARENTS = ["PAT", "MAT"]  # their IDs, after FID and IID in the text that --recode A writes
+RAW_COLUMNS = ["FID", "IID", "PAT", "MAT", "SEX", "PHENOTYPE"]  # as --recode A writes the .fam
 _FAM = ["FID", "IID", "father", "mother", "sex", PHENOTYPE]
 _BIM = ["chromosome", "feature", "centimorgans", "position", "allele_1", "allele_2"]
 _MAGIC = b"\x6c\x1b\x01"
+N_PADDINGS = 2000  # variants whose last byte is checked; a sample differs in many of them
 
 
 def plink_files(path: PathArgument) -> list[Path]:
@@ -41,7 +43,10 @@ def open_plink(path: PathArgument) -> FileColumns:
     bed, bim, fam = plink_files(path)
     samples, variants = _read_fields(fam, _FAM), _read_fields(bim, _BIM)
     shape = len(samples), len(variants)
+    if samples["IID"].iloc[0].upper() == "IID":
+        raise InputError(f"{fam.name} has a header, which would count as a sample. Delete it.")
     _check_bed(bed, *shape)
+    _check_padding(bed, fam, *shape)
     samples["sex"] = samples["sex"].where(~samples["sex"].isin(["0", "-9", "NA"]))
     samples[PHENOTYPE] = _phenotype(samples[PHENOTYPE])
     nameless = variants[variants["feature"] == "."]
@@ -81,6 +86,20 @@ def _check_bed(bed: Path, n_samples: int, n_variants: int) -> None:
         raise InputError(
             f"{bed.name} has {size:,} bytes, but {n_samples:,} samples (.fam) and {n_variants:,} "
             f"variants (.bim) need {expected:,}. Use three whole files from one PLINK run."
+        )
+
+
+def _check_padding(bed: Path, fam: Path, n_samples: int, n_variants: int) -> None:
+    """A byte holds four samples, so the size hides a lost line. The padding shows it."""
+    if not n_samples % 4:
+        return
+    genotypes = np.memmap(bed, np.uint8, "r", len(_MAGIC)).reshape(n_variants, -1)
+    last_bytes = genotypes[:: n_variants // N_PADDINGS + 1, -1]
+    if np.ptp(last_bytes >> 2 * (n_samples % 4)):  # Most programs pad with 0, but not all.
+        raise InputError(
+            f"{bed.name} has genotypes for more samples than the {n_samples:,} in {fam.name}, so "
+            "they would go to the wrong samples. Restore the lost line(s), and leave samples out "
+            "with plink --remove."
         )
 
 

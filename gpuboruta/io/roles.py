@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from gpuboruta.errors import InputError, option
 from gpuboruta.io.columns import Column, Columns
-from gpuboruta.io.errors import InputError, option
-from gpuboruta.io.names import as_names
+from gpuboruta.io.names import as_names, loose
+from gpuboruta.io.outcomes import read_amount, read_event, read_outcome
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,11 @@ class Roles:
             for name in dict.fromkeys(as_names(names))
         ]
 
+    def taken(self, *, but: str = "") -> set[str]:
+        """The loose names of the columns that have a role."""
+        names = [name for role, name in self.named() if role != but]
+        return {loose(part) for name in names for part in (name, name.partition("=")[0])}
+
     def read(self, columns: Columns) -> tuple[list[tuple[str, pd.Series]], list[Column]]:
         """Each role with its values, and the columns that they came from."""
         values = []
@@ -50,13 +56,14 @@ class Roles:
                 )
             used[column] = role
             if role == "target":
-                series = columns.outcome(column, labels, role)
+                series = read_outcome(columns, column, labels, role)
             elif role == "event":
-                series = columns.event(column, labels)
+                series = read_event(columns, column, labels)
             elif role in ("time", "weights"):
-                series = columns.amount(column, role)
+                series = read_amount(columns, column, role)
             else:
-                series = columns.read(column, as_labels=role == "groups")
+                is_groups = role == "groups"
+                series = columns.read(column, as_labels=is_groups, is_required=is_groups)
             if series.isna().all():
                 raise InputError(
                     f"{option(role)}: {column.name!r} of {column.table.path.name} is missing for "

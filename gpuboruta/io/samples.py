@@ -5,16 +5,16 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from gpuboruta.data.text.numbers import BLANK_NUMBERS, is_number
+from gpuboruta.errors import InputError, option
 from gpuboruta.io import joins
-from gpuboruta.io.errors import InputError, PathArgument, existing
-from gpuboruta.io.formats import DataFile, Opener
-from gpuboruta.io.joins import Key
-from gpuboruta.io.loci import describe_features, is_annotation, is_locus
+from gpuboruta.io.access import PathArgument, existing
+from gpuboruta.io.formats import DataFile, open_file
+from gpuboruta.io.ids import Key, family_key, named_key, own_key
 from gpuboruta.io.names import loose
-from gpuboruta.io.numbers import Spelling, parse_number
+from gpuboruta.io.options import FileOptions, check_choice
 from gpuboruta.io.tables import FileTable
-
-MOST_NAME_COLUMNS_TRIED = 6
+from gpuboruta.io.transposing import transpose
 
 
 @dataclass
@@ -26,18 +26,29 @@ class Samples:
     only_in_sheet: Sequence[str] = field(default_factory=list)
 
 
-def open_sheet(opener: Opener, path: PathArgument, data: DataFile) -> DataFile:
-    if data.kind == "excel":  # The named sheet was the data's.
-        skipped = opener.sheet if existing(path) == data.files[0] else None
-        opener = replace(opener, sheet=None, skipped_sheet=skipped or "")
-    sheet = opener.open(path)
-    names, key = sheet.table.names, joins.family_key(data)
+@dataclass(frozen=True)
+class SampleOptions:
+    id_column: str | None
+    orientation: str | None
+    partial_join: bool
+
+    def __post_init__(self) -> None:
+        check_choice("orientation", self.orientation, joins.ORIENTATIONS)
+
+
+def open_sheet(
+    path: PathArgument, encoding: str | None, data: DataFile, of_data: FileOptions
+) -> DataFile:
+    options = FileOptions(of_data.spelling, encoding, of_data.sheet, is_sample_sheet=True)
+    if data.kind == "workbook":  # The named sheet was the data's.
+        is_same = existing(path, may_be_folder=True) == data.files[0]
+        options = replace(options, sheet=None, skipped_sheet=(of_data.sheet or "") * is_same)
+    notes = data.table.notes
+    sheet, key = open_file(path, options, notes), family_key(data)
     if sheet.kind == "text" and key and _lacks_header(sheet.table, key):
-        header = ["FID", "IID", *(f"PHENO{k}" for k in range(1, len(names) - 1))]
-        sheet.table = opener.text_table(sheet.files[0], header)
-        opener.notes.append(
-            f"{sheet.files[0].name} has no header, so its columns are FID, IID, PHENO1 and so on."
-        )
+        phenotypes = [f"PHENO{k}" for k in range(1, len(sheet.table.names) - 1)]
+        sheet = open_file(path, replace(options, names=("FID", "IID", *phenotypes)), notes)
+        notes.append(f"{sheet.name} has no header, so its columns are FID, IID, PHENO1 and so on.")
     return sheet
 
 
@@ -45,24 +56,33 @@ def _lacks_header(table: FileTable, family: Key) -> bool:
     """PLINK's own phenotype files need none, and may start with a sample that the data lacks."""
     if " ".join(table.names[:2]) in family.distinct:
         return True
-    spelling, values = Spelling(usual_decimal="."), table.names[2:]
+    values = table.names[2:]
     return (
         bool(values)
         and "IID" not in map(str.upper, table.names[:2])
-        and all(spelling.is_plain(word) or spelling.is_blank(word) for word in values)
+        and all(is_number(word) or word.lower() in BLANK_NUMBERS for word in values)
         and not Key(table, (0, 1)).distinct.isdisjoint(family.distinct)
     )
 
 
+def check_orientation(data: DataFile, options: SampleOptions) -> None:
+    if options.orientation == joins.IN_COLUMNS and data.is_matrix:
+        raise InputError(
+            f"{data.name} cannot be transposed: {option('orientation')} is for text, workbooks "
+            "and Parquet. Save it with a row for each sample."
+        )
+
+
 def own_samples(
-    data: DataFile, id_column: str | None, outcome: str, taken: Collection[str]
+    data: DataFile, options: SampleOptions, outcome: str, taken: Collection[str]
 ) -> Samples:
     """Every row. A table that names the outcome in its first column, not its header, is turned."""
-    if data.kind in ("text", "excel") and _is_row_name(data.table, outcome):
-        ids = _flip(data, None)
+    is_open = options.orientation is None and data.kind in ("text", "workbook")
+    if options.orientation == joins.IN_COLUMNS or (is_open and _is_row_name(data.table, outcome)):
+        ids = transpose(data, None)
         return Samples({data.table: np.arange(len(ids))}, ids, None)
-    key = joins.named_key(data, id_column) or joins.own_key(data, taken)
-    if key and (id_column or not _may_repeat(key, data)):
+    key = named_key(data, options.id_column) or own_key(data, taken)
+    if key and (options.id_column or not _may_repeat(key, data)):
         key.require_unique()
     rows = dict.fromkeys(data.tables, np.arange(data.table.n_rows))
     return Samples(rows, _shown_ids(key) if key else None, key)
@@ -75,29 +95,28 @@ def _may_repeat(key: Key, data: DataFile) -> bool:
 
 def _is_row_name(table: FileTable, outcome: str) -> bool:
     names = {outcome, outcome.partition("=")[0]}
-    if any(table.find_any(name) is not None for name in names):
+    if any(table.find_any(name) is not None or is_number(name) for name in names):
         return False
-    return sum(loose(word) in map(loose, names) for word in table.text(0)) == 1
+    wanted = set(map(loose, names))
+    return sum(loose(word) in wanted for word in table.text(0)) == 1
 
 
 def joined_samples(
-    data: DataFile, sheet: DataFile, id_column: str | None, taken: Collection[str]
+    data: DataFile, sheet: DataFile, options: SampleOptions, taken: Collection[str]
 ) -> Samples:
     """The rows that are in both files, in the data's order."""
-    ours, theirs = joins.choose_keys(data, sheet, id_column, taken)
-    ids = ours.ids if ours.columns else _flip(data, theirs.distinct)
-    in_sheet = joins.match_rows(ours, ids, theirs)
+    pair = joins.choose_pair(data, sheet, options.id_column, options.orientation, taken)
+    ours, theirs = pair
+    ids = ours.ids if ours.columns else transpose(data, theirs.distinct)
+    in_sheet = joins.match_rows(pair, ids, partial_join=options.partial_join)
     matched = in_sheet >= 0
     only_in_sheet = sorted(np.delete(theirs.ids, in_sheet[matched]))
     if data.kind == "npy" and only_in_sheet:
         raise InputError(
-            f"{sheet.files[0].name} names row {only_in_sheet[0]!r}, but the rows of "
-            f"{data.files[0].name} are 0 to {len(ids) - 1}. Count them from 0."
+            f"{sheet.name} names row {only_in_sheet[0]!r}, but the rows of {data.name} are 0 to "
+            f"{len(ids) - 1}. Count them from 0."
         )
-    data.table.notes.append(
-        f"Matched {matched.sum():,} samples by {ours.label} of {ours.table.path.name} and "
-        f"{theirs.label} of {theirs.table.path.name}."
-    )
+    data.table.notes.append(f"Matched {matched.sum():,} samples by {pair}.")
     in_data = np.flatnonzero(matched) if ours.columns else np.arange(matched.sum())
     rows = dict.fromkeys(sheet.tables, in_sheet[matched]) | dict.fromkeys(data.tables, in_data)
     shown = _shown_ids(ours) if ours.columns else ids
@@ -108,58 +127,3 @@ def _shown_ids(key: Key) -> np.ndarray:
     """The IID alone, where that is enough."""
     last = Key(key.table, key.columns[-1:]) if len(key.columns) > 1 else key
     return last.ids if len(last.distinct) == len(last.ids) else key.ids
-
-
-def _flip(data: DataFile, sheet_ids: Collection[str] | None) -> np.ndarray:
-    """Turn a matrix with samples in its columns. Returns all of its samples' IDs.
-
-    The columns that the sheet does not list are never parsed, since they may be annotations.
-    """
-    table, names = data.table, data.table.names
-    ids = [k for k, name in enumerate(names) if name in (sheet_ids or ())]
-    key = Key(table, (0,)) if sheet_ids is None else _feature_key(data, ids)
-    others = set(range(len(names))) - {*ids, *table.unnamed}
-    annotations = {names[k]: k for k in others if is_annotation(names[k])}
-    others -= {*annotations.values(), *(key.columns if key and key.table is table else ())}
-    samples = sorted({*ids, *others})
-    feature_names = key.ids if key else np.char.mod("row_%d", np.arange(table.n_rows) + 1)
-    data.table = table.flip(
-        feature_names.astype(object), np.array(samples if sheet_ids is None else ids)
-    )
-    data.annotations = None
-    data.features = describe_features(
-        data.table.names, list(annotations), lambda name: table.text(annotations[name])
-    )
-    table.notes.append(
-        f"{table.path.name} has a column for each sample, so it was transposed. The features are "
-        f"named by {key.label if key else 'their row, as no column names them'}."
-    )
-    return np.array([names[k] for k in samples], object)
-
-
-def _feature_key(data: DataFile, samples: list[int]) -> Key | None:
-    """The features' names: the first column, unless that is a sample, a locus or a row number."""
-    if data.annotations is None and 0 in samples:
-        return _text_key(data.table, samples)
-    first = Key(data.tables[0], (0,))
-    if _is_locus(first) or (first.is_unnamed and first.is_numeric):
-        return _text_key(data.table, samples) or first
-    return first
-
-
-def _is_locus(key: Key) -> bool:
-    return is_locus(key.table.names[key.columns[0]])
-
-
-def _text_key(table: FileTable, samples: list[int]) -> Key | None:
-    """The first column, of those near either edge, that holds mostly distinct words."""
-    rest = np.delete(np.arange(len(table.names)), samples).tolist()
-    for k in dict.fromkeys(rest[:MOST_NAME_COLUMNS_TRIED] + rest[-MOST_NAME_COLUMNS_TRIED:]):
-        key = Key(table, (k,))
-        if not _is_locus(key) and 2 * len(key.distinct) > table.n_rows:
-            words = key.ids[:: table.n_rows // 100 + 1]
-            if 2 * sum(np.isnan(parse_number(w.replace(",", "."), ".")) for w in words) > len(
-                words
-            ):
-                return key
-    return None

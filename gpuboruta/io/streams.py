@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Collection
 from copy import copy
+from dataclasses import dataclass, replace
 from functools import lru_cache, wraps
 from pathlib import Path
 from typing import Any, TypeVar
@@ -10,12 +11,16 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
+from gpuboruta.backend import memory
 from gpuboruta.data.sources import ColumnSource
-from gpuboruta.io.errors import InputError, examples
+from gpuboruta.data.text.cells import Origin, TextColumn, as_pandas
+from gpuboruta.data.text.numbers import Spelling
+from gpuboruta.errors import InputError, examples
+from gpuboruta.io.grid import BLOCK_CELLS
 from gpuboruta.io.names import unique_names
-from gpuboruta.io.numbers import Spelling
-from gpuboruta.io.tables import FileTable
+from gpuboruta.io.tables import FileTable, add_notes, as_text
 
+VALUE_BYTES = 8  # a float32 and the copy that a frame makes of it, or a float64
 Opened = TypeVar("Opened")
 Reader = Callable[[np.ndarray], Any]
 
@@ -45,13 +50,18 @@ class FileColumns(ColumnSource):
     notes : sentences about what the reader changed, such as repeated names
     """
 
-    def __init__(self, reader: Reader, samples: pd.DataFrame, features: pd.DataFrame) -> None:
+    def __init__(
+        self,
+        reader: Reader,
+        samples: pd.DataFrame,
+        features: pd.DataFrame,
+        text_columns: Collection[int] = (),
+    ) -> None:
         self.notes: list[str] = []
         self._reader = reader
+        self._text_columns = np.array(text_columns, int)
         self._rows: np.ndarray | None = None
         self._columns = np.arange(len(features))
-        self._categorical: Collection[int] = ()
-        self._blanks: list[Any] = []
         names = unique_names(features["feature"].tolist(), self.notes)
         self._describe(samples, features.assign(feature=names))
 
@@ -64,15 +74,9 @@ class FileColumns(ColumnSource):
         """Every row of the columns at these ascending positions."""
         if not len(columns):
             return np.empty((self.shape[0], 0), np.float32)
-        picked = self._columns[columns]
-        block = self._reader(picked)
+        block = self._reader(self._columns[columns])
         if self._rows is not None:
             block = _take_rows(block, self._rows)
-        labelled = np.flatnonzero(np.isin(picked, list(self._categorical)))
-        if len(labelled) or self._blanks:
-            block = _as_frame(block)
-            block = block.mask(block.isin(self._blanks))
-            block = block.astype(dict.fromkeys(block.columns[labelled], "category"))
         if isinstance(block, pd.DataFrame):
             block.columns = self.features["feature"].take(columns).tolist()
         return block
@@ -80,6 +84,12 @@ class FileColumns(ColumnSource):
     def to_frame(self, columns: np.ndarray | None = None) -> pd.DataFrame:
         """These columns, or all, in memory."""
         columns = np.arange(self.shape[1]) if columns is None else columns
+        memory.require_room(
+            VALUE_BYTES * self.shape[0] * len(columns),
+            memory.free_host_bytes(),
+            f"A frame of {self.shape[0]:,} x {len(columns):,}",
+            "Take fewer columns, or leave the matrix on disk with a row for each sample.",
+        )
         names = self.features["feature"].take(columns).tolist()
         return _as_frame(self.read(columns)).set_axis(names, axis=1)
 
@@ -94,11 +104,39 @@ class FileColumns(ColumnSource):
         other._describe(self.samples.take(kept), self.features.take(picked))
         return other
 
-    def _recoded(self, categorical: Collection[int], spelling: Spelling) -> "FileColumns":
-        other = copy(self)
-        other._categorical = self._columns[list(categorical)].tolist()
-        other._blanks = [*spelling.na_values, *spelling.na_numbers]
-        return other
+
+@dataclass(frozen=True)
+class _Recoder:
+    """A reader that also does as `load_dataset`'s options say. The positions are the file's."""
+
+    reader: Reader
+    path: Path
+    origin: Origin
+    text_columns: np.ndarray
+    categorical: np.ndarray
+
+    def __call__(self, columns: np.ndarray, notes: list[str] | None = None) -> Any:
+        block, spelling = self.reader(columns), self.origin.spelling
+        is_text, is_labels = (
+            np.isin(columns, kind) for kind in (self.text_columns, self.categorical)
+        )
+        if not (is_text.any() or is_labels.any() or spelling.na_values):
+            return block
+        block = _as_frame(block)
+        if spelling.na_values:
+            block = block.mask(block.isin([*spelling.na_values, *spelling.na_numbers]))
+        recoded = dict(enumerate(values for _, values in block.items()))
+        for k in np.flatnonzero(is_text).tolist():
+            cells = recoded[k]
+            text = TextColumn.of(cells.to_numpy(), str(cells.name), self.origin, self._place)
+            typed = text.labels() if is_labels[k] else text.typed([] if notes is None else notes)
+            recoded[k] = as_pandas(typed)
+        for k in np.flatnonzero(is_labels & ~is_text).tolist():
+            recoded[k] = recoded[k].astype("category")
+        return pd.DataFrame(recoded, copy=False)
+
+    def _place(self, row: int) -> str:
+        return f"{self.path.name}, row {row + 1}"
 
 
 def _take_rows(block: Any, rows: np.ndarray) -> Any:
@@ -113,7 +151,9 @@ def _as_frame(block: Any) -> pd.DataFrame:
 
 def in_memory(frame: pd.DataFrame) -> FileColumns:
     names = pd.DataFrame({"feature": list(map(str, frame.columns))})
-    return FileColumns(_FrameReader(frame.reset_index(drop=True)), frame[[]], names)
+    is_text = [d.kind == "O" and not isinstance(d, pd.CategoricalDtype) for d in frame.dtypes]
+    reader = _FrameReader(frame.reset_index(drop=True))
+    return FileColumns(reader, frame[[]], names, np.flatnonzero(is_text))
 
 
 class _FrameReader:
@@ -132,14 +172,38 @@ class StoredTable(FileTable):
     ) -> None:
         self.path, self.source, self.notes, self._spelling = path, source, notes, spelling
         self.names, self.n_rows = list(source.names or ()), source.shape[0]
+        if not self.n_rows:
+            raise InputError(f"{path.name} has no rows of data. Export it again.")
         notes += source.notes
 
+    def _recoded(
+        self, categorical: Collection[int], origin: Origin
+    ) -> tuple[FileColumns, _Recoder]:
+        source = copy(self.source)
+        labelled = source._columns[list(categorical)]
+        recoder = _Recoder(source._reader, self.path, origin, source._text_columns, labelled)
+        source._reader = recoder
+        return source, recoder
+
+    def text(self, column: int) -> np.ndarray:
+        return as_text(self.source.to_frame(np.array([column])).iloc[:, 0])
+
     def values(self, column: int, *, categorical: bool = False) -> pd.Series:
-        source = self.source._recoded([column] * categorical, self._spelling)
-        return source.to_frame(np.array([column])).iloc[:, 0]
+        # Whole numbers in text are numbers here, as a time or a weight must be.
+        spelling = replace(self._spelling, usual_decimal=".")
+        source, recoder = self._recoded([column] * categorical, Origin(spelling))
+        return _as_frame(recoder(source._columns[[column]], self.notes)).iloc[:, 0]
 
     def features(self, rows: np.ndarray, columns: np.ndarray, categorical: Collection[int]) -> Any:
-        return self.source._recoded(categorical, self._spelling).subset(rows, columns)
+        source, recoder = self._recoded(categorical, Origin(self._spelling, has_types=True))
+        # Text is parsed once now, so that its faults and notes come before the fit.
+        text = np.intersect1d(source._columns[columns], source._text_columns)
+        step = max(BLOCK_CELLS // self.n_rows, 1)
+        notes: list[str] = []
+        for start in range(0, len(text), step):
+            recoder(text[start : start + step], notes)
+        add_notes(self.notes, notes)
+        return source.subset(rows, columns)
 
     def flip(self, names: np.ndarray, sample_columns: np.ndarray) -> "StoredTable":
         frame = self.source.to_frame(sample_columns)

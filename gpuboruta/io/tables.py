@@ -9,8 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gpuboruta.io.errors import InputError
-from gpuboruta.io.names import loose, tidy
+from gpuboruta.data.text.labels import tidy
+from gpuboruta.errors import InputError
+from gpuboruta.io.names import loose
+
+MOST_NOTES = 10  # of one kind, as each of thousands of columns may have one
 
 
 class FileTable(ABC):
@@ -34,9 +37,9 @@ class FileTable(ABC):
     def flip(self, names: np.ndarray, sample_columns: np.ndarray) -> "FileTable":
         """The table whose rows are these columns, and whose columns have these names."""
 
+    @abstractmethod
     def text(self, column: int) -> np.ndarray:
         """One column as it was written, with "" for a blank."""
-        return as_text(self.values(column))
 
     def place(self, row: int, column: int) -> str:
         return f"{self.path.name}, row {row + 1}"
@@ -67,3 +70,9 @@ def as_text(values: pd.Series) -> np.ndarray:
     codes, found = pd.factorize(values)
     words = [str(int(v)) if isinstance(v, float) and v.is_integer() else str(v) for v in found]
     return np.array([*map(tidy, words), ""], object)[codes]
+
+
+def add_notes(notes: list[str], about_columns: list[str]) -> None:
+    notes += about_columns[:MOST_NOTES]
+    if len(about_columns) > MOST_NOTES:
+        notes.append(f"Likewise in {len(about_columns) - MOST_NOTES:,} more column(s).")

@@ -1,46 +1,81 @@
 """Tables of text. Plain numbers are parsed in bulk, and only the other columns word by word."""
 
 import re
-from collections.abc import Collection
-from copy import copy
+from collections.abc import Collection, Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
-from gpuboruta.io.cells import TextColumn
-from gpuboruta.io.errors import examples
-from gpuboruta.io.names import tidy, unique_names
-from gpuboruta.io.numbers import Spelling, is_padded, narrow, with_points
-from gpuboruta.io.records import Records
-from gpuboruta.io.tables import FileTable
+from gpuboruta.data.text.cells import Labels, Origin, TextColumn, as_pandas
+from gpuboruta.data.text.labels import tidy
+from gpuboruta.data.text.numbers import PADDED, Spelling, plain_numbers
+from gpuboruta.errors import InputError, examples, option
+from gpuboruta.io.filler import filled_rows, sample_rows
+from gpuboruta.io.grid import Grid
+from gpuboruta.io.header import column_names, is_empty
+from gpuboruta.io.layout import Body
+from gpuboruta.io.names import unique_names
+from gpuboruta.io.options import FileOptions
+from gpuboruta.io.tables import FileTable, add_notes
 
-BLOCK_CELLS = 2**17
-MOST_NOTES = 10
+PROBED_CELLS = 2**16  # enough to show most columns' kinds, in milliseconds
+MOST_SEPARATE_COLUMNS = (
+    100  # Gathering columns into blocks costs a copy; pandas wants it past this.
+)
 _EXCEL_GENE = re.compile(r"\d{4}-(03|09|10|12)-\d\d|\d{1,2}-(Mar|Sep|Oct|Dec)")
 
 
+def text_table(body: Body, path: Path, options: FileOptions, notes: list[str]) -> "TextTable":
+    """The table in a text file or a sheet, without the rows and columns that hold no data."""
+    rows = filled_rows(body.grid, body.header.cells)
+    grid, lines = body.grid.select(rows), body.lines[rows]
+    names = column_names(body._replace(grid=grid), path, options)
+    columns = [k for k, name in enumerate(names) if name or not is_empty(grid, k)]
+    grid = grid.select(columns=columns)
+    marked = pc.unique(_probe(grid).cells())
+    marked = marked.filter(pc.match_substring_regex(marked, "[.,]")).to_pylist()
+    spelling = replace(options.spelling, usual_decimal=body.decimal).learn(marked, body.separator)
+    rows = sample_rows(grid, lines, spelling, path, notes)
+    if not len(rows):
+        raise InputError(f"{path.name} has a header and no rows of data. Export it again.")
+    header = [names[k] for k in columns]
+    return TextTable(path, header, grid.select(rows), lines[rows], spelling, notes)
+
+
+def _probe(grid: Grid) -> Grid:
+    """Some rows: all of a small table. They are spread out where that costs nothing."""
+    n_rows, width = grid.shape
+    n_probed = min(n_rows, max(2, PROBED_CELLS // max(width, 1)))
+    return grid.select(np.linspace(0, n_rows - 1, n_probed).round().astype(int))
+
+
 class TextTable(FileTable):
-    """Holds the records, and parses only the columns that are asked for."""
+    """Holds the cells, and parses only the columns that are asked for."""
 
     def __init__(
-        self, path: Path, header: list[str], body: Records, spelling: Spelling, notes: list[str]
+        self,
+        path: Path,
+        header: list[str],
+        grid: Grid,
+        lines: np.ndarray,
+        spelling: Spelling,
+        notes: list[str],
+        *,
+        is_flipped: bool = False,
     ) -> None:
-        self.path, self.notes, self.n_rows = path, notes, len(body.texts)
-        self._body, self._spelling, self._width = body, spelling, len(header)
-        self._is_flipped = False
-        # The records and the cells in them that the table covers.
-        self._records, self._fields = np.arange(self.n_rows), np.arange(len(header))
-        if nameless := [k for k, name in enumerate(header) if not name]:
-            cells = self._cells(np.array(nameless)).T
-            empty = [k for k, c in zip(nameless, cells, strict=True) if not "".join(c).strip()]
-            self._fields = np.delete(self._fields, empty)
-        self._set_names([header[k] for k in self._fields])
-        self.unnamed = [
-            k for k, field in enumerate(self._fields[:3]) if self._is_row_names(k, header[field])
-        ]
+        """`lines` has the file's line for each row, or for each column of a flipped table."""
+        self.path, self.notes, self.n_rows = path, notes, grid.shape[0]
+        self.names = [name or f"column_{k + 1}" for k, name in enumerate(header)]
+        self._grid, self._lines, self._spelling = grid, lines, spelling
+        self._is_flipped = is_flipped
+        # A file that was read and written again has row names twice, or three times.
+        first = [] if is_flipped else header[:3]
+        self.unnamed = [k for k, name in enumerate(first) if self._is_row_names(k, name)]
 
     def _is_row_names(self, column: int, heading: str) -> bool:
         """pandas, readr and R give row names a heading when they read and write them again."""
@@ -49,177 +84,144 @@ class TextTable(FileTable):
         is_nameless = heading.startswith("Unnamed: 0") or (column == 0 and heading in ("", "...1"))
         return is_nameless and 3 * len(set(self.text(column))) > self.n_rows
 
-    def _set_names(self, names: list[str]) -> None:
-        self.names = [name or f"column_{k + 1}" for k, name in enumerate(names)]
-        vars(self).pop("_loose_names", None)
-
     def flip(self, names: np.ndarray, sample_columns: np.ndarray) -> "TextTable":
-        other = copy(self)
-        other._is_flipped, other._fields = True, self._fields[sample_columns]
-        other.n_rows, other.unnamed = len(sample_columns), ()
-        other._set_names(list(names))
-        return other
+        grid = self._grid.select(columns=sample_columns).transposed()
+        parts = grid, self._lines, self._spelling, self.notes
+        return TextTable(self.path, list(names), *parts, is_flipped=True)
 
     def place(self, row: int, column: int) -> str:
-        return f"{self.path.name}, line {self._body.lines[column if self._is_flipped else row]}"
+        return f"{self.path.name}, line {self._lines[column if self._is_flipped else row]}"
 
     def text(self, column: int) -> np.ndarray:
-        return np.array([tidy(cell) for cell in self._cells(np.array([column]))[:, 0]], object)
+        codes, words = self._grid.select(columns=[column]).words()
+        return np.array([tidy(word) for word in words], object)[codes[:, 0]]
 
     def values(self, column: int, *, categorical: bool = False) -> pd.Series:
-        cells = self._cells(np.array([column]))[:, 0]
-        spelling = self._learn_spelling(self._probe(np.arange(len(self.names))))
-        return pd.Series(self._type(cells, column, spelling, categorical, self.notes))
+        ((_, values),) = self._typed(np.array([column]), [column] * categorical, self.notes)
+        return pd.Series(as_pandas(values))
 
     def features(self, rows: np.ndarray, columns: np.ndarray, categorical: Collection[int]) -> Any:
-        numbers, plain, others = self._parse(columns, categorical)
-        if len(rows) < self.n_rows:
-            numbers, others = numbers[rows], {k: values[rows] for k, values in others.items()}
-        return self._frame(
-            columns, [pd.DataFrame(narrow(numbers), None, plain, copy=False)], others
-        )
+        """Numbers are int8 or float32 where that keeps each column's values apart."""
+        kept = rows if len(rows) < self.n_rows else slice(None)
+        matrix = np.empty((len(columns), len(rows)), np.float32)  # Unused rows take no memory.
+        in_matrix: list[int] = []
+        others: dict[int, Any] = {}
+        for plain, numbers in self._plain_blocks(columns, categorical):
+            numbers = np.ascontiguousarray(numbers[kept].T)
+            fits = _fit_float32(numbers)
+            matrix[len(in_matrix) :][: fits.sum()] = numbers if fits.all() else numbers[fits]
+            in_matrix += plain[fits].tolist()
+            others.update(zip(plain[~fits].tolist(), numbers[~fits], strict=True))
+        rest = np.setdiff1d(columns, [*in_matrix, *others])
+        typed = self._other_columns(rest, categorical, len(columns))
+        others.update({k: as_pandas(values)[kept] for k, values in typed.items()})
+        numbers = _as_int8_if_exact(matrix[: len(in_matrix)])
+        if len(columns) <= MOST_SEPARATE_COLUMNS:
+            return self._frame([], others | dict(zip(in_matrix, numbers, strict=True)))
+        return self._frame([pd.DataFrame(numbers.T, columns=in_matrix, copy=False)], others)
 
     def frame(self, categorical: Collection[int]) -> pd.DataFrame:
         """The whole table, with numbers at full precision."""
-        columns = np.arange(len(self.names))
-        numbers, plain, others = self._parse(columns, categorical)
-        whole = ((numbers == np.floor(numbers)) & (abs(numbers) <= 2**53)).all(axis=0)
-        parts = [
-            pd.DataFrame(numbers[:, whole].astype(np.int64), columns=plain[whole]),
-            pd.DataFrame(numbers[:, ~whole], columns=plain[~whole]),
-        ]
-        return self._frame(columns, parts, others)
+        columns, parts = np.arange(len(self.names)), []
+        for plain, numbers in self._plain_blocks(columns, categorical):
+            whole = ((numbers == np.floor(numbers)) & (abs(numbers) <= 2**53)).all(axis=0)
+            parts.append(pd.DataFrame(numbers[:, whole].astype(np.int64), columns=plain[whole]))
+            parts.append(pd.DataFrame(numbers[:, ~whole], columns=plain[~whole]))
+        rest = np.setdiff1d(columns, [k for part in parts for k in part.columns])
+        typed = self._other_columns(rest, categorical, len(columns))
+        return self._frame(parts, {k: as_pandas(values) for k, values in typed.items()})
 
-    def _frame(
-        self, columns: np.ndarray, parts: list[pd.DataFrame], others: dict[int, Any]
-    ) -> pd.DataFrame:
-        parts = [part for part in (*parts, pd.DataFrame(others)) if part.shape[1]]
-        frame = parts[0] if len(parts) == 1 else pd.concat(parts, axis=1).sort_index(axis=1)
-        frame.columns = unique_names([self.names[k] for k in columns], self.notes)
-        dated = [name for name in frame.columns if _EXCEL_GENE.fullmatch(name)]
-        if 0 < len(dated) < len(columns) / 5:
+    def _frame(self, parts: list[pd.DataFrame], others: dict[int, Any]) -> pd.DataFrame:
+        """From columns that are labelled by their positions."""
+        separate = pd.DataFrame(dict(sorted(others.items())), copy=False)
+        parts = [part for part in (*parts, separate) if part.shape[1]]
+        frame = parts[0] if len(parts) == 1 else pd.concat(parts, axis=1)
+        if not frame.columns.is_monotonic_increasing:
+            frame = frame.sort_index(axis=1)
+        names = unique_names([self.names[k] for k in frame.columns], self.notes)
+        frame.columns = names
+        dated = list(filter(_EXCEL_GENE.fullmatch, names))
+        if 0 < len(dated) < len(names) / 5:  # More would be a table of days.
             self.notes.append(
                 f"The names {examples(dated)} look like gene symbols that a spreadsheet turned "
                 "into dates. They are kept as written."
             )
         return frame
 
-    def _parse(
+    def _plain_blocks(
         self, columns: np.ndarray, categorical: Collection[int]
-    ) -> tuple[np.ndarray, np.ndarray, dict[int, Any]]:
-        """A matrix of the plain numbers, the columns that it holds, and each other column."""
-        probe = self._probe(columns)
-        spelling = self._learn_spelling(probe)
-        codes, words = pd.factorize(probe.ravel())
-        blank = np.array([spelling.is_blank(word) for word in words])
-        passes = blank | [spelling.is_plain(word) and not is_padded(word) for word in words]
-        if spelling.mark is None:
-            passes &= ["." not in word for word in words]
-        is_plain = passes[codes].reshape(probe.shape).all(axis=0)
-        plain = columns[is_plain & ~np.isin(columns, list(categorical))]
-        numbers, failed = self._numbers(plain, spelling, list(words[blank]))
-        if failed.any():
-            numbers, plain = numbers[:, ~failed], plain[~failed]
-        self._note_empty(plain[np.isnan(np.fmax.reduce(numbers))])
-        rest = np.setdiff1d(columns, plain)
-        notes: list[str] = []
-        others = {
-            k: self._type(cells, k, spelling, k in categorical, notes)
-            for k, cells in zip(rest.tolist(), self._cells(rest).T, strict=True)
-        }
-        self.notes += notes[:MOST_NOTES]
-        if len(notes) > MOST_NOTES:
-            self.notes.append(f"Likewise in {len(notes) - MOST_NOTES:,} more column(s).")
-        return numbers, plain, others
-
-    def _note_empty(self, columns: np.ndarray) -> None:
-        if names := [self.names[k] for k in columns]:
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """The columns of only plain numbers and blanks, a few at a time, and their floats."""
+        probe = _probe(self._grid)
+        numbers, is_other = plain_numbers(cells := probe.cells(), self._spelling)
+        is_other |= np.asarray(pc.match_substring_regex(cells, PADDED))
+        may_be_plain = probe.fold(is_other).sum(axis=0) == 0
+        has_blanks = probe.fold(np.isnan(numbers)).sum(axis=0) > 0
+        may_be_plain[list(categorical)] = False
+        empty: list[int] = []
+        for part, block in self._grid.blocks(columns[may_be_plain[columns]]):
+            found = plain_numbers(
+                block.cells(), self._spelling, expect_blanks=has_blanks[part].any()
+            )
+            numbers, is_other = map(block.fold, found)
+            if is_other.any():
+                is_plain = ~is_other.any(axis=0)
+                part, numbers = part[is_plain], numbers[:, is_plain]
+            maybe_empty = np.isnan(numbers[0])
+            empty += part[maybe_empty][np.isnan(numbers[:, maybe_empty]).all(axis=0)].tolist()
+            yield part, numbers
+        if empty:
             self.notes.append(
-                f"{len(names):,} column(s) hold no values: {examples(names)}. If they are "
-                "formulas, save the file from a spreadsheet program first."
+                f"{len(empty):,} column(s) hold no values: "
+                f"{examples(self.names[k] for k in empty)}. If they are formulas, save the file "
+                "from a spreadsheet program first."
             )
 
-    def _type(
-        self, cells: np.ndarray, k: int, spelling: Spelling, categorical: bool, notes: list[str]
-    ) -> Any:
-        column = TextColumn(cells, self.names[k], spelling, partial(self.place, column=k))
-        return column.categories({}) if categorical else column.typed(notes)
+    def _other_columns(
+        self, columns: np.ndarray, categorical: Collection[int], n_features: int
+    ) -> dict[int, np.ndarray | Labels]:
+        notes: list[str] = []
+        typed = dict(self._typed(columns, categorical, notes))
+        add_notes(self.notes, notes)
+        words = [k for k, v in typed.items() if isinstance(v, Labels) and k not in categorical]
+        if self._is_flipped and 0 < 2 * len(words) < n_features:
+            names, cells = (self.names[k] for k in words), dict.fromkeys(self.text(words[0]))
+            raise InputError(
+                f"{self.place(0, words[0])}: the row {examples(names)} holds words "
+                f"({examples(cells, 3)}) in a matrix of numbers. If it gives units or describes "
+                f"the samples, name it in {option('ignore')}; if it is a feature, in "
+                f"{option('categorical')}."
+            )
+        return typed
 
-    def _learn_spelling(self, probe: np.ndarray) -> Spelling:
-        return self._spelling.learn(pd.unique(probe.ravel()), self._body.separator)
-
-    def _probe(self, columns: np.ndarray) -> np.ndarray:
-        """Rows spread over the table: all of a small one."""
-        n_rows = min(self.n_rows, max(2, BLOCK_CELLS // len(self.names)))
-        return self._cells(columns, np.linspace(0, self.n_rows - 1, n_rows).round().astype(int))
-
-    def _blocks(self, columns: np.ndarray, rows: Any) -> tuple[list[list[str]], list[int]]:
-        """The records that hold these cells, a few at a time, and the cells' places in them."""
-        records, fields = (columns, rows) if self._is_flipped else (rows, columns)
-        texts = [self._body.texts[k] for k in self._records[records].tolist()]
-        step = max(1, BLOCK_CELLS // self._width)
-        blocks = [texts[start : start + step] for start in range(0, len(texts), step)]
-        return blocks, self._fields[fields].tolist()
-
-    def _cells(self, columns: np.ndarray, rows: Any = slice(None)) -> np.ndarray:
-        if not len(columns):
-            return np.empty((self.n_rows, 0), object)
-        blocks, fields = self._blocks(columns, rows)
-        cells = np.concatenate([_split_block(block, fields) for block in blocks])
-        return cells.T if self._is_flipped else cells
-
-    def _numbers(
-        self, columns: np.ndarray, spelling: Spelling, blanks: list[str]
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The columns as floats, and which of them hold something else after all."""
-        numbers = np.empty((self.n_rows, len(columns)), order="F" if self._is_flipped else "C")
-        failed = np.zeros(len(columns), bool)
-        by_record = numbers.T if self._is_flipped else numbers
-        blocks, fields = self._blocks(columns, slice(None)) if len(columns) else ([], [])
-        start = 0
-        for block in blocks:
-            part = slice(start, start := start + len(block))
-            by_record[part], stray = _parse_block(block, fields, spelling, blanks)
-            if stray is not None:
-                failed[part if self._is_flipped else slice(None)] |= stray.any(
-                    int(self._is_flipped)
-                )
-        if spelling.na_numbers:
-            numbers[np.isin(numbers, spelling.na_numbers)] = np.nan
-        return numbers, failed
+    def _typed(
+        self, columns: np.ndarray, categorical: Collection[int], notes: list[str]
+    ) -> Iterator[tuple[int, np.ndarray | Labels]]:
+        origin = Origin(self._spelling)
+        for part, block in self._grid.blocks(columns):
+            codes, words = block.words()
+            for k, in_block in zip(part.tolist(), codes.T, strict=True):
+                own, used = pd.factorize(in_block)
+                place = partial(self.place, column=k)
+                column = TextColumn(own, words[used], self.names[k], origin, place)
+                yield k, column.labels() if k in categorical else column.typed(notes)
 
 
-def _load(texts: list[str], fields: list[int], dtype: type) -> np.ndarray:
-    return np.loadtxt(texts, dtype, comments=None, delimiter="\t", usecols=fields, ndmin=2)
+def _fit_float32(columns: np.ndarray) -> np.ndarray:
+    """For each row of float64, whether float32 keeps its values apart."""
+    with np.errstate(over="ignore"):
+        is_exact = np.array_equal(columns[:, :8].astype(np.float32), columns[:, :8])
+        if is_exact and np.array_equal(columns.astype(np.float32), columns):  # Counts need no sort.
+            return np.ones(len(columns), bool)
+        ordered = np.sort(columns, axis=1)
+        rounded = ordered.astype(np.float32)
+    is_merged = (rounded[:, 1:] == rounded[:, :-1]) & (ordered[:, 1:] != ordered[:, :-1])
+    return ~is_merged.any(axis=1)
 
 
-def _split_block(texts: list[str], fields: list[int]) -> np.ndarray:
-    if len(fields) == 1:  # No need to split a long record to its end.
-        return np.array([[text.split("\t", fields[0] + 1)[fields[0]]] for text in texts], object)
-    codes, words = pd.factorize(_load(texts, fields, object).ravel())
-    return words[codes].reshape(len(texts), -1)  # Equal cells now share one string.
-
-
-def _parse_block(
-    texts: list[str], fields: list[int], spelling: Spelling, blanks: list[str]
-) -> tuple[np.ndarray, np.ndarray | None]:
-    """The cells as floats, and a mask of those that are neither numbers nor blanks, if any."""
-    try:
-        return _load([_for_numpy(text, spelling, blanks) for text in texts], fields, float), None
-    except ValueError:
-        codes, words = pd.factorize(_split_block(texts, fields).ravel())
-    codes = codes.reshape(len(texts), -1)
-    values = np.array(
-        [float(with_points(w, spelling.mark)) if spelling.is_plain(w) else np.nan for w in words]
-    )
-    stray = np.isnan(values) & [not spelling.is_blank(word) for word in words]
-    return values[codes], stray[codes]
-
-
-def _for_numpy(text: str, spelling: Spelling, blanks: list[str]) -> str:
-    if blanks:
-        text = f"\t{text}\t"
-        for blank in blanks * 2:  # Twice, since neighbours share a tab.
-            text = text.replace(f"\t{blank}\t", "\tnan\t")
-        text = text[1:-1]
-    return with_points(text, spelling.mark)
+def _as_int8_if_exact(numbers: np.ndarray) -> np.ndarray:
+    with np.errstate(invalid="ignore"):
+        is_likely = np.array_equal(numbers[:, :1].astype(np.int8), numbers[:, :1])
+        if is_likely and np.array_equal(small := numbers.astype(np.int8), numbers):
+            return small
+    return numbers

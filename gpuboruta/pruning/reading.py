@@ -10,9 +10,9 @@ from scipy import sparse
 
 from gpuboruta.backend.arrays import Array, namespace, to_host
 from gpuboruta.backend.device import CPU, Device
-from gpuboruta.data.containers import Table
+from gpuboruta.data.containers import Table, select_columns
 from gpuboruta.data.slices import raw_column
-from gpuboruta.data.values import column_values
+from gpuboruta.data.values import Values, column_values
 
 
 class Levels(NamedTuple):
@@ -51,9 +51,8 @@ def read_first(piece: Table, device: Device) -> Reading:
 
 def read_again(piece: Table, origins: dict[int, int], levels: dict[int, Levels]) -> np.ndarray:
     """Host numbers for the columns of a later table, on the scales of the first."""
-    numbers, is_category = column_values(piece, CPU)
+    numbers, is_category = _unlabelled_values(piece, levels)
     now = _origins(piece, numbers, {*levels, *np.flatnonzero(is_category).tolist()})
-    numbers = numbers.astype(float)
     for j in origins.keys() | now.keys():
         numbers[j] += now.get(j, 0) - origins.get(j, 0)
     for j, known in levels.items():
@@ -68,6 +67,17 @@ def read_again(piece: Table, origins: dict[int, int], levels: dict[int, Levels])
                 f"{found[0]!r}. Give it the type that it had in fit."
             )
     return numbers
+
+
+def _unlabelled_values(piece: Table, levels: dict[int, Levels]) -> Values:
+    """A few rows of a category may look like faulty numbers or dates, so they are not parsed."""
+    n_rows, width = piece.shape
+    values = Values(np.full((width, n_rows), np.nan), np.zeros(width, bool))
+    if len(columns := np.setdiff1d(np.arange(width), list(levels))):
+        part = select_columns(piece, columns, view=True)
+        found = column_values(part, CPU, strays_are_blank=True)
+        values.numbers[columns], values.is_category[columns] = found
+    return values
 
 
 def _factorize(cells: Any) -> tuple[np.ndarray, pd.Index]:

@@ -46,10 +46,7 @@ def write_folder(folder: Path, files: Mapping[str, str], overwrite: bool) -> Non
         new = stage / "new"
         new.mkdir()
         for name in NAMES:
-            with open(new / name, "w", encoding="utf-8", errors="replace", newline="") as file:
-                file.write(files[name])
-                file.flush()
-                os.fsync(file.fileno())
+            _write(new / name, files[name], folder)
         check_folder(folder, overwrite)  # Another run may have finished meanwhile.
         if folder.exists():
             moves = [(path, stage / path.name) for path in reversed(_taken(folder))]
@@ -61,6 +58,19 @@ def write_folder(folder: Path, files: Mapping[str, str], overwrite: bool) -> Non
         # If even moving back failed, the stage holds the only copy of an earlier file.
         if all((folder / name).exists() for name in NAMES if (stage / name).exists()):
             shutil.rmtree(stage, ignore_errors=True)
+
+
+def _write(path: Path, text: str, folder: Path) -> None:
+    try:
+        with open(path, "w", encoding="utf-8", errors="replace", newline="") as file:
+            file.write(text)
+            file.flush()
+            os.fsync(file.fileno())
+    except OSError as error:  # A full disk's own error names no file.
+        raise OSError(
+            f"Cannot write {folder / path.name}: {error.strerror or error}. Make room there, or "
+            "choose another --out."
+        ) from error
 
 
 def _move_all(moves: list[tuple[Path, Path]]) -> None:

@@ -10,6 +10,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
+from math import isfinite
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -87,6 +89,23 @@ class Run:
         }
 
     @cached_property
+    def outcome(self) -> dict[str, Any]:
+        """What y was taken to be: each class's count, or the range, with any events' count."""
+        task, y = self.selector.task_, self.dataset.y
+        values = pd.Series(y["time"] if task == "survival" else y).iloc[self.rows]
+        if task == "classification":
+            counts = values.astype(str).value_counts()
+            return {"classes": dict(zip(counts.index, counts.tolist(), strict=True))}
+        if values.dtype.kind == "O":  # Numbers that were read as labels.
+            values = values.astype(float)
+        ends = values.agg(["min", "max"]).tolist()
+        # JSON has no dates and no infinity.
+        span = {
+            "range": [end if isinstance(end, Real) and isfinite(end) else str(end) for end in ends]
+        }
+        return span | ({"events": int(y["event"][self.rows].sum())} if task == "survival" else {})
+
+    @cached_property
     def versions(self) -> dict[str, str]:
         loaded = {name: sys.modules.get(name.replace("scikit-", "sk")) for name in LIBRARIES}
         used = {name: module.__version__ for name, module in loaded.items() if module}
@@ -103,6 +122,7 @@ class Run:
             "inputs": self.inputs,
             "target": self.dataset.target,
             "task": selector.task_,
+            "outcome": self.outcome,
             "exclusions": self.dataset.exclusions,
             "options": self.options,
             "parameters": selector.get_params(deep=False),

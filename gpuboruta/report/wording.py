@@ -4,10 +4,12 @@ from collections.abc import Iterable
 
 import pandas as pd
 
+from gpuboruta.errors import examples
 from gpuboruta.report.run import SUBSAMPLE, Run
 
 # A few dozen hits are a normal finding in any table, however narrow.
 WIDE_SHARE, WIDE_COUNT = 0.05, 40
+LISTED_CLASSES = 20  # fit in a few lines; run.json has them all
 REFERENCES = (
     "Vana N, Prado E (2025). GreedyBorutaPy: Faster Feature Selection Without Sacrificing Recall. "
     "Software. https://github.com/Nicolas-Vana/GreedyBorutaPy",
@@ -56,9 +58,25 @@ def basis(run: Run) -> str:
     )
 
 
+def outcome(run: Run) -> str:
+    """What y was taken to be, so that a stray class or a code for a blank is plain to see."""
+    if "classes" not in run.outcome:
+        low, high = (
+            end if isinstance(end, str) else f"{end:,.10g}" for end in run.outcome["range"]
+        )
+        if "events" in run.outcome:
+            return f"Times from {low} to {high}, with {counted(run.outcome['events'], 'event')}."
+        return f"Values from {low} to {high}."
+    classes = [f"{examples([name])} ({count:,})" for name, count in run.outcome["classes"].items()]
+    n_classes, half = len(classes), LISTED_CLASSES // 2
+    if n_classes > LISTED_CLASSES:  # A stray is among the rarest.
+        classes[half:-half] = ["..."]
+    return f"{n_classes:,} classes: {', '.join(classes)}."
+
+
 def cautions(run: Run) -> list[str]:
     """What a reader must know before trusting the list."""
-    found = [_spread(run)]
+    found = [*run.dataset.warnings, _spread(run)]
     if run.selector.fdr is None:
         found.append(
             "With no false discovery guard, one hit confirms. That rule confirms a few features "

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 _TIME = r"(?P<time>,?[ T]\d{1,2}:\d\d.*)?"
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
@@ -31,6 +33,15 @@ class DayOrMonthError(ValueError):
 
 def looks_like_date(word: str) -> bool:
     return any(form.fullmatch(word) for form in (_YEAR_FIRST, _YEAR_LAST, _MONTH_NAMED))
+
+
+def parse_iso_dates(words: np.ndarray) -> np.ndarray | None:
+    """In bulk, if all are ISO dates with no zone. A long table has a time stamp for each row."""
+    try:
+        dates = pc.cast(pa.array(words, pa.string()), pa.timestamp("us"))
+    except pa.ArrowInvalid:
+        return None
+    return dates.to_numpy(zero_copy_only=False)
 
 
 def parse_dates(words: Sequence[str]) -> np.ndarray:

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,14 @@ class Variants(NamedTuple):
     in_doubt: list[str]  # spellings that differ in letter case or leading zeros, which may be meant
 
 
+def tidy(text: str) -> str:
+    """Text without the differences that no reader can see."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text).replace("\ufeff", "").replace("\u200b", "")
+    return " ".join(text.split())
+
+
+@lru_cache(maxsize=2**12)  # The columns of a wide table share their few labels.
 def label_key(label: str) -> str:
     return re.sub(r"^0+(?=\d+$)", "", _bare(label).casefold())
 

@@ -1,0 +1,308 @@
+"""Telling what a column of text cells holds: numbers, dates or categories."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from gpuboruta.data.text.dates import DayOrMonthError, looks_like_date, parse_dates, parse_iso_dates
+from gpuboruta.data.text.labels import find_variants, tidy
+from gpuboruta.data.text.numbers import (
+    PADDED,
+    SIGN,
+    Spelling,
+    is_number,
+    parse_number,
+    plain_numbers,
+)
+from gpuboruta.errors import InputError, examples, option
+
+N_GLANCED = 200  # words; a kind that is rare among so many is not the column's
+MOST_NUMBERED_LEVELS = 40  # above the chromosomes of people, livestock and dogs
+CLEAR_SHARE = 0.9  # of a column's cells: with this many numbers, the rest are strays
+_WITH_UNIT = re.compile(r"[-+]?[\d.,]+( [^\d\s]+|[a-zµ]{2,})")
+_MAY_BE_NUMBER = re.compile(r"\d|inf|∞", re.IGNORECASE)
+_WHOLE = re.compile(r"-?\d+")
+_is_padded = re.compile(PADDED).match
+# The levels that stand beside small whole numbers: 3+, <1, 5-9, 4 or more, 3a, and chromosomes.
+_LEVEL = re.compile(
+    r"[<>≤≥]=? ?\d+|\d+ ?(\+|[-\u2013] ?\d+|(or |and )?(more|over|plus|less)|[a-c])|[xyzwm]|xy|mt",
+    re.IGNORECASE,
+)
+
+
+class Labels(NamedTuple):
+    """A category. It is far quicker to make than pandas' own."""
+
+    codes: np.ndarray  # each row's position in `levels`, or -1 for a blank
+    levels: np.ndarray
+
+    def to_pandas(self) -> pd.Categorical:
+        labels = pd.Categorical.from_codes(self.codes, self.levels, validate=False)
+        is_ids = 2 * len(self.levels) > len(self.codes) > N_GLANCED  # slow to sort, to no end
+        return labels if is_ids else labels.reorder_categories(np.sort(self.levels))
+
+
+class Remedies(NamedTuple):
+    """How a user settles each doubt, which depends on where the column came from."""
+
+    blank: str
+    labels: str
+    decimal: str
+
+
+FILE_REMEDIES = Remedies(
+    blank=f"list it in {option('na_values')}",
+    labels=f"name it in {option('categorical')}",
+    decimal=f"Name the file's decimal mark with {option('decimal')}: '.' or ','",
+)
+FRAME_REMEDIES = Remedies(
+    blank="replace it with NaN",
+    labels="give it a category dtype",
+    decimal="Convert the column to numbers",
+)
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What is known of the file or the frame that a column is in."""
+
+    spelling: Spelling = field(default_factory=Spelling)
+    remedies: Remedies = FILE_REMEDIES
+    # It could have stored numbers, so bare whole numbers that it stores as text are codes.
+    has_types: bool = False
+    # For a column that is known to hold numbers or dates, as at a prediction.
+    strays_are_blank: bool = False
+
+
+def _by_row(row: int) -> str:
+    return f"Row {row + 1}"
+
+
+class TextColumn:
+    """Works on the column's distinct words, which are far fewer than its cells."""
+
+    def __init__(
+        self,
+        codes: np.ndarray,
+        words: Sequence[str] | np.ndarray,
+        name: str,
+        origin: Origin,
+        place: Callable[[int], str] = _by_row,
+    ) -> None:
+        """`codes` gives each row's position in `words`. `place` says where a row is."""
+        self.codes, self.words = codes, np.array([tidy(word) for word in words], object)
+        if (self.words != np.asarray(words, object)).any():
+            merged, self.words = pd.factorize(self.words)
+            self.codes = merged[codes]
+        self.name, self.origin, self.place = name, origin, place
+
+    @classmethod
+    def of(
+        cls, cells: Any, name: str, origin: Origin, place: Callable[[int], str] = _by_row
+    ) -> "TextColumn":
+        """From an array or a Series of objects, in which a missing value is an empty cell."""
+        codes, found = pd.factorize(cells)
+        words = list(map(str, found.tolist()))
+        if codes.min(initial=0) < 0:
+            words.append("")
+        if len(set(words)) < len(words):  # as 1 and "1" are, or None and ""
+            merged, distinct = pd.factorize(np.array(words, object))
+            return cls(merged[codes], distinct, name, origin, place)
+        return cls(codes % max(len(words), 1), words, name, origin, place)
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        return np.bincount(self.codes, minlength=len(self.words))
+
+    @cached_property
+    def filled(self) -> np.ndarray:
+        """Which words would not be blanks among numbers."""
+        return ~np.fromiter(map(self.origin.spelling.is_blank, self.words), bool, len(self.words))
+
+    def typed(self, notes: list[str]) -> np.ndarray | Labels:
+        """Floats, times or labels. `notes` gets a sentence for what a user might not expect."""
+        glanced = self.words[self.filled]
+        glanced = glanced[:: len(glanced) // N_GLANCED + 1]
+        if not len(glanced):
+            if len(set(self.words) - self.origin.spelling.na_values - {""}) < 2:
+                return np.full(len(self.codes), np.nan)
+        elif _MAY_BE_NUMBER.search(" ".join(glanced)) and not self._is_stored_code():
+            values = self._numbers(glanced, notes)
+            if values is not None or (values := self._dates(glanced)) is not None:
+                return values[self.codes]
+        has_repeats = 2 * len(self.words) <= len(self.codes)  # Else they are IDs or free text.
+        merged = find_variants(self.words.tolist(), self.counts).merged if has_repeats else {}
+        if merged:
+            notes.append(describe_merge(self.name, merged))
+        return self.labels(merged)
+
+    def labels(self, merged: dict[str, str] | None = None) -> Labels:
+        """The words as they are written, but for those that `merged` respells."""
+        blank, merged = self.origin.spelling.na_values | {""}, merged or {}
+        if not merged and blank.isdisjoint(self.words):
+            return Labels(self.codes, self.words)
+        labels = [None if word in blank else merged.get(word, word) for word in self.words]
+        codes, levels = pd.factorize(np.array(labels, object))
+        return Labels(codes[self.codes], levels)
+
+    def _is_stored_code(self) -> bool:
+        return self.origin.has_types and all(not w or _WHOLE.fullmatch(w) for w in self.words)
+
+    def _numbers(self, glanced: np.ndarray, notes: list[str]) -> np.ndarray | None:
+        unit = self._unit()
+        if not _is_worth_trying([is_number(word.removesuffix(unit)) for word in glanced]):
+            return None
+        values = self._best_reading([word.removesuffix(unit) for word in self.words])
+        parsed = ~np.isnan(values)
+        if not parsed.any():
+            return None
+        is_whole = bool((values[parsed] == np.floor(values[parsed])).all())
+        if is_whole and self._is_padded(parsed):
+            notes.append(f"Read {self.name!r} as labels, since its numbers have leading zeros.")
+            return None
+        if (stray := self.filled & ~parsed).any():
+            if not self._is_mostly(parsed, may_be_codes=is_whole):
+                return None
+            if is_whole and self._are_levels(stray):
+                levels = examples(self.words[stray])
+                notes.append(f"Read {self.name!r} as labels, since it holds {levels}.")
+                return None
+            self._refuse_strays(stray, "numbers")
+        values = np.where(np.isin(values, self.origin.spelling.na_numbers), np.nan, values)
+        self._require_one_scale(values)
+        return values
+
+    def _is_padded(self, parsed: np.ndarray) -> bool:
+        """Whether these are codes: padded with zeros to one width, or mostly padded."""
+        words = self.words[parsed]
+        n_padded = sum(_is_padded(word) is not None for word in words)
+        return 2 * n_padded > len(words) or (n_padded > 0 and len(set(map(len, words))) == 1)
+
+    def _are_levels(self, stray: np.ndarray) -> bool:
+        is_few = self.filled.sum() <= MOST_NUMBERED_LEVELS
+        return bool(is_few) and all(map(_LEVEL.fullmatch, self.words[stray]))
+
+    def _unit(self) -> str:
+        """The " kg" of a column in which every cell reads like "12 kg"."""
+        words = self.words[self.filled]
+        first = _WITH_UNIT.fullmatch(words[0])
+        return first[1] if first and all(word.endswith(first[1]) for word in words) else ""
+
+    def _best_reading(self, words: list[str]) -> np.ndarray:
+        """The words' values with whichever decimal mark makes numbers of more cells."""
+        spelling, text = self.origin.spelling, " ".join(words)
+        if spelling.decimal or not ("." in text or "," in text):
+            return self._reading(words, spelling.decimal or ".")
+        usual = (spelling.learn(words) if self.origin.has_types else spelling).mark
+        first = self._reading(words, usual or ".")
+        if usual and not np.isnan(first[self.filled]).any():
+            return first
+        second = self._reading(words, "." if usual == "," else ",")
+        lead = self.counts[np.isnan(second)].sum() - self.counts[np.isnan(first)].sum()
+        differ = np.flatnonzero((first < second) | (first > second))
+        if not lead and usual is None and len(differ):
+            raise InputError(
+                f"{self._cite(differ[0])}, whose mark may stand for decimals or for thousands. "
+                f"{self.origin.remedies.decimal}."
+            )
+        return first if lead >= 0 else second
+
+    def _reading(self, words: list[str], mark: str) -> np.ndarray:
+        """NaN for a word that is blank, or no number with this decimal mark."""
+        values, todo = np.full(len(words), np.nan), self.filled
+        if len(words) > N_GLANCED:  # For fewer, the call into Arrow costs more than it saves.
+            bulk, is_other = plain_numbers(pa.array(words), Spelling(decimal=mark))
+            values, todo = np.where(self.filled, bulk, np.nan), self.filled & is_other
+        values[todo] = [parse_number(words[k], mark) for k in np.flatnonzero(todo)]
+        return values
+
+    def _require_one_scale(self, values: np.ndarray) -> None:
+        """A sign is dropped without scaling, so 87% must not meet 0.63, nor $5 meet €5."""
+        if not SIGN.search(" ".join(self.words)):
+            return
+        first_with: dict[str, int] = {}
+        for k in np.flatnonzero(abs(values) > 0).tolist():  # Zero is the same on any scale.
+            first_with.setdefault("".join(SIGN.findall(self.words[k])), k)
+        if "%" not in first_with:  # People write a currency in some cells only.
+            first_with.pop("", None)
+        if len(first_with) > 1:
+            one, other, *_ = first_with.values()
+            raise InputError(
+                f"{self._cite(other)} beside {self.words[one]!r}, which may be on another scale. "
+                "Write the whole column in one unit. If it holds labels, "
+                f"{self.origin.remedies.labels}."
+            )
+
+    def _is_mostly(self, parsed: np.ndarray, *, may_be_codes: bool) -> bool:
+        """Whether the words that did not parse are strays, as against a category's own labels."""
+        others = self.words[self.filled & ~parsed]
+        share = self.counts[parsed].sum() / self.counts[self.filled].sum()
+        if share >= CLEAR_SHARE or (len(others) < 3 and parsed.sum() > len(others)):
+            return True
+        # Codes such as tickets mix letters with digits, in many different ways.
+        n_codes = sum(word[0].isalnum() and any(map(str.isdigit, word)) for word in others)
+        if may_be_codes and n_codes >= 3:
+            return False
+        # Words that fill most of the cells must be outnumbered three to one, as distinct words.
+        lead = parsed.sum() - len(others) * (1 if share >= 0.5 else 3)
+        return bool(lead > 0 or (lead == 0 and not may_be_codes))
+
+    def _dates(self, glanced: np.ndarray) -> np.ndarray | None:
+        if not _is_worth_trying(list(map(looks_like_date, glanced))):
+            return None
+        if (
+            dates := parse_iso_dates(np.where(self.filled, self.words, np.array(None)))
+        ) is not None:
+            return dates
+        shaped = self.filled & [looks_like_date(word) for word in self.words]
+        if not self._is_mostly(shaped, may_be_codes=False):
+            return None
+        try:
+            dates = parse_dates(list(np.where(self.filled, self.words, "")))
+        except DayOrMonthError as doubt:
+            raise InputError(
+                f"{self._cite(doubt.position)}, and its dates do not settle whether the day or "
+                "the month comes first. Write them as YYYY-MM-DD. If the column holds labels, "
+                f"{self.origin.remedies.labels}."
+            ) from None
+        if (stray := self.filled & np.isnat(dates)).any():
+            if not self._is_mostly(~np.isnat(dates), may_be_codes=False):
+                return None
+            self._refuse_strays(stray, "dates")
+        return dates
+
+    def _cite(self, word: int) -> str:
+        row = int(np.argmax(self.codes == word))
+        return f"{self.place(row)}: column {self.name!r} holds {examples([self.words[word]])}"
+
+    def _refuse_strays(self, stray: np.ndarray, kind: str) -> None:
+        if self.origin.strays_are_blank:
+            return
+        first, *others = np.flatnonzero(stray).tolist()
+        also = f" (and {examples(self.words[others], 3)})" if others else ""
+        remedies = self.origin.remedies
+        raise InputError(
+            f"{self._cite(first)}{also} among {kind}. Correct it, or delete the row if it is not "
+            f"data. If it means a blank, {remedies.blank}; if the column holds labels, "
+            f"{remedies.labels}."
+        )
+
+
+def _is_worth_trying(passed: list[bool]) -> bool:
+    """Whether enough of the words glanced at are of a kind for it to be worth parsing them all."""
+    is_sample = 2 * len(passed) >= N_GLANCED
+    return 4 * sum(passed) > len(passed) if is_sample else any(passed)
+
+
+def as_pandas(values: np.ndarray | Labels) -> Any:
+    return values.to_pandas() if isinstance(values, Labels) else values
+
+
+def describe_merge(column: str, merged: dict[str, str]) -> str:
+    return f"In {column!r}, read {examples(merged)} as {examples(merged.values())}."

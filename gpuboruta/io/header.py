@@ -1,0 +1,87 @@
+"""Lining a header up with the rows below it."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from gpuboruta.data.text.labels import tidy
+from gpuboruta.data.text.numbers import is_number
+from gpuboruta.errors import InputError, examples
+from gpuboruta.io.grid import Grid
+from gpuboruta.io.layout import Body
+from gpuboruta.io.names import is_id_name, loose, names_counter
+from gpuboruta.io.options import FileOptions
+
+_NAMES_ROWS = ("name", "gene", "genes", "symbol", "probe", "feature", "otu")
+
+
+def column_names(body: Body, path: Path, options: FileOptions) -> list[str]:
+    """A name for each column of the grid, with "" where it has none."""
+    names, width = list(map(tidy, body.header.cells)), body.grid.shape[1]
+    if names[0] == "#" and len(names) == width + 1:  # as numpy.savetxt writes a header
+        del names[0]
+    elif names[0].startswith("# ") and not names[0].lower().startswith("# of"):
+        names[0] = names[0].removeprefix("# ")
+    while len(names) > width and not names[-1]:
+        del names[-1]
+    n_columns = width
+    while n_columns > len(names) and is_empty(body.grid, n_columns - 1):
+        n_columns -= 1  # Each row ends in a separator.
+    if n_columns == len(names) + 1:
+        lacks_first = _lacks_first_name(names, body, n_columns, path, options)
+        names.insert(0 if lacks_first else len(names), "")
+    if len(names) != n_columns:
+        raise InputError(
+            f"{path.name}, line {body.header.line} has {len(names):,} cell(s) where most lines "
+            f"have {width:,}: {examples(names)}. If it is the header, give each column one name. "
+            f"If not, delete it{options.or_use('header_line', 'the header')}"
+        )
+    return names + [""] * (width - n_columns)
+
+
+def is_empty(grid: Grid, column: int) -> bool:
+    return len(grid.select(columns=[column]).rows_like([""])) == grid.shape[0]
+
+
+def _lacks_first_name(
+    names: list[str], body: Body, n_columns: int, path: Path, options: FileOptions
+) -> bool:
+    """R leaves the name off its row names. A person leaves it off a column added at the end."""
+    if options.unnamed_column is not None:
+        return options.unnamed_column == "first"
+    first, second, last = (_words(body.grid, k) for k in (0, 1, n_columns - 1))
+    heads_rows = is_id_name(names[0]) or names_counter(names[0]) or loose(names[0]) in _NAMES_ROWS
+    if (
+        _are_row_names(first, body.starts_quoted)
+        and not (heads_rows and not _are_distinct(second))
+        and (body.starts_quoted or 2 * last.count("") < len(last))
+    ):
+        return True
+    raise InputError(
+        f"The header of {path.name} has {len(names):,} names for {n_columns:,} columns. The one "
+        f"without a name may be the first ({examples(first, 3)}), as R writes row names, or the "
+        f"last ({examples(filter(None, last), 3)}). Give it a name"
+        + options.or_use("unnamed_column", "'first' or 'last'")
+    )
+
+
+def _words(grid: Grid, column: int) -> list[str]:
+    return list(map(tidy, grid.column(column).to_pylist()))
+
+
+def _are_distinct(words: list[str]) -> bool:
+    """As IDs are. Measurements with decimals are distinct too, and do not count."""
+    has_decimals = any(re.search(r"\d[.,]\d", word) and is_number(word) for word in words)
+    return len(set(words) - {""}) == len(words) and not has_decimals
+
+
+def _are_row_names(words: list[str], is_quoted: bool) -> bool:
+    """Whole numbers may be distinct by chance, so they must ascend or be quoted as text."""
+    if is_quoted:
+        return len(set(words)) == len(words)
+    if not _are_distinct(words):
+        return False
+    if not all(map(str.isdecimal, words)):
+        return not all(map(is_number, words))
+    return bool((np.diff(np.array(words, float)) > 0).all())

@@ -1,0 +1,162 @@
+"""Telling which of a file's columns hold IDs."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from gpuboruta.errors import InputError, examples, option
+from gpuboruta.io import plink
+from gpuboruta.io.formats import DataFile
+from gpuboruta.io.names import is_id_name, loose, names_counter, names_samples
+from gpuboruta.io.tables import FileTable
+
+N_EDGE_COLUMNS = 50  # IDs stand near either end of a table, and a wide one has millions of names.
+_SAVED_INDEX = ("__index_level_0__", "__null_dask_index__")  # as pandas and Dask name one
+_is_number = re.compile(r"-?(0|[1-9]\d*)([.,]\d*)?([eE][-+]\d+)?").fullmatch
+_has_fraction = re.compile(r"[.,]\d*[1-9]").search
+
+
+@dataclass
+class Key:
+    """IDs, and where they were found: in one column, in FID and IID, or (no column) the header."""
+
+    table: FileTable
+    columns: tuple[int, ...]
+
+    @cached_property
+    def ids(self) -> np.ndarray:
+        if not self.columns:
+            return np.array(self.table.names, object)
+        parts = [self.table.text(k) for k in self.columns]
+        return parts[0] if len(parts) == 1 else parts[0] + " " + parts[1]
+
+    @cached_property
+    def distinct(self) -> set[str]:
+        return set(self.ids) - {""}
+
+    @property
+    def name(self) -> str:
+        return self.table.names[self.columns[-1]] if self.columns else ""
+
+    @property
+    def label(self) -> str:
+        return " and ".join(repr(self.table.names[k]) for k in self.columns) or "the header"
+
+    @property
+    def is_unnamed(self) -> bool:
+        return self.name in _SAVED_INDEX or any(k in self.table.unnamed for k in self.columns)
+
+    @property
+    def is_mostly_distinct(self) -> bool:
+        return 2 * len(self.distinct) > len(self.ids)
+
+    @property
+    def has_repeats(self) -> bool:
+        return len(self.distinct) < int((self.ids != "").sum())
+
+    @cached_property
+    def is_numeric(self) -> bool:
+        return all(map(_is_number, self.distinct))
+
+    @property
+    def is_measured(self) -> bool:
+        """Whether these are numbers with decimals, and not called a sample's ID in full."""
+        is_declared = loose(self.name) == "sampleid"
+        return not is_declared and self.is_numeric and any(map(_has_fraction, self.distinct))
+
+    @cached_property
+    def counts_from_one(self) -> bool:
+        """Or from zero, in any order. A header may have words beside its numbers."""
+        numbers = set(filter(str.isdecimal, self.distinct))
+        if len(numbers) < len(self.ids) and (self.columns or 2 * len(numbers) <= len(self.ids)):
+            return False
+        return any(numbers == set(map(str, range(k, k + len(numbers)))) for k in (0, 1))
+
+    @property
+    def is_counter(self) -> bool:
+        """Whether these numbers only give an order, as against naming the samples."""
+        if self.columns and is_id_name(self.name):
+            return False
+        return self.counts_from_one or (bool(self.columns) and self._is_called_counter)
+
+    @property
+    def _is_called_counter(self) -> bool:
+        return names_counter(self.name) and self.is_numeric
+
+    def require_unique(self) -> None:
+        if self.has_repeats:
+            ids = pd.Index(self.ids[self.ids != ""])
+            repeated = ids[ids.duplicated()].unique()
+            raise InputError(
+                f"{self.table.path.name} has {len(repeated):,} duplicate sample ID(s) in "
+                f"{self.label}: {examples(repeated)}. Give each sample one ID of its own, or name "
+                f"another {option('id_column')}. A column of subjects with several rows each "
+                f"belongs in {option('groups')}."
+            )
+
+
+def named_key(file: DataFile, name: str | None) -> Key | None:
+    for table in file.tables if name is not None else ():
+        if (column := table.find_any(name or "")) is not None:
+            return Key(table, (column,))
+    return None
+
+
+def family_key(file: DataFile) -> Key | None:
+    """PLINK's FID and IID, or IID alone."""
+    table = file.tables[0]
+    first = [name.lstrip("#") for name in table.names[:N_EDGE_COLUMNS]]
+    columns = {name.upper(): k for k, name in enumerate(first)}
+    if "IID" not in first and not {"FID", "IID"} <= set(columns):
+        return None
+    return Key(table, tuple(columns[name] for name in ("FID", "IID") if name in columns))
+
+
+def pedigree_columns(table: FileTable) -> list[int]:
+    """The columns that PLINK's text formats copy from the .fam file."""
+    first = [name.lstrip("#") for name in table.names[: len(plink.RAW_COLUMNS)]]
+    if first[:4] != plink.RAW_COLUMNS[:4]:
+        return []
+    return [k for k, name in enumerate(first) if name == plink.RAW_COLUMNS[k]]
+
+
+def called_ids(table: FileTable, taken: Collection[str] = ()) -> list[Key]:
+    """The columns whose names suggest an ID or a counter. `taken` has loose names to pass over."""
+    positions = range(len(table.names))
+    edges = sorted({*positions[:N_EDGE_COLUMNS], *positions[-N_EDGE_COLUMNS:]})
+    names = {k: table.names[k] for k in edges if loose(table.names[k]) not in taken}
+    keys = [
+        Key(table, (k,)) for k, name in names.items() if is_id_name(name) or names_counter(name)
+    ]
+    return [key for key in keys if not key.is_measured]
+
+
+def row_ids(table: FileTable, taken: Collection[str]) -> list[Key]:
+    """The columns that tell the rows apart and nothing else, the likeliest sample IDs first."""
+    keys = [key for key in called_ids(table, taken) if _identifies_rows(key)]
+    keys.sort(key=lambda key: (not names_samples(key.name), not is_id_name(key.name)))
+    unnamed = [Key(table, (k,)) for k in table.unnamed if loose(table.names[k]) not in taken]
+    return keys + [key for key in unnamed if key.is_mostly_distinct]
+
+
+def _identifies_rows(key: Key) -> bool:
+    if not key.is_mostly_distinct or (key.has_repeats and not names_samples(key.name)):
+        return False
+    if is_id_name(key.name) or not key.is_numeric or key.counts_from_one:
+        return True
+    # A "number" or an "index" may be measured in whole units. A counter ascends, gaps or not.
+    return pd.to_numeric(pd.Series(key.ids), errors="coerce").is_monotonic_increasing
+
+
+def own_key(file: DataFile, taken: Collection[str]) -> Key | None:
+    """The IDs of a file that is joined to no other, if it plainly has some."""
+    if (key := family_key(file)) and "iid" not in taken:
+        return key
+    index = None if file.annotations is None else Key(file.annotations, (0,))
+    if file.is_matrix or (index and not (index.is_unnamed and index.is_numeric)):
+        return index
+    return next(iter(row_ids(file.table, taken)), index)

@@ -1,0 +1,151 @@
+"""Reading a column as a target, an event, a time or a weight."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from gpuboruta.data.text.cells import describe_merge
+from gpuboruta.data.text.labels import find_variants, label_key
+from gpuboruta.errors import InputError, examples, option
+from gpuboruta.io.columns import Column, Columns
+from gpuboruta.io.plink import decode_cases, is_case_control
+from gpuboruta.io.tables import as_text
+
+# What surveys and statistics packages write for "missing": 9, -99, 999.9, 98, 777, 8888.
+_MISSING_CODE = re.compile(r"-?(9+(\.9+)?|9+[78]|77+|88+)")
+
+
+def read_outcome(columns: Columns, column: Column, labels: list[str], role: str) -> pd.Series:
+    """A target or an event. With `labels`, 1 for those and 0 for the rest."""
+    values = columns.read(column, as_labels=bool(labels), named=labels, is_required=True)
+    if labels:
+        return _indicate(columns, _without_unknown(columns, column, values, labels), labels, role)
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        return values if column in columns.categorical else _merge_classes(columns, values)
+    is_status = role == "event" or columns.task != "regression"
+    if is_status and column.table in columns.plink_coded and is_case_control(values):
+        columns.notes.append(
+            f"Read {column.name!r} in PLINK's coding: 2 is a case, 1 a control and 0 missing."
+        )
+        if n_zeros := (values == 0).sum():
+            columns.warnings.append(
+                f"Left out {n_zeros:,} sample(s) with 0 in {column.name!r}, which PLINK takes for "
+                f"missing. If it is a score, set {option('task')} to regression; if it is a class, "
+                f"name the column in {option('categorical')}."
+            )
+        return decode_cases(values)
+    if role == "target":
+        _refuse_missing_codes(columns, column, values)
+    return values
+
+
+def _refuse_missing_codes(columns: Columns, column: Column, values: pd.Series) -> None:
+    """A code lies far outside the other values, or is negative where they are not."""
+    if values.dtype.kind != "f":
+        return
+    distinct = np.unique(values[np.isfinite(values)])
+    ends = {*distinct[:3].tolist(), *distinct[-3:].tolist()}  # A survey has up to three codes.
+    suspects = [value for value in sorted(ends) if _MISSING_CODE.fullmatch(_spelled(value))]
+    rest = np.setdiff1d(distinct, suspects)
+    if len(rest) < 2:
+        return
+    low, high = rest[0], rest[-1]
+    codes = [
+        value
+        for value in suspects
+        if max(low - value, value - high) > high - low or value < 0 <= low
+        if value not in columns.real_values
+    ]
+    if codes:
+        is_code, words = values.isin(codes), " ".join(map(_spelled, codes))
+        raise InputError(
+            f"{columns.place(column, int(np.argmax(is_code)))}: {column.name!r} holds {words} in "
+            f"{is_code.sum():,} sample(s), and otherwise {low:g} to {high:g}. If that is a code "
+            f"for a blank, list it in {option('na_values')}; if not, in {option('real_values')}."
+        )
+
+
+def _spelled(number: float) -> str:
+    return repr(number).removesuffix(".0")
+
+
+def _without_unknown(
+    columns: Columns, column: Column, values: pd.Series, labels: list[str]
+) -> pd.Series:
+    """A missing code is not one of "the rest". Nor is PLINK's 0, unless it is called a class."""
+    numbers = pd.to_numeric(pd.Series(as_text(values)), errors="coerce").astype(float)
+    if column in columns.categorical or numbers.count() < values.count():
+        return values
+    _refuse_missing_codes(columns, column, numbers.mask(np.isin(as_text(values), labels)))
+    is_coded = column.table in columns.plink_coded and "0" not in labels
+    if not is_coded or not is_case_control(numbers) or numbers.all():
+        return values
+    columns.notes.append(f"Read 0 in {column.name!r} as missing, as PLINK does.")
+    return values.where(numbers != 0).cat.remove_unused_categories()
+
+
+def _merge_classes(columns: Columns, values: pd.Series) -> pd.Series:
+    counts = values.value_counts(sort=False)
+    variants = find_variants(list(map(str, counts.index)), counts.to_numpy())
+    if variants.in_doubt:
+        raise InputError(
+            f"The classes {examples(variants.in_doubt)} of {values.name!r} differ only in "
+            "letter case or leading zeros. Spell them alike, or name the column in "
+            f"{option('categorical')} to keep them apart."
+        )
+    if not variants.merged:
+        return values
+    columns.notes.append(describe_merge(str(values.name), variants.merged))
+    return values.astype(object).replace(variants.merged).astype("category")
+
+
+def _indicate(columns: Columns, values: pd.Series, labels: list[str], role: str) -> pd.Series:
+    found = list(values.cat.categories)
+    words = list(map(str, found))
+    apart = set(find_variants(words, np.ones(len(words), int)).in_doubt)  # as AA and Aa are
+    keys, wanted = (
+        [(word,) if word in apart else label_key(word).removesuffix(".0") for word in spellings]
+        for spellings in (words, labels)
+    )
+    for label, key in zip(labels, wanted, strict=True):
+        if key not in keys:
+            raise InputError(
+                f"{option(role)}: {values.name!r} has no value {label!r}. It holds "
+                f"{examples(found, 15)}."
+            )
+    ones = [word for word, key in zip(found, keys, strict=True) if key in wanted]
+    zeros = [word for word, key in zip(found, keys, strict=True) if key not in wanted]
+    columns.notes.append(
+        f"In {values.name!r}, read {examples(ones)} as 1 and {examples(zeros) or 'none'} as 0."
+    )
+    return values.isin(ones).astype(float).where(values.notna())
+
+
+def read_event(columns: Columns, column: Column, labels: list[str]) -> pd.Series:
+    values = read_outcome(columns, column, labels, "event")
+    words = pd.Series(as_text(values), name=column.name)
+    codes = words.str.lower().map({"1": 1.0, "true": 1.0, "0": 0.0, "false": 0.0})
+    if (codes.isna() & values.notna()).any():
+        found = sorted(set(words) - {""})
+        choices = " or ".join(f"'{column.name}={word}'" for word in found[:3])
+        raise InputError(
+            f"{option('event')}: {column.name!r} holds {examples(found)}, not just 0 and 1. "
+            f"Say which marks the event, as in {choices}; the rest then count as censored."
+        )
+    return codes
+
+
+def read_amount(columns: Columns, column: Column, role: str) -> pd.Series:
+    """Times or weights."""
+    values = numbers = columns.read(column)
+    if values.dtype.kind != "f":
+        numbers = pd.to_numeric(pd.Series(as_text(values)), errors="coerce").astype(float)
+    if len(bad := np.flatnonzero(values.notna() & ~numbers.between(0, np.inf, "left"))):
+        raise InputError(
+            f"{columns.place(column, bad[0])}: {column.name!r} holds {str(values[bad[0]])!r}, but "
+            f"{option(role)} needs finite numbers of 0 or more. Correct it, or list it in "
+            f"{option('na_values')} to leave such samples out."
+        )
+    _refuse_missing_codes(columns, column, numbers)
+    return numbers

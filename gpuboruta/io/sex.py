@@ -1,0 +1,67 @@
+"""Sex as a covariate by default. Variants on X and Y would otherwise stand in for it."""
+
+from collections.abc import Collection, Iterable
+
+import numpy as np
+import pandas as pd
+
+from gpuboruta.errors import option
+from gpuboruta.io.columns import Column, Columns
+from gpuboruta.io.formats import DataFile
+from gpuboruta.io.names import loose
+
+NAMES = ("sex", "gender")
+HUMAN_CODES = {"23", "24"}  # PLINK's X and Y
+LAST_HUMAN_CODE = 26  # With higher numbers, as cattle and dogs have, 23 is an autosome.
+
+
+def find_sex(
+    data: DataFile,
+    columns: Columns,
+    target: pd.Series | None,
+    covariates: Iterable[pd.Series],
+    kept: np.ndarray,
+    taken: Collection[str],
+) -> tuple[Column, pd.Series] | None:
+    """The column to add to the covariates, and its values. `taken` has other roles' loose names."""
+    if not _has_sex_chromosomes(data) or any(name in taken for name in NAMES):
+        return None
+    tables = [table for table in columns.rows if table is not data.table]
+    found = [Column(t, k) for t in tables for k, name in enumerate(t.names) if loose(name) in NAMES]
+    known = [(column, _read_sex(columns, column)) for column in found]
+    known = [(column, sex) for column, sex in known if sex[kept].nunique() > 1]
+    if not known:
+        return None
+    column, sex = max(known, key=lambda pair: pair[1][kept].count())
+    if any(_fixes(values[kept], sex[kept]) for values in covariates):
+        return None
+    if target is not None and _fixes(sex[kept], target[kept]):
+        return None
+    columns.notes.append(
+        f"Added {column.name!r} of {column.table.path.name} to the covariates, since variants on X "
+        f"or Y would stand in for it. To do without, name it in {option('ignore')}."
+    )
+    return column, sex
+
+
+def _has_sex_chromosomes(data: DataFile) -> bool:
+    if not data.has_variants or data.features is None or "chromosome" not in data.features:
+        return False
+    names = {str(name).upper().removeprefix("CHR") for name in data.features["chromosome"].unique()}
+    is_human = all(int(name) <= LAST_HUMAN_CODE for name in names if name.isdecimal())
+    return bool(names & {"X", "Y"} or (is_human and names & HUMAN_CODES))
+
+
+def _read_sex(columns: Columns, column: Column) -> pd.Series:
+    """As labels, so that a stray in a column that nobody named stops nothing."""
+    sex = columns.read(column, as_labels=True).astype(object).map(str, na_action="ignore")
+    sex = sex.map(lambda word: word.lower().removesuffix(".0"), na_action="ignore")
+    is_unknown = (sex == "0") & (sex == "2").any()  # Beside 1 alone, 0 is the other sex.
+    return sex.mask(is_unknown).astype("category")
+
+
+def _fixes(cause: pd.Series, effect: pd.Series) -> bool:
+    """Whether each value of `cause` goes with one of `effect`. Distinct values would by default."""
+    pairs = pd.DataFrame({"cause": cause, "effect": effect}).dropna()
+    n_causes = pairs["cause"].nunique()
+    return 0 < 2 * n_causes <= len(pairs) and len(pairs.drop_duplicates()) == n_causes

@@ -1,0 +1,92 @@
+"""Noticing a subject's ID that repeats, which makes the rows depend on each other."""
+
+from collections.abc import Collection
+
+import numpy as np
+import pandas as pd
+from scipy.special import fdtrc
+
+from gpuboruta.errors import InputError, option
+from gpuboruta.io.columns import Column, Columns
+from gpuboruta.io.formats import DataFile
+from gpuboruta.io.ids import Key, called_ids
+from gpuboruta.io.names import is_id_name, loose, names_subjects
+
+FEWEST_SUBJECTS = 4  # as `fit` needs of groups
+FEWEST_OTHER_GROUPS = 10  # A region_id with fewer values is an ordinary category.
+# Rows that share an ID count as alike if it explains this much of the outcome, beyond chance.
+LEAST_SHARE, MOST_CHANCE = 0.05, 0.01
+
+
+def find_subjects(
+    data: DataFile, columns: Columns, outcome: pd.Series, kept: np.ndarray, taken: Collection[str]
+) -> tuple[Column, pd.Series] | None:
+    """The column to use as groups, and its values. `taken` has loose names to pass over.
+
+    An ID counts only if its rows are alike in the outcome. Pairs of a case and a control are not,
+    and lose nothing by being shuffled freely.
+    """
+    found: list[tuple[Key, pd.Series]] = []
+    for table, rows in columns.rows.items():
+        if table is data.table and (data.is_matrix or data.is_transposed):
+            continue
+        for key in called_ids(table, taken):
+            is_subject = names_subjects(key.name)
+            if not (is_subject or (table is data.table and is_id_name(key.name))):
+                continue
+            groups = _own_group_for_blanks(key.ids[rows])
+            fewest = FEWEST_SUBJECTS if is_subject else FEWEST_OTHER_GROUPS
+            if groups[kept].nunique() >= fewest and _are_alike(outcome[kept], groups[kept]):
+                found.append((key, groups))
+    if not found:
+        return None
+    # Among the features, a bare "animal" or a store_id may well be meant as one.
+    sure = {
+        loose(key.name): (key, groups)
+        for key, groups in reversed(found)
+        if names_subjects(key.name)
+        and (key.table is not data.table or loose(key.name).endswith("id"))
+    }
+    key, groups = next(iter(sure.values() or found))
+    evidence = (
+        f"{key.label} of {key.table.path.name} repeats, with {groups[kept].nunique():,} values in "
+        f"{kept.sum():,} rows, and rows that share one are alike in {outcome.name!r}."
+    )
+    if len(sure) != 1:
+        raise InputError(
+            f"{evidence} If it marks subjects whose rows are not independent, name it in "
+            f"{option('groups')}. If it is a feature, name it in {option('categorical')}."
+        )
+    columns.notes.append(
+        f"{evidence} So it is used as groups. To treat the rows as independent, name it in "
+        f"{option('ignore')}."
+    )
+    return Column(key.table, key.columns[0]), groups.rename(key.name)
+
+
+def _own_group_for_blanks(ids: np.ndarray) -> pd.Series:
+    labels = [name or f"(row {row + 1})" for row, name in enumerate(ids)]
+    return pd.Series(labels, dtype="category")
+
+
+def _are_alike(outcome: pd.Series, groups: pd.Series) -> bool:
+    """A one-way analysis of variance, on a quantity's ranks or on the commonest classes."""
+    codes, found = pd.factorize(groups)
+    n_rows, n_groups = len(codes), len(found)
+    if n_groups == n_rows:
+        return False
+    if isinstance(outcome.dtype, pd.CategoricalDtype):
+        measures = [outcome == label for label in outcome.value_counts().index[:3]]
+    else:
+        measures = [outcome.rank()]
+    total = between = 0.0
+    for measure in measures:
+        centred = measure.to_numpy(float) - measure.mean()
+        total += centred @ centred
+        between += (np.bincount(codes, centred) ** 2 / np.bincount(codes)).sum()
+    if not total:
+        return False
+    within_variance = max(total - between, 1e-12 * total) / (n_rows - n_groups)
+    share = 1 - within_variance / (total / (n_rows - 1))
+    chance = fdtrc(n_groups - 1, n_rows - n_groups, between / (n_groups - 1) / within_variance)
+    return bool(share > LEAST_SHARE and chance < MOST_CHANCE)
