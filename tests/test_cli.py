@@ -1,6 +1,7 @@
 """The command, as a user runs it."""
 
 import hashlib
+import html
 import json
 import os
 import signal
@@ -141,6 +142,45 @@ def test_pruning_keeps_what_predicts_a_rare_class(tmp_path):
     assert sorted(record(tmp_path)["selected"]) == ["a", "b", "c"]
 
 
+@pytest.mark.parametrize("step", ["--prune", "--stability 2"])
+def test_a_memory_refusal_in_a_later_step_keeps_the_selection(select, monkeypatch, step):
+    def refuse(*_, **__):
+        raise MemoryError("This job needs about 9 GB.")
+
+    monkeypatch.setattr("gpuboruta.RecursiveEliminationCV.fit", refuse)
+    monkeypatch.setattr("gpuboruta.selection_stability", refuse)
+    assert select(f"--target status --seed 0 {step}") == 0
+    assert {"a", "b"} <= set(record()["selected"]) and "9 GB" in record()["notes"][-1]
+
+
+@pytest.mark.parametrize(
+    ("options", "outcome", "words"),
+    [
+        (
+            "--target status",
+            {"classes": {"ill": 150, "well": 147, "unknown": 2}},
+            "3 classes: 'ill' (150), 'well' (147), 'unknown' (2).",
+        ),
+        ("--target days", {"range": [1, 300]}, "Values from 1 to 300."),
+        (
+            "--time days --event died",
+            {"range": [1, 300], "events": 100},
+            "Times from 1 to 300, with 100 events.",
+        ),
+    ],
+)
+def test_the_results_show_what_y_was(select, frame, tmp_path, capsys, options, outcome, words):
+    status = ["ill"] * 150 + ["well"] * 147 + ["unknown"] * 2 + ["NA"]
+    changed = frame.assign(status=status, days=range(1, 301), died=[1, 0, 0] * 100)
+    changed.to_csv("data.csv", index=False)
+    assert select(f"{options} --seed 0") == 0
+    out, err = capsys.readouterr()
+    assert record()["outcome"] == outcome and words in out
+    assert words in html.unescape((tmp_path / "out/report.html").read_text(encoding="utf-8"))
+    n_warnings = sum("with 'NA'" in warning for warning in record()["warnings"])
+    assert err.count("with 'NA'") == n_warnings == ("classes" in outcome)
+
+
 def test_an_empty_selection_is_a_result(select, tmp_path, capsys):
     assert select("--target noise0 --prune --fdr 0.05 --seed 0") == 0
     out, err = capsys.readouterr()
@@ -202,6 +242,21 @@ def test_a_killed_run_ends_quietly_and_leaves_nothing(tmp_path):
         process.send_signal(signal.SIGTERM)
         assert "Traceback" not in process.stderr.read()
     assert process.returncode == 130 and os.listdir(tmp_path) == ["d.csv"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+@pytest.mark.parametrize("is_under_nohup", [False, True])
+def test_a_hang_up_in_mid_write_leaves_nothing(select, monkeypatch, is_under_nohup):
+    def unhandled(*_):
+        pytest.fail("The signal would have ended the process.")
+
+    monkeypatch.setattr(os, "fsync", lambda _: signal.raise_signal(signal.SIGHUP))
+    before = signal.signal(signal.SIGHUP, signal.SIG_IGN if is_under_nohup else unhandled)
+    try:
+        assert select() == (0 if is_under_nohup else 130)
+    finally:
+        signal.signal(signal.SIGHUP, before)
+    assert sorted(os.listdir()) == ["data.csv", *["out"] * is_under_nohup]
 
 
 def test_a_cluster_gives_the_same_result(select, capsys):

@@ -2,6 +2,7 @@
 
 import pickle
 from concurrent.futures import ThreadPoolExecutor
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -236,3 +237,37 @@ def test_real_files(data_folder):
     cells = load_dataset(data_folder / "pbmc68k_reduced.h5ad", "bulk_labels")
     assert cells.y.nunique() == 10
     assert cells.X.to_frame().groupby(cells.y, observed=True)["CD79A"].mean().idxmax() == "CD19+ B"
+
+
+def test_a_folder_of_parquet_parts_is_one_table(tmp_path):
+    frame = pd.DataFrame(COUNTS[:, :3], columns=NAMES[:3]).assign(y=TRAIT, n=range(N))
+    for k in range(12):
+        part = frame[10 * k : 10 * k + 10]
+        (part.astype({"n": float}) if k == 5 else part).to_parquet(tmp_path / f"part.{k}.parquet")
+    (tmp_path / "_SUCCESS").touch()
+    data = load_dataset(tmp_path, "y")
+    np.testing.assert_array_equal(
+        pickle.loads(pickle.dumps(data.X)).to_frame(), frame.drop(columns="y")
+    )
+    assert data.y.tolist() == TRAIT.tolist() and len(data.files) == 12
+    frame[["y"]].to_parquet(tmp_path / "other.parquet")
+    with pytest.raises(InputError, match="not parts of one table"):
+        load_dataset(tmp_path, "y")
+
+
+def test_a_partition_of_a_parquet_folder_is_a_column(tmp_path):
+    frame = pd.DataFrame({"x": TRAIT, "y": ["ill"] * 60 + ["well"] * 60})
+    frame.to_parquet(tmp_path / "t.parquet", partition_cols=["y"])
+    data = load_dataset(tmp_path / "t.parquet", "y")
+    assert data.y.tolist() == frame["y"].tolist()
+    assert data.X.to_frame()["x"].tolist() == TRAIT.tolist()
+
+
+def test_parquets_decimals_and_dates_may_have_a_role(tmp_path):
+    days = pd.date_range("2020-01-01", periods=N)
+    frame = pd.DataFrame({"x": 1, "y": [Decimal(k) / 4 for k in range(N)], "day": days.date})
+    frame.assign(zip=["10115", "20095"] * 60).to_parquet(tmp_path / "t.parquet")
+    data = load_dataset(tmp_path / "t.parquet", "y", covariates="day")
+    assert data.y.tolist() == [k / 4 for k in range(N)]
+    assert data.covariates["day"].tolist() == days.tolist()
+    assert data.X.to_frame()["zip"].dtype == "category"

@@ -119,8 +119,8 @@ def test_unseen_levels_and_blanks_get_a_middling_prediction(n_levels):
     for name, cells in (("label", ["new", None]), ("label", [np.nan]), ("number", [None])):
         model = BinnedTreesRegressor(random_state=0).fit(X[[name]], k)
         assert (abs(model.predict(pd.DataFrame({name: cells})) - 20) < 8).all()
-    with pytest.raises(ValueError, match="now holds labels, such as 'n/a'"):
-        model.predict(pd.DataFrame({"number": ["n/a"]}))
+    with pytest.raises(ValueError, match="now holds labels, such as 'many'"):
+        model.predict(pd.DataFrame({"number": ["many"]}))
 
 
 def test_a_rounded_value_keeps_its_prediction():

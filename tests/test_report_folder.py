@@ -85,6 +85,6 @@ def test_an_interruption_at_any_move_restores_the_earlier_result(
 @pytest.mark.parametrize("step", range(len(NAMES)))
 def test_a_full_disk_leaves_nothing(tmp_path, monkeypatch, step):
     monkeypatch.setattr(os, "fsync", failing(os.fsync, step, OSError("No space left"), False))
-    with pytest.raises(OSError, match="No space"):
+    with pytest.raises(OSError, match=f"Cannot write .*out.{NAMES[step]}: No space"):
         write_folder(tmp_path / "deep" / "out", result("new"), overwrite=False)
     assert not contents(tmp_path)

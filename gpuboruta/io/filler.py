@@ -1,19 +1,18 @@
 """The rows of a table that hold no sample: blanks, comments, repeated headers and totals."""
 
 import re
-from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow.compute as pc
 
 from gpuboruta.data.text.labels import tidy
 from gpuboruta.data.text.numbers import Spelling, is_number, parse_number, plain_numbers
 from gpuboruta.errors import examples
-from gpuboruta.io.grid import Grid
-from gpuboruta.io.layout import COMMENT_MARKS, N_COMPARED, TYPES_MARK
+from gpuboruta.io.grid import Grid, edge_positions
+from gpuboruta.io.layout import COMMENT_MARKS, TYPES_MARK
 
 _TOTALS = "(grand |sub[- ]?)?totals?|(zwischen)?summe|sum|gesamt"
 _MEANS = "mean|average|mittelwert"
@@ -24,7 +23,8 @@ _is_summary = re.compile(
 _MENTIONS_TOTAL = "(?i)total|summe|gesamt"  # as "Subtotal" and "North Total" do
 MOST_SUMMARY_ROWS = 8  # one for each statistic above
 N_LABEL_COLUMNS = 3  # A subtotal's label stands in the column that the rows are grouped by.
-N_SUMMED_COLUMNS = 5  # By chance, a row holds a column's sum less than once in a hundred.
+N_SUMMED_COLUMNS = 4  # from each end; by chance, a row holds a sum once in a hundred columns
+N_TESTED_SUBTOTALS = 20  # They show what the others are.
 # Of a column's length as a vector. A sum of rounded cells is about this near the rounded sum.
 SUM_TOLERANCE = 0.005
 
@@ -82,54 +82,63 @@ def _subtotals(grid: Grid, spelling: Spelling) -> list[int]:
         if not len(labels):
             continue
         rows = np.flatnonzero(pc.is_in(cells, labels))
-        is_among_ids = 2 * len(distinct) > len(cells) - len(rows)
-        # Each is compared with the rows since the last, and a grand total with all the rows.
-        others = np.delete(np.arange(len(cells)), rows)
-        sums = list(islice(_number_columns(grid, spelling), N_SUMMED_COLUMNS))
-        for previous, row in zip([-1, *rows], rows.tolist(), strict=False):
-            parts: list[Any] = [slice(previous + 1, row), *[others] * (row == int(rows[-1]))]
-            adds_up = any(_agree([_is_sum(c[row], c[part]) for c in sums]) for part in parts)
-            is_plain = is_among_ids and is_total(tidy(cells[row].as_py()))
-            if adds_up or (is_plain and (column == 0 or "" in grid.row(row)[:column])):
-                found.append(row)
-        if 2 * len(np.intersect1d(found, rows)) > len(rows) > 2:  # The rest are too short to tell.
-            found += rows.tolist()
+        found += _adding_up(rows, _number_columns(grid, spelling, rows[0]))
+        if column == 0 and 2 * len(distinct) > len(cells) - len(rows):  # No sample is called so.
+            found += [row for row in rows.tolist() if is_total(tidy(cells[row].as_py()))]
     return found
 
 
+def _adding_up(rows: np.ndarray, columns: list[np.ndarray]) -> list[int]:
+    """Those of these rows that sum up the rows since the one before, or all the other rows."""
+    others = [np.delete(column, rows) for column in columns]
+    tested = rows[:N_TESTED_SUBTOTALS].tolist()
+    passed = [
+        row
+        for previous, row in zip([-1, *tested], tested, strict=False)
+        if _sums_up([(column[row], column[previous + 1 : row]) for column in columns])
+        or _sums_up([(column[row], rest) for column, rest in zip(columns, others, strict=True)])
+    ]
+    if len(rows) <= 2:
+        return passed
+    # Among many, a few may be too short to show their sums, or may pass by chance.
+    return rows.tolist() if 2 * len(passed) > len(tested) else []
+
+
 def _last_row_adds_up(grid: Grid, spelling: Spelling) -> bool:
-    """Whether the last row holds the sums or the means of the rows above, with no label."""
-    sums: list[bool] = []
-    means: list[bool] = []
-    for column in _number_columns(grid, spelling):
-        if (is_sum := _is_sum(column[-1], column[:-1])) is not None:
-            sums.append(is_sum)
-        if (is_mean := _is_mean(column[-1], column[:-1])) is not None:
-            means.append(is_mean)
-        if sums.count(False) > 1 and not all(means):
-            return False
-    # A real row may have some means, where blanks were filled in, but not in every column.
-    return _agree(sums) or (len(means) >= 3 and all(means))
+    last = grid.shape[0] - 1
+    columns = [(column[-1], column[:-1]) for column in _number_columns(grid, spelling, last)]
+    # A real row may hold the means that filled its blanks, but it has its labels too.
+    cells = grid.select([last], edge_positions(grid.shape[1])).row(0)
+    has_labels = not all(is_number(word) or spelling.is_blank(tidy(word)) for word in cells)
+    return _sums_up(columns, may_be_means=not has_labels)
 
 
-def _agree(verdicts: list[bool | None] | list[bool]) -> bool:
-    """Two columns make a coincidence unlikely, and one may hold an ID or a share."""
-    return verdicts.count(True) >= 2 and verdicts.count(False) <= min(1, verdicts.count(True) - 2)
+def _sums_up(columns: list[tuple[float, np.ndarray]], *, may_be_means: bool = True) -> bool:
+    """Whether a row's values are sums or means, given each with the numbers it would stand for."""
+    verdicts = [(_is_sum(*column), _is_mean(*column)) for column in columns]
+    n_sums = sum(is_sum is True for is_sum, _ in verdicts)
+    n_means = sum(is_mean is True for _, is_mean in verdicts)
+    n_neither = sum(False in verdict and True not in verdict for verdict in verdicts)
+    # Two matches are no coincidence, and three sums outweigh an ID or a share.
+    return n_sums >= max(2, 3 * n_neither) or (may_be_means and n_means >= 2 and not n_neither)
 
 
-def _number_columns(grid: Grid, spelling: Spelling) -> Iterator[np.ndarray]:
-    """Some columns from each end, as floats, if the last row has a number there."""
-    n_rows, width = grid.shape
-    columns = sorted({*range(width)[:N_COMPARED], *range(width)[-N_COMPARED:]})
-    last = grid.select([n_rows - 1], columns).cells().to_pylist()
-    for column, word in zip(columns, last, strict=True):
-        if is_number(word):
-            cells = grid.column(column)
-            numbers, is_other = plain_numbers(cells, spelling)
-            if is_other.any():
-                numbers, words = numbers.copy(), cells.filter(is_other).to_pylist()
-                numbers[is_other] = [parse_number(word, spelling.mark or ".") for word in words]
-            yield numbers
+def _number_columns(grid: Grid, spelling: Spelling, row: int) -> list[np.ndarray]:
+    """A few columns from each end, as floats, of those in which this row has a number."""
+    edges = edge_positions(grid.shape[1])
+    words = grid.select([row], edges).row(0)
+    found = [column for column, word in zip(edges, words, strict=True) if is_number(word)]
+    picked = {*found[:N_SUMMED_COLUMNS], *found[-N_SUMMED_COLUMNS:]}
+    return [_as_numbers(grid.column(column), spelling) for column in picked]
+
+
+def _as_numbers(cells: Any, spelling: Spelling) -> np.ndarray:
+    numbers, is_other = plain_numbers(cells, spelling)
+    if is_other.any():
+        codes, words = pd.factorize(cells.filter(is_other).to_numpy())
+        parsed = [parse_number(word, spelling.mark or ".") for word in words]
+        numbers[is_other] = np.array(parsed)[codes]
+    return numbers
 
 
 def _is_sum(value: float, parts: np.ndarray) -> bool | None:

@@ -10,6 +10,11 @@ import pyarrow.compute as pc
 
 BLOCK_CELLS = 2**19  # A block's floats stay in the processor's cache.
 FEWEST_BLOCK_COLUMNS = 256  # where each row must be sliced for each block
+N_EDGE_COLUMNS = 50  # IDs, labels and totals stand near an end, and a table may be millions wide.
+
+
+def edge_positions(width: int) -> list[int]:
+    return sorted({*range(width)[:N_EDGE_COLUMNS], *range(width)[-N_EDGE_COLUMNS:]})
 
 
 @dataclass(frozen=True)

@@ -11,10 +11,10 @@ import pandas as pd
 from gpuboruta.errors import InputError, examples, option
 from gpuboruta.io import plink
 from gpuboruta.io.formats import DataFile
+from gpuboruta.io.grid import N_EDGE_COLUMNS, edge_positions
 from gpuboruta.io.names import is_id_name, loose, names_counter, names_samples
 from gpuboruta.io.tables import FileTable
 
-N_EDGE_COLUMNS = 50  # IDs stand near either end of a table, and a wide one has millions of names.
 _SAVED_INDEX = ("__index_level_0__", "__null_dask_index__")  # as pandas and Dask name one
 _is_number = re.compile(r"-?(0|[1-9]\d*)([.,]\d*)?([eE][-+]\d+)?").fullmatch
 _has_fraction = re.compile(r"[.,]\d*[1-9]").search
@@ -126,8 +126,7 @@ def pedigree_columns(table: FileTable) -> list[int]:
 
 def called_ids(table: FileTable, taken: Collection[str] = ()) -> list[Key]:
     """The columns whose names suggest an ID or a counter. `taken` has loose names to pass over."""
-    positions = range(len(table.names))
-    edges = sorted({*positions[:N_EDGE_COLUMNS], *positions[-N_EDGE_COLUMNS:]})
+    edges = edge_positions(len(table.names))
     names = {k: table.names[k] for k in edges if loose(table.names[k]) not in taken}
     keys = [
         Key(table, (k,)) for k, name in names.items() if is_id_name(name) or names_counter(name)

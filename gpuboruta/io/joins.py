@@ -9,7 +9,8 @@ import numpy as np
 
 from gpuboruta.errors import InputError, examples, option
 from gpuboruta.io.formats import DataFile
-from gpuboruta.io.ids import N_EDGE_COLUMNS, Key, called_ids, family_key, named_key
+from gpuboruta.io.grid import N_EDGE_COLUMNS
+from gpuboruta.io.ids import Key, called_ids, family_key, named_key
 from gpuboruta.io.names import loose, names_samples
 
 IN_ROWS, IN_COLUMNS = ORIENTATIONS = ("samples-in-rows", "samples-in-columns")
@@ -127,16 +128,24 @@ def _may_join(pair: Pair, is_named: bool, orientation: str | None) -> bool:
 def _text_ids(in_data: list[Key], in_sheet: list[Key]) -> list[Pair]:
     """The pairs of text columns that are named as each other's match, or nearly match."""
     ours, theirs = (
-        [key for key in keys if key.columns and key.is_mostly_distinct and not key.is_numeric]
+        [key for key in keys if key.is_mostly_distinct and not key.is_numeric]
         for keys in (in_data, in_sheet)
     )
-    return [
+    pairs = list(map(Pair._make, product(ours, theirs)))
+    alike = [
         Pair(one, other)
-        for one, other in product(ours, theirs)
+        for one, other in pairs
         if loose(one.name) == loose(other.name)
         or (names_samples(one.name) and names_samples(other.name))
-        or not set(map(_skeleton, one.distinct)).isdisjoint(map(_skeleton, other.distinct))
     ]
+    return [*filter(_nearly_match, pairs), *alike]
+
+
+def _nearly_match(pair: Pair) -> bool:
+    ours, theirs = (
+        {_skeleton(name) for name in key.distinct if not name.isdecimal()} for key in pair
+    )
+    return 2 * len(ours & theirs) > min(len(key.ids) for key in pair)
 
 
 def _require_agreement(best: Pair, rival: Pair) -> None:

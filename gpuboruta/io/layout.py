@@ -12,7 +12,7 @@ from gpuboruta.data.text.dates import looks_like_date
 from gpuboruta.data.text.labels import tidy
 from gpuboruta.data.text.numbers import BLANK_NUMBERS, is_number
 from gpuboruta.errors import InputError, examples
-from gpuboruta.io.grid import Grid
+from gpuboruta.io.grid import Grid, edge_positions
 from gpuboruta.io.names import names_samples
 from gpuboruta.io.options import FileOptions
 
@@ -21,7 +21,7 @@ TYPES_MARK = "#q2:"  # QIIME 2's row of column types, under the header
 SEPARATORS = ("\t", ";", ",", "|")
 HEAD_LINES = 1000  # More than any title takes, with enough rows below it to show the table.
 FULL_SHARE = 0.6  # A title fills less than this much of a row, and a usual header more.
-N_COMPARED = 50  # rows and columns that tell a header from a row of data
+N_COMPARED = 50  # rows or cells that tell a header from a row of data
 
 
 class Record(NamedTuple):
@@ -75,11 +75,14 @@ def find_separator(head: Sequence[str]) -> str:
         return max(counts.values(), default=0)
 
     best = max(SEPARATORS, key=agreement)
-    if 2 * sum(best in line for line in lines) >= len(lines):
-        return best
-    # One column of text has spaces too, but not as many in each line.
     widths = Counter(len(line.split()) for line in lines)
-    return " " if 2 * max(widths.values()) > len(lines) else best
+    width, n_alike = max(widths.items(), key=lambda item: item[1], default=(0, 0))
+    if 2 * sum(best in line for line in lines) >= len(lines):
+        # Decimal commas may stand in every row, but not in the header.
+        has_header = any(best not in line and len(line.split()) == width for line in lines)
+        return " " if width > 1 and has_header and n_alike > agreement(best) else best
+    # One column of text has spaces too, but not as many in each line.
+    return " " if 2 * n_alike > len(lines) else best
 
 
 def find_layout(
@@ -120,7 +123,12 @@ def _header_position(records: Sequence[Record], path: Path, options: FileOptions
     width = _usual_width(records)
     full = _first_full(records, width)
     above, below = records[:full], records[full + 1 :][:N_COMPARED]
-    if not above or not _looks_like_data(records[full], below):
+    if below and records[full].n_filled + (not records[full].cells[0]) < below[0].n_filled:
+        n_names, n_alike = _compare(below[0], below[1:])
+        if n_names > n_alike and _are_names(below[0], records[full]):
+            return full + 1  # Above it is a row of headings for groups of columns.
+    n_names, n_alike = _compare(records[full], below)
+    if not above or n_names or not n_alike:
         return full
     for k in reversed(range(full)):
         record = above[k]
@@ -144,6 +152,12 @@ def _header_position(records: Sequence[Record], path: Path, options: FileOptions
     )
 
 
+def _are_names(record: Record, above: Record) -> bool:
+    """As against units, which repeat, or a first row under R's short header."""
+    is_varied = len(set(record.cells)) == len(record.cells)
+    return is_varied and len(record.cells) == len(above.cells) and not record.is_comment
+
+
 def _first_filled(record: Record) -> int:
     return next(k for k, cell in enumerate(record.cells) if cell.strip())
 
@@ -164,20 +178,21 @@ def _first_full(records: Sequence[Record], width: int) -> int:
     return 0
 
 
-def _looks_like_data(record: Record, below: Sequence[Record]) -> bool:
-    """Whether some cell is like those below it, and none is a word above numbers or dates."""
+def _compare(record: Record, below: Sequence[Record]) -> tuple[int, int]:
+    """How many cells are words above numbers or dates, as names are, and how many are like data."""
     rows = [row.cells for row in below if len(row.cells) == len(record.cells)]
-    width, is_alike = len(record.cells), False
-    for k in {*range(width)[:N_COMPARED], *range(width)[-N_COMPARED:]}:
+    n_names = n_alike = 0
+    for k in edge_positions(len(record.cells)):
         word = tidy(record.cells[k])
         column = [cell for row in rows if (cell := tidy(row[k])).lower() not in BLANK_NUMBERS]
         if word.lower() in BLANK_NUMBERS or not column:
             continue
         holds_values = 2 * sum(map(_is_value, column)) > len(column)
         if holds_values and not _is_value(word):
-            return False
-        is_alike = is_alike or holds_values or word in column
-    return is_alike
+            n_names += 1
+        elif holds_values or word in column:
+            n_alike += 1
+    return n_names, n_alike
 
 
 def _is_value(word: str) -> bool:

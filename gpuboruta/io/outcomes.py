@@ -1,6 +1,7 @@
 """Reading a column as a target, an event, a time or a weight."""
 
 import re
+from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
@@ -40,7 +41,9 @@ def read_outcome(columns: Columns, column: Column, labels: list[str], role: str)
     return values
 
 
-def _refuse_missing_codes(columns: Columns, column: Column, values: pd.Series) -> None:
+def _refuse_missing_codes(
+    columns: Columns, column: Column, values: pd.Series, labels: Collection[str] = ()
+) -> None:
     """A code lies far outside the other values, or is negative where they are not."""
     if values.dtype.kind != "f":
         return
@@ -55,7 +58,7 @@ def _refuse_missing_codes(columns: Columns, column: Column, values: pd.Series) -
         value
         for value in suspects
         if max(low - value, value - high) > high - low or value < 0 <= low
-        if value not in columns.real_values
+        if value not in columns.real_values and _spelled(value) not in labels
     ]
     if codes:
         is_code, words = values.isin(codes), " ".join(map(_spelled, codes))
@@ -77,7 +80,7 @@ def _without_unknown(
     numbers = pd.to_numeric(pd.Series(as_text(values)), errors="coerce").astype(float)
     if column in columns.categorical or numbers.count() < values.count():
         return values
-    _refuse_missing_codes(columns, column, numbers.mask(np.isin(as_text(values), labels)))
+    _refuse_missing_codes(columns, column, numbers, labels)
     is_coded = column.table in columns.plink_coded and "0" not in labels
     if not is_coded or not is_case_control(numbers) or numbers.all():
         return values

@@ -18,6 +18,7 @@ from gpuboruta.io.access import PathArgument, existing, reading
 from gpuboruta.io.streams import FileColumns, once_a_process
 
 SUFFIXES = (".parquet", ".pq", ".parq")
+_TEXT_TYPES = ("string", "large_string", "string_view")
 
 
 class _Parquet(NamedTuple):
@@ -45,7 +46,7 @@ def read_parquet(path: PathArgument) -> FileColumns:
     index = [name for name in saved if isinstance(name, str) and name in names]
     types = dict(zip(parquet.names, parquet.schema.types, strict=True))
     nested = [name for name, kind in types.items() if pa.types.is_nested(kind)]
-    text = np.flatnonzero([kind in (pa.string(), pa.large_string()) for kind in types.values()])
+    text = np.flatnonzero([str(kind) in _TEXT_TYPES for kind in types.values()])
     samples = pd.DataFrame(index=range(parquet.n_rows))
     if index:
         samples = _read_columns(file, names.get_indexer(index))

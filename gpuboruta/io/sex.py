@@ -33,7 +33,8 @@ def find_sex(
     if not known:
         return None
     column, sex = max(known, key=lambda pair: pair[1][kept].count())
-    if any(_fixes(values[kept], sex[kept]) for values in covariates):
+    with_levels = [c for c in covariates if c.dtype == "category" or c.nunique() == 2]
+    if any(_fixes(values[kept], sex[kept]) for values in with_levels):  # Sex by another name.
         return None
     if target is not None and _fixes(sex[kept], target[kept]):
         return None

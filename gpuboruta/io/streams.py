@@ -112,23 +112,22 @@ class _Recoder:
     reader: Reader
     path: Path
     origin: Origin
-    text_columns: np.ndarray
-    categorical: np.ndarray
+    text_columns: np.ndarray | list[int]
+    categorical: np.ndarray | list[int]
 
     def __call__(self, columns: np.ndarray, notes: list[str] | None = None) -> Any:
         block, spelling = self.reader(columns), self.origin.spelling
-        is_text, is_labels = (
-            np.isin(columns, kind) for kind in (self.text_columns, self.categorical)
-        )
-        if not (is_text.any() or is_labels.any() or spelling.na_values):
-            return block
-        block = _as_frame(block)
         if spelling.na_values:
+            block = _as_frame(block)
             block = block.mask(block.isin([*spelling.na_values, *spelling.na_numbers]))
-        recoded = dict(enumerate(values for _, values in block.items()))
+        is_text, is_labels = np.isin(columns, self.text_columns), np.isin(columns, self.categorical)
+        if not (is_text | is_labels).any():
+            return block
+        recoded = dict(enumerate(values for _, values in _as_frame(block).items()))
         for k in np.flatnonzero(is_text).tolist():
-            cells = recoded[k]
-            text = TextColumn.of(cells.to_numpy(), str(cells.name), self.origin, self._place)
+            text = TextColumn.of(
+                recoded[k].to_numpy(), str(recoded[k].name), self.origin, self._place
+            )
             typed = text.labels() if is_labels[k] else text.typed([] if notes is None else notes)
             recoded[k] = as_pandas(typed)
         for k in np.flatnonzero(is_labels & ~is_text).tolist():
@@ -151,9 +150,7 @@ def _as_frame(block: Any) -> pd.DataFrame:
 
 def in_memory(frame: pd.DataFrame) -> FileColumns:
     names = pd.DataFrame({"feature": list(map(str, frame.columns))})
-    is_text = [d.kind == "O" and not isinstance(d, pd.CategoricalDtype) for d in frame.dtypes]
-    reader = _FrameReader(frame.reset_index(drop=True))
-    return FileColumns(reader, frame[[]], names, np.flatnonzero(is_text))
+    return FileColumns(_FrameReader(frame.reset_index(drop=True)), frame[[]], names)
 
 
 class _FrameReader:
@@ -176,26 +173,23 @@ class StoredTable(FileTable):
             raise InputError(f"{path.name} has no rows of data. Export it again.")
         notes += source.notes
 
-    def _recoded(
-        self, categorical: Collection[int], origin: Origin
-    ) -> tuple[FileColumns, _Recoder]:
-        source = copy(self.source)
-        labelled = source._columns[list(categorical)]
-        recoder = _Recoder(source._reader, self.path, origin, source._text_columns, labelled)
-        source._reader = recoder
-        return source, recoder
-
     def text(self, column: int) -> np.ndarray:
         return as_text(self.source.to_frame(np.array([column])).iloc[:, 0])
 
     def values(self, column: int, *, categorical: bool = False) -> pd.Series:
-        # Whole numbers in text are numbers here, as a time or a weight must be.
-        spelling = replace(self._spelling, usual_decimal=".")
-        source, recoder = self._recoded([column] * categorical, Origin(spelling))
-        return _as_frame(recoder(source._columns[[column]], self.notes)).iloc[:, 0]
+        """Whole numbers in text are numbers here, as a time or a weight must be."""
+        frame = self.source.to_frame(np.array([column]))
+        dtype = frame.dtypes.iloc[0]
+        is_text = dtype.kind == "O" and not isinstance(dtype, pd.CategoricalDtype)
+        origin = Origin(replace(self._spelling, usual_decimal="."))
+        recoder = _Recoder(_FrameReader(frame), self.path, origin, [0] * is_text, [0] * categorical)
+        return recoder(np.array([0]), self.notes).iloc[:, 0]
 
     def features(self, rows: np.ndarray, columns: np.ndarray, categorical: Collection[int]) -> Any:
-        source, recoder = self._recoded(categorical, Origin(self._spelling, has_types=True))
+        source, origin = copy(self.source), Origin(self._spelling, has_types=True)
+        labelled = source._columns[list(categorical)]
+        recoder = _Recoder(source._reader, self.path, origin, source._text_columns, labelled)
+        source._reader = recoder
         # Text is parsed once now, so that its faults and notes come before the fit.
         text = np.intersect1d(source._columns[columns], source._text_columns)
         step = max(BLOCK_CELLS // self.n_rows, 1)

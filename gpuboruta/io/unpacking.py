@@ -21,9 +21,8 @@ LONGEST_LINE = 200 * 10**6  # characters; the names of ten million variants
 BLOCK_CHARACTERS = 2**20
 # A packed file is judged by its start only after this much, as a header packs unlike the rows.
 SAMPLED_BYTES = 2**26
-# Memory for each byte of text: the bytes, Arrow's cells, and their numbers. Measured on
-# six-character numbers; one-character cells take about twice as much.
-MEMORY_FACTOR = 3
+TEXT_COPIES = 2  # in memory: the bytes, and Arrow's cells
+CELL_BYTES = 8  # beside its text: where it starts, and its number
 _DAMAGE = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, RuntimeError)
 _TOO_LARGE = "Save it as Parquet, .h5ad or PLINK files, which are read a few columns at a time."
 
@@ -46,8 +45,8 @@ DECOMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {
 }
 
 
-def require_size(path: Path, n_bytes: float, free: int, factor: float = MEMORY_FACTOR) -> None:
-    """Refuse a file of this unpacked size, if it is past the limit or the `free` memory."""
+def require_size(path: Path, n_bytes: float, free: int, factor: float) -> None:
+    """Refuse an unpacked size past the limit, or of which `factor` times is not `free`."""
     if n_bytes > MOST_TEXT_BYTES:
         raise InputError(
             f"{path.name} holds about {n_bytes / 1e9:,.0f} GB of text, and the limit is "
@@ -60,19 +59,21 @@ def text_blocks(path: Path, options: FileOptions) -> Generator[str, None, None]:
     """Every line ends in "\\n", however the file ends it."""
     unpack = DECOMPRESSORS.get(path.suffix.lower())
     free, size, n_read = memory.free_host_bytes(), path.stat().st_size, 0
-    require_size(path, size, free)
     with reading(path, "text", *_DAMAGE), path.open("rb") as file:
         try:
             raw = unpack(file) if unpack else file
             with io.TextIOWrapper(raw, options.encoding or "utf-8") as text:
                 while block := text.read(BLOCK_CHARACTERS):
-                    if not n_read and "\0" in block.partition("\n")[0]:
-                        raise _not_text(path, options)
+                    if not n_read:
+                        if "\0" in block.partition("\n")[0]:
+                            raise _not_text(path, options)
+                        n_cells = max(map(block.count, ",;\t| \n"))
+                        factor = TEXT_COPIES + CELL_BYTES * n_cells / len(block)
                     block += _rest_of_line(text, path)
                     n_read += len(block)
-                    is_sampled = unpack and n_read > SAMPLED_BYTES
-                    require_size(path, n_read * size / file.tell() if is_sampled else n_read, free)
-                    yield block if block.endswith("\n") else block + "\n"
+                    expected = n_read * size / file.tell() if n_read > SAMPLED_BYTES else n_read
+                    require_size(path, expected if unpack else size, free, factor)
+                    yield block.replace("\0", "").removesuffix("\n") + "\n"
         except UnicodeError:
             raise _not_text(path, options) from None
         except LookupError:
