@@ -131,6 +131,7 @@ def plink(tmp_path):
     return lambda *target, **more: load_dataset("g.bed", *target, samples="g.phe", **more)
 
 
+@pytest.mark.filterwarnings("ignore::gpuboruta.io.InputWarning")
 def test_an_unknown_status_is_no_control(plink):
     assert plink("PHENO1=2").y.tolist() == plink("PHENO1").y.tolist() == [0, 1] * 4
     assert plink("PHENO1=2", categorical="PHENO1").y.tolist() == [0, 0, 1] * 4

@@ -69,6 +69,7 @@ def test_the_join_is_by_id_in_any_order(load, matrix, sheet, genes_in_rows, seed
 
 
 @pytest.mark.parametrize("genes_in_rows", [False, True])
+@pytest.mark.filterwarnings("ignore::gpuboruta.io.InputWarning")
 def test_exclusions_are_counted_and_the_rest_fits(load, matrix, sheet, genes_in_rows):
     sheet.loc[[5, 6], "status"] = ["", "NA"]
     sheet.loc[7, "sample"] = "elsewhere"

@@ -183,6 +183,7 @@ def test_plink_codes(tmp_path):
 
 
 @pytest.mark.parametrize("header", ["FID IID sick bmi\n", "#FID\tIID\tsick\tbmi\n", ""])
+@pytest.mark.filterwarnings("ignore::gpuboruta.io.InputWarning")
 def test_plink_sheets(tmp_path, header):
     families, members = [f"F{k // 2}" for k in range(N)], ["1", "2"] * 60
     path = write_bed(tmp_path, fid=families, iid=members)

@@ -12,8 +12,9 @@ from scipy import sparse
 from gpuboruta.backend.arrays import Array, row_chunks
 from gpuboruta.backend.device import Device
 from gpuboruta.data.containers import Table, is_frame, select_columns
-from gpuboruta.data.text.cells import FRAME_REMEDIES, Labels, Origin, TextColumn
+from gpuboruta.data.text.cells import FRAME_REMEDIES, Labels, Origin, TextColumn, are_plain_labels
 
+MOST_CACHED_LEVELS = 16  # More come in too many orders to be seen twice.
 _NUMBER_OBJECTS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
 _DATE_OBJECTS = {"date", "datetime", "datetime64"}
 _TEXT_OBJECTS = {"string", "mixed", "mixed-integer"}
@@ -85,16 +86,31 @@ def _each_column(X: Table, origin: Origin) -> Iterator[tuple[np.ndarray, bool]]:
         for column in nw.from_native(X, eager_only=True).iter_columns():
             yield _series_values(column, origin)
         return
-    for name, series in X.items():
-        series = _typed(series)
-        if series.dtype.kind != "O" or isinstance(series.dtype, pd.ArrowDtype):
-            yield _series_values(nw.from_native(series, series_only=True), origin)
-        elif isinstance(series.dtype, pd.CategoricalDtype):
-            yield _level_numbers(series.array.codes, name), True
-        elif _is_text(series):
-            yield _text_values(series.to_numpy(), name, origin)
+    # Taking a Series out of a frame costs more than reading a short column of text.
+    is_text = np.array([_may_be_text(dtype) for dtype in X.dtypes])
+    texts = iter(X.iloc[:, is_text].to_numpy(object).T)
+    others = (series for _, series in X.iloc[:, ~is_text].items())
+    for name, has_cells in zip(X.columns, is_text.tolist(), strict=True):
+        if not has_cells:
+            yield _pandas_values(next(others), origin)
+        elif _is_text(cells := next(texts)):
+            yield _text_values(cells, name, origin)
         else:
-            yield _level_numbers(series, name), True
+            yield _pandas_values(pd.Series(cells, name=name, dtype=object), origin)
+
+
+def _may_be_text(dtype: Any) -> bool:
+    return isinstance(dtype, pd.StringDtype | np.dtypes.ObjectDType)
+
+
+def _pandas_values(series: pd.Series, origin: Origin) -> tuple[np.ndarray, bool]:
+    dtype = series.dtype
+    if isinstance(dtype, pd.CategoricalDtype) and not dtype.ordered:
+        return _level_numbers(series.array.codes, series.name), True
+    series = _typed(series)
+    if series.dtype.kind == "O" and not isinstance(series.dtype, pd.ArrowDtype):
+        return _level_numbers(series, series.name), True
+    return _series_values(nw.from_native(series, series_only=True), origin)
 
 
 def _as_floats(columns: Array, xp: Any) -> Array:
@@ -142,15 +158,18 @@ def _series_values(series: nw.Series, origin: Origin) -> tuple[np.ndarray, bool]
     return series.to_numpy(), False
 
 
-def _is_text(series: pd.Series) -> bool:
-    content = pd.api.types.infer_dtype(series)
+def _is_text(cells: np.ndarray) -> bool:
+    content = pd.api.types.infer_dtype(cells)
     if content == "string":
         return True
-    return content in _TEXT_OBJECTS and all(map(pd.api.types.is_scalar, series))
+    return content in _TEXT_OBJECTS and all(map(pd.api.types.is_scalar, cells))
 
 
 def _text_values(cells: np.ndarray, name: object, origin: Origin) -> tuple[np.ndarray, bool]:
-    values = TextColumn.of(cells, str(name), origin).typed([])
+    codes, found = pd.factorize(cells)
+    if len(found) <= MOST_CACHED_LEVELS and are_plain_labels(tuple(found)):
+        return _level_numbers(codes, name), True
+    values = TextColumn.of(codes, found, str(name), origin).typed([])
     if isinstance(values, Labels):
         return _level_numbers(values.codes, name), True
     if values.dtype.kind == "M":

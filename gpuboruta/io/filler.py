@@ -117,10 +117,10 @@ def _sums_up(columns: list[tuple[float, np.ndarray]], *, may_be_means: bool = Tr
     """Whether a row's values are sums or means, given each with the numbers it would stand for."""
     verdicts = [(_is_sum(*column), _is_mean(*column)) for column in columns]
     n_sums = sum(is_sum is True for is_sum, _ in verdicts)
-    n_means = sum(is_mean is True for _, is_mean in verdicts)
-    n_neither = sum(False in verdict and True not in verdict for verdict in verdicts)
+    means = [is_mean for _, is_mean in verdicts if is_mean is not None]
+    n_neither = sum(is_sum is False and not is_mean for is_sum, is_mean in verdicts)
     # Two matches are no coincidence, and three sums outweigh an ID or a share.
-    return n_sums >= max(2, 3 * n_neither) or (may_be_means and n_means >= 2 and not n_neither)
+    return n_sums >= max(2, 3 * n_neither) or (may_be_means and len(means) >= 2 and all(means))
 
 
 def _number_columns(grid: Grid, spelling: Spelling, row: int) -> list[np.ndarray]:

@@ -125,9 +125,8 @@ class _Recoder:
             return block
         recoded = dict(enumerate(values for _, values in _as_frame(block).items()))
         for k in np.flatnonzero(is_text).tolist():
-            text = TextColumn.of(
-                recoded[k].to_numpy(), str(recoded[k].name), self.origin, self._place
-            )
+            codes, found = pd.factorize(recoded[k].to_numpy())
+            text = TextColumn.of(codes, found, str(recoded[k].name), self.origin, self._place)
             typed = text.labels() if is_labels[k] else text.typed([] if notes is None else notes)
             recoded[k] = as_pandas(typed)
         for k in np.flatnonzero(is_labels & ~is_text).tolist():

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 
 from gpuboruta.data.text.dates import DayOrMonthError, looks_like_date, parse_dates, parse_iso_dates
-from gpuboruta.data.text.labels import find_variants, tidy
+from gpuboruta.data.text.labels import find_variants, label_key, tidy
 from gpuboruta.data.text.numbers import (
     PADDED,
     SIGN,
@@ -43,9 +43,17 @@ class Labels(NamedTuple):
     levels: np.ndarray
 
     def to_pandas(self) -> pd.Categorical:
-        labels = pd.Categorical.from_codes(self.codes, self.levels, validate=False)
-        is_ids = 2 * len(self.levels) > len(self.codes) > N_GLANCED  # slow to sort, to no end
-        return labels if is_ids else labels.reorder_categories(np.sort(self.levels))
+        if len(self.levels) > N_GLANCED and 2 * len(self.levels) > len(self.codes):
+            return pd.Categorical.from_codes(self.codes, self.levels)  # IDs, slow to sort.
+        dtype, ranks = _sorted_levels(tuple(self.levels))
+        return pd.Categorical.from_codes(ranks[self.codes], dtype=dtype, validate=False)
+
+
+@lru_cache(maxsize=64)  # The columns of a wide table share their few labels.
+def _sorted_levels(levels: tuple[str, ...]) -> tuple[pd.CategoricalDtype, np.ndarray]:
+    """Their dtype, and each level's code in it, with a last -1 for a blank."""
+    ranks, ordered = pd.factorize(np.array(levels, object), sort=True)
+    return pd.CategoricalDtype(ordered), np.append(ranks, -1)
 
 
 class Remedies(NamedTuple):
@@ -104,10 +112,14 @@ class TextColumn:
 
     @classmethod
     def of(
-        cls, cells: Any, name: str, origin: Origin, place: Callable[[int], str] = _by_row
+        cls,
+        codes: np.ndarray,
+        found: np.ndarray,
+        name: str,
+        origin: Origin,
+        place: Callable[[int], str] = _by_row,
     ) -> "TextColumn":
-        """From an array or a Series of objects, in which a missing value is an empty cell."""
-        codes, found = pd.factorize(cells)
+        """From what `pd.factorize` makes of any objects. A missing value is an empty cell."""
         words = list(map(str, found.tolist()))
         if codes.min(initial=0) < 0:
             words.append("")
@@ -292,6 +304,19 @@ class TextColumn:
             f"data. If it means a blank, {remedies.blank}; if the column holds labels, "
             f"{remedies.labels}."
         )
+
+
+@lru_cache(maxsize=2**12)
+def are_plain_labels(cells: tuple[object, ...]) -> bool:
+    """Whether a column with just these cells is a category as it stands, whatever their counts.
+
+    The thousands of columns of a wide table have the same few labels, and need no `TextColumn`.
+    """
+    words = [cell for cell in cells if isinstance(cell, str)]
+    if not words or len(words) < len(cells) or len(set(map(label_key, words))) < len(words):
+        return False
+    may_be_values = (is_number, looks_like_date, _WITH_UNIT.fullmatch, Spelling().is_blank)
+    return not any(word != tidy(word) or test(word) for word in words for test in may_be_values)
 
 
 def _is_worth_trying(passed: list[bool]) -> bool:
