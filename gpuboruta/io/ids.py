@@ -60,13 +60,13 @@ class Key:
 
     @cached_property
     def is_numeric(self) -> bool:
-        return all(map(_is_number, self.distinct))
+        return all(map(_is_number, filter(None, self.ids)))
 
     @property
     def is_measured(self) -> bool:
         """Whether these are numbers with decimals, and not called a sample's ID in full."""
         is_declared = loose(self.name) == "sampleid"
-        return not is_declared and self.is_numeric and any(map(_has_fraction, self.distinct))
+        return not is_declared and bool(_has_fraction(" ".join(self.ids))) and self.is_numeric
 
     @cached_property
     def counts_from_one(self) -> bool:

@@ -34,6 +34,8 @@ def find_subjects(
             is_subject = names_subjects(key.name)
             if not (is_subject or (table is data.table and is_id_name(key.name))):
                 continue
+            if not key.has_repeats:
+                continue
             groups = _own_group_for_blanks(key.ids[rows])
             fewest = FEWEST_SUBJECTS if is_subject else FEWEST_OTHER_GROUPS
             if groups[kept].nunique() >= fewest and _are_alike(outcome[kept], groups[kept]):

@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from gpuboruta.data.text.cells import Labels, Origin, TextColumn, as_pandas
-from gpuboruta.data.text.labels import tidy
+from gpuboruta.data.text.labels import tidy_all
 from gpuboruta.data.text.numbers import PADDED, Spelling, plain_numbers
 from gpuboruta.errors import InputError, examples, option
 from gpuboruta.io.filler import filled_rows, sample_rows
@@ -73,6 +73,7 @@ class TextTable(FileTable):
         self.names = [name or f"column_{k + 1}" for k, name in enumerate(header)]
         self._grid, self._lines, self._spelling = grid, lines, spelling
         self._is_flipped = is_flipped
+        self._texts: dict[int, np.ndarray] = {}  # The search for IDs comes back to its columns.
         # A file that was read and written again has row names twice, or three times.
         first = [] if is_flipped else header[:3]
         self.unnamed = [k for k, name in enumerate(first) if self._is_row_names(k, name)]
@@ -93,8 +94,9 @@ class TextTable(FileTable):
         return f"{self.path.name}, line {self._lines[column if self._is_flipped else row]}"
 
     def text(self, column: int) -> np.ndarray:
-        codes, words = self._grid.select(columns=[column]).words()
-        return np.array([tidy(word) for word in words], object)[codes[:, 0]]
+        if column not in self._texts:
+            self._texts[column] = tidy_all(self._grid.column(column).to_numpy())
+        return self._texts[column]
 
     def values(self, column: int, *, categorical: bool = False) -> pd.Series:
         ((_, values),) = self._typed(np.array([column]), [column] * categorical, self.notes)

@@ -1,7 +1,7 @@
 """Telling what a column of text cells holds: numbers, dates or categories."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 
 from gpuboruta.data.text.dates import DayOrMonthError, looks_like_date, parse_dates, parse_iso_dates
-from gpuboruta.data.text.labels import find_variants, label_key, tidy
+from gpuboruta.data.text.labels import find_variants, label_key, tidy, tidy_all
 from gpuboruta.data.text.numbers import (
     PADDED,
     SIGN,
@@ -24,6 +24,7 @@ from gpuboruta.errors import InputError, examples, option
 
 N_GLANCED = 200  # words; a kind that is rare among so many is not the column's
 MOST_NUMBERED_LEVELS = 40  # above the chromosomes of people, livestock and dogs
+MOST_LABELS = 10_000  # More are IDs or free text, slow to sort and to compare, and to no end.
 CLEAR_SHARE = 0.9  # of a column's cells: with this many numbers, the rest are strays
 _WITH_UNIT = re.compile(r"[-+]?[\d.,]+( [^\d\s]+|[a-zµ]{2,})")
 _MAY_BE_NUMBER = re.compile(r"\d|inf|∞", re.IGNORECASE)
@@ -43,8 +44,8 @@ class Labels(NamedTuple):
     levels: np.ndarray
 
     def to_pandas(self) -> pd.Categorical:
-        if len(self.levels) > N_GLANCED and 2 * len(self.levels) > len(self.codes):
-            return pd.Categorical.from_codes(self.codes, self.levels)  # IDs, slow to sort.
+        if len(self.levels) > MOST_LABELS:
+            return pd.Categorical.from_codes(self.codes, self.levels)
         dtype, ranks = _sorted_levels(tuple(self.levels))
         return pd.Categorical.from_codes(ranks[self.codes], dtype=dtype, validate=False)
 
@@ -98,14 +99,14 @@ class TextColumn:
     def __init__(
         self,
         codes: np.ndarray,
-        words: Sequence[str] | np.ndarray,
+        words: np.ndarray,
         name: str,
         origin: Origin,
         place: Callable[[int], str] = _by_row,
     ) -> None:
         """`codes` gives each row's position in `words`. `place` says where a row is."""
-        self.codes, self.words = codes, np.array([tidy(word) for word in words], object)
-        if (self.words != np.asarray(words, object)).any():
+        self.codes, self.words = codes, tidy_all(words)
+        if self.words is not words:
             merged, self.words = pd.factorize(self.words)
             self.codes = merged[codes]
         self.name, self.origin, self.place = name, origin, place
@@ -126,7 +127,7 @@ class TextColumn:
         if len(set(words)) < len(words):  # as 1 and "1" are, or None and ""
             merged, distinct = pd.factorize(np.array(words, object))
             return cls(merged[codes], distinct, name, origin, place)
-        return cls(codes % max(len(words), 1), words, name, origin, place)
+        return cls(codes % max(len(words), 1), np.array(words, object), name, origin, place)
 
     @cached_property
     def counts(self) -> np.ndarray:
@@ -148,7 +149,7 @@ class TextColumn:
             values = self._numbers(glanced, notes)
             if values is not None or (values := self._dates(glanced)) is not None:
                 return values[self.codes]
-        has_repeats = 2 * len(self.words) <= len(self.codes)  # Else they are IDs or free text.
+        has_repeats = len(self.words) <= min(len(self.codes) / 2, MOST_LABELS)
         merged = find_variants(self.words.tolist(), self.counts).merged if has_repeats else {}
         if merged:
             notes.append(describe_merge(self.name, merged))

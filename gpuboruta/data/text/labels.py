@@ -24,6 +24,14 @@ def tidy(text: str) -> str:
     return " ".join(text.split())
 
 
+def tidy_all(words: np.ndarray) -> np.ndarray:
+    """The same array if no word changes, which one look at all of them together shows."""
+    joined = "\0".join(words.tolist())
+    if tidy(joined) == joined and " \0" not in joined and "\0 " not in joined:
+        return words
+    return np.array([tidy(word) for word in words], object)
+
+
 @lru_cache(maxsize=2**12)  # The columns of a wide table share their few labels.
 def label_key(label: str) -> str:
     return re.sub(r"^0+(?=\d+$)", "", _bare(label).casefold())

@@ -123,9 +123,15 @@ def plain_numbers(
 
 def _with_points(cells: Any, spelling: Spelling) -> Any:
     """A point that is not known to mark decimals must not pass for a decimal point."""
-    if spelling.mark != ".":
-        cells = pc.replace_substring(cells, ".", "_")
-    return pc.replace_substring(cells, ",", ".") if spelling.mark == "," else cells
+    if spelling.mark == ".":
+        return cells
+    # One byte stands for another, so the cells keep their places, and need no parsing.
+    cells = pa.concat_arrays(getattr(cells, "chunks", [cells]) or [pa.array([], pa.string())])
+    _, offsets, text = cells.buffers()
+    marks = bytes.maketrans(b".,", b"_." if spelling.mark == "," else b"__")
+    return pa.StringArray.from_buffers(
+        len(cells), offsets, pa.py_buffer(bytes(text).translate(marks))
+    )
 
 
 def _floats(cells: Any, spelling: Spelling) -> np.ndarray:
