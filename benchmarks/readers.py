@@ -2,12 +2,17 @@
 
 Files are made once, in --folder. Each is read in a fresh process, with its library already
 imported. A streamed file is opened and then read once in full, in the tiles that a fit asks for.
+A text file is read by pandas.read_csv too. With --baseline FOLDER, each file is also read by the
+gpuboruta package in that folder, such as a checkout of an earlier release.
 """
 
 import argparse
 import importlib
 import json
+import statistics
+import sys
 import tempfile
+import time
 from functools import partial
 from pathlib import Path
 
@@ -34,6 +39,17 @@ def write_mixed(path, n_rows, n_columns):
     getattr(files.mixed_frame(n_rows, n_columns), writers[path.suffix])(path, index=False)
 
 
+def write_records(path, n_rows, n_columns):
+    """A mixed table with an ID, a name, a day and a time stamp, which pandas leaves as text."""
+    rng, start = np.random.default_rng(0), pd.Timestamp("2020-01-01")
+    files.mixed_frame(n_rows, n_columns - 4).assign(
+        id=[f"C{k:07d}" for k in range(n_rows)],
+        name=[f"Doe, J{k}" for k in rng.integers(n_rows, size=n_rows)],
+        day=start + pd.to_timedelta(rng.integers(900, size=n_rows), "D"),
+        stamp=start + pd.to_timedelta(rng.integers(10**8, size=n_rows), "s"),
+    ).to_csv(path, index=False)
+
+
 # The suffix, the writer, and a small and a large shape.
 CASES = {
     "tsv-samples-in-rows": (".tsv", write_expression, (100, 1_000), (500, 60_000)),
@@ -43,7 +59,8 @@ CASES = {
         (100, 1_000),
         (500, 60_000),
     ),
-    "csv-mixed": (".csv", write_mixed, (1_000, 20), (500_000, 50)),
+    "csv-mixed": (".csv", write_mixed, (1_000, 20), (200_000, 50)),
+    "csv-ids-and-dates": (".csv", write_records, (1_000, 20), (200_000, 50)),
     "excel-mixed": (".xlsx", write_mixed, (1_000, 20), (10_000, 50)),
     "parquet-mixed": (".parquet", write_mixed, (1_000, 20), (500_000, 50)),
     "parquet-wide": (".parquet", write_expression, (100, 1_000), (500, 60_000)),
@@ -54,14 +71,35 @@ CASES = {
     "plink": (".bed", files.write_plink, (500, 5_000), (5_000, 500_000)),
 }
 LIBRARIES = {
-    ".xlsx": "openpyxl",
+    ".xlsx": "python_calamine",
     ".parquet": "pyarrow.parquet",
     ".h5ad": "anndata",
     ".bed": "bed_reader",
 }
 
 
-def time_reader(started, path):
+SEPARATORS = {".csv": ",", ".tsv": "\t"}
+
+
+def measured(job):
+    start = time.process_time()
+    shape, seconds, megabytes = harness.measure(job)
+    cpu_seconds = time.process_time() - start
+    return {"shape": shape, "seconds": seconds, "cpu_seconds": cpu_seconds, "peak_mb": megabytes}
+
+
+def time_pandas(started, path):
+    started()
+    # Read in pieces, as it is by default, a wide file would take pandas several times as long.
+    is_wide = path.suffix == ".tsv"
+    return measured(
+        lambda: pd.read_csv(path, sep=SEPARATORS[path.suffix], low_memory=not is_wide).shape
+    )
+
+
+def time_reader(started, path, package_folder=None):
+    if package_folder is not None:
+        sys.path.insert(0, str(package_folder))
     from gpuboruta.io import load_dataset
 
     importlib.import_module(LIBRARIES.get(path.suffix, "csv"))
@@ -78,8 +116,14 @@ def time_reader(started, path):
         return X.shape
 
     started()
-    shape, seconds, megabytes = harness.measure(read)
-    return {"shape": shape, "seconds": round(seconds, 3), "peak_mb": round(megabytes)}
+    return measured(read)
+
+
+def median_of(n_runs, timer, *arguments):
+    runs = [harness.isolated(timer, *arguments) for _ in range(n_runs)]
+    figures = ("seconds", "cpu_seconds", "peak_mb")
+    medians = {name: round(statistics.median(run[name] for run in runs), 3) for name in figures}
+    return {"shape": runs[0]["shape"], **medians}
 
 
 def main():
@@ -87,6 +131,8 @@ def main():
     parser.add_argument("cases", nargs="*", default=list(CASES), help=", ".join(CASES))
     parser.add_argument("--folder", type=Path, default=Path(tempfile.gettempdir(), "reader-files"))
     parser.add_argument("--make-only", action="store_true", help="make the files, and time nothing")
+    parser.add_argument("--baseline", type=Path, help="a folder with another gpuboruta package")
+    parser.add_argument("--runs", type=int, default=3, help="to take the median of")
     arguments = parser.parse_args()
     arguments.folder.mkdir(parents=True, exist_ok=True)
     saved = harness.RESULTS / "readers.json"
@@ -94,16 +140,24 @@ def main():
     for case in arguments.cases:
         suffix, write, *shapes = CASES[case]
         for size, shape in zip(("small", "large"), shapes, strict=True):
-            path = arguments.folder / f"{case}-{size}{suffix}"
+            path = arguments.folder / f"{case}-{shape[0]}x{shape[1]}{suffix}"
             if not path.exists():
                 write(path, *shape)
             if not arguments.make_only:
-                result = harness.isolated(time_reader, path)
-                results[path.stem] = result | {"file_mb": round(path.stat().st_size / 1e6, 1)}
-                print(path.stem, results[path.stem], flush=True)
+                result = median_of(arguments.runs, time_reader, path)
+                result["file_mb"] = round(path.stat().st_size / 1e6, 1)
+                if suffix in SEPARATORS:
+                    result["pandas"] = median_of(arguments.runs, time_pandas, path)
+                if arguments.baseline:
+                    folder = arguments.baseline.resolve()
+                    result["baseline"] = median_of(arguments.runs, time_reader, path, folder)
+                results[f"{case}-{size}"] = result
+                print(f"{case}-{size}", result, flush=True)
     if not arguments.make_only:
         harness.RESULTS.mkdir(exist_ok=True)
-        harness.save("readers", results, ["pandas", "pyarrow", "anndata", "bed-reader", "openpyxl"])
+        harness.save(
+            "readers", results, ["pandas", "pyarrow", "anndata", "bed-reader", "python-calamine"]
+        )
 
 
 if __name__ == "__main__":
