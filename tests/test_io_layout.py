@@ -89,6 +89,23 @@ def test_a_title_or_a_header_is_not_guessed():
     assert read_table(path, header_line=2).columns[1] == "400"
 
 
+def test_a_title_as_wide_as_the_table_is_not_guessed():
+    path = saved(TABLE, "Doses, ages, masses, sites, 2024\n" + ",".join(TABLE))
+    with pytest.raises(InputError, match=r"line 1 .*line 2 .*--header-line"):
+        read_table(path)
+    assert_table(read_table(path, header_line=2))
+
+
+def test_settings_above_the_header_may_outnumber_the_rows():
+    settings = "".join(f"setting {k},on\n" for k in range(N + 10))
+    assert_table(read_table(saved(TABLE, settings + ",".join(TABLE))))
+
+
+def test_a_quote_left_open_in_the_header_is_named():
+    with pytest.raises(InputError, match="line 1: a quote"):
+        read_table(saved(TABLE, 'site,"dose,age,mass,y'))
+
+
 def test_headings_for_groups_of_columns_are_a_title():
     frame = TABLE[["site", "age", "y"]]
     assert_table(read_table(saved(frame, "Details,Values,\nsite,age,y")), frame)

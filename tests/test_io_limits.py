@@ -12,7 +12,16 @@ from scipy import sparse
 
 from benchmarks.files import write_plink
 from gpuboruta.backend import memory
-from gpuboruta.io import InputError, delimited, load_dataset, read_h5ad, read_table, unpacking
+from gpuboruta.io import (
+    InputError,
+    delimited,
+    load_dataset,
+    read_h5ad,
+    read_npy,
+    read_table,
+    unpacking,
+)
+from gpuboruta.io.options import FileOptions
 
 MB = 10**6
 TABLE = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 5))).add_prefix("x")
@@ -75,7 +84,7 @@ def test_a_packed_file_past_the_limit_is_refused_from_its_start(tmp_path, monkey
     monkeypatch.setattr(memory, "free_host_bytes", lambda: 10**12)
     n_read = 0
     with pytest.raises(InputError, match="the limit is 1 GB"):
-        for block in unpacking.text_blocks(tmp_path / "t.csv.gz", delimited.FileOptions()):
+        for block in unpacking.text_blocks(tmp_path / "t.csv.gz", FileOptions()):
             n_read += len(block)
     assert n_read < 100 * MB
 
@@ -121,7 +130,8 @@ def test_a_damaged_h5ad_is_named(tmp_path, layout, damage):
     anndata, h5py = map(pytest.importorskip, ["anndata", "h5py"])
     path = tmp_path / "c.h5ad"
     matrix = sparse.csr_matrix(TABLE.to_numpy()).asformat(layout)
-    anndata.AnnData(matrix).write_h5ad(path, compression="gzip")
+    obs, var = (pd.DataFrame(index=pd.Index(map(str, range(n)), object)) for n in matrix.shape)
+    anndata.AnnData(matrix, obs, var).write_h5ad(path, compression="gzip")
     with h5py.File(path, "r+") as store:
         if damage == "chunk":
             store["X/data"].id.write_direct_chunk((0,), b"not gzip")
@@ -131,6 +141,16 @@ def test_a_damaged_h5ad_is_named(tmp_path, layout, damage):
             del store["X/indptr"]
     with pytest.raises(InputError, match=r"c\.h5ad cannot be read as AnnData"):
         read_h5ad(path).to_frame()
+
+
+def test_a_full_disk_under_the_copy_by_columns_is_named(tmp_path, monkeypatch):
+    def full():
+        raise OSError(28, "No space left on device")
+
+    np.save(tmp_path / "m.npy", np.ones((20, 3)))
+    monkeypatch.setattr("tempfile.TemporaryFile", full)
+    with pytest.raises(InputError, match=r"m\.npy could not be copied.*No space.*TMPDIR"):
+        read_npy(tmp_path / "m.npy").to_frame()
 
 
 @pytest.mark.parametrize("n_samples", [42, 43, 44])

@@ -144,7 +144,9 @@ def test_a_code_for_a_blank_is_no_outcome(values, code, target):
     assert len(load(data, target=target, real_values=[code]).y) == N
 
 
-@pytest.mark.parametrize("values", [range(N), np.arange(N) % 10, np.arange(N) - 9, Y * 99])
+@pytest.mark.parametrize(
+    "values", [range(N), np.arange(N) % 10, np.arange(N) - 9, Y * 99, np.arange(N) % 5 + 97]
+)
 def test_nines_among_their_neighbours_are_values(values):
     assert load(NOISE.assign(y=values)).y.tolist() == list(values)
 

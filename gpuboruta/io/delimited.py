@@ -26,6 +26,7 @@ from gpuboruta.io.layout import (
     Record,
     find_layout,
     find_separator,
+    open_quote,
 )
 from gpuboruta.io.options import FileOptions
 from gpuboruta.io.unpacking import text_blocks
@@ -113,7 +114,7 @@ class _Splitter:
                 line = first + reader.line_num
         except csv.Error as error:
             raise (
-                _too_long(self.path) if "limit" in str(error) else self._open_quote(line)
+                _too_long(self.path) if "limit" in str(error) else open_quote(self.path, line)
             ) from None
 
     def by_columns(self, text: Iterator[str], layout: Layout) -> tuple[Grid, np.ndarray]:
@@ -209,14 +210,8 @@ class _Splitter:
         if len(taken) > 1:  # A stray quote would swallow the rows below it.
             next(self.records(taken, start, strict=True))
             if all(part.count(self.separator) == layout.width - 1 > 0 for part in taken):
-                raise self._open_quote(start)
+                raise open_quote(self.path, start)
         return record, len(taken)
-
-    def _open_quote(self, line: int) -> InputError:
-        return InputError(
-            f"{self.path.name}, line {line}: a quote is opened and not properly closed. Close it "
-            "or remove it."
-        )
 
     def _require_no_data(self, record: Record, layout: Layout) -> None:
         """Of a line that is not as wide as the table."""

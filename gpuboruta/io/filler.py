@@ -135,7 +135,7 @@ def _number_columns(grid: Grid, spelling: Spelling, row: int) -> list[np.ndarray
 def _as_numbers(cells: Any, spelling: Spelling) -> np.ndarray:
     numbers, is_other = plain_numbers(cells, spelling)
     if is_other.any():
-        codes, words = pd.factorize(cells.filter(is_other).to_numpy())
+        codes, words = pd.factorize(pc.filter(cells, is_other).to_numpy())
         parsed = [parse_number(word, spelling.mark or ".") for word in words]
         numbers[is_other] = np.array(parsed)[codes]
     return numbers

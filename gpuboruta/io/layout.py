@@ -106,9 +106,18 @@ def find_layout(
     if start:
         notes.append(f"Skipped {start} title line(s) above the header of {path.name}.")
     header, rows = records[start], records[start + 1 :]
+    if not rows and any("\n" in cell for cell in header.cells):
+        raise open_quote(path, header.line)
     if not rows:
         raise InputError(f"{path.name} has a header and no rows of data. Export it again.")
     return Layout(header, rows[0].line, _usual_width(rows, header))
+
+
+def open_quote(path: Path, line: int) -> InputError:
+    return InputError(
+        f"{path.name}, line {line}: a quote is opened and not properly closed. Close it or "
+        "remove it."
+    )
 
 
 def _usual_width(rows: Sequence[Record], header: Record | None = None) -> int:
@@ -119,43 +128,51 @@ def _usual_width(rows: Sequence[Record], header: Record | None = None) -> int:
 
 
 def _header_position(records: Sequence[Record], path: Path, options: FileOptions) -> int:
-    """The first full line, unless that looks like data and a line above it could name it."""
-    width = _usual_width(records)
+    """The first full line, unless the line below it or one above it is more like a header."""
+    width = _usual_width(records[len(records) // 2 :])
     full = _first_full(records, width)
-    above, below = records[:full], records[full + 1 :][:N_COMPARED]
-    if below and records[full].n_filled + (not records[full].cells[0]) < below[0].n_filled:
-        n_names, n_alike = _compare(below[0], below[1:])
-        if n_names > n_alike and _are_names(below[0], records[full]):
-            return full + 1  # Above it is a row of headings for groups of columns.
-    n_names, n_alike = _compare(records[full], below)
-    if not above or n_names or not n_alike:
+    first, below = records[full], records[full + 1 :][:N_COMPARED]
+    if below and below[0].cells != first.cells and _is_second_header(first, below):
+        if first.n_filled + (not first.cells[0]) < below[0].n_filled:
+            return full + 1  # Above it are headings for groups of columns.
+        raise _two_headers(first, below[0], path, options)
+    n_names, n_alike = _compare(first, below)
+    if not full or n_names or not n_alike:
         return full
-    for k in reversed(range(full)):
-        record = above[k]
+    for k in reversed(range(full)):  # The first full line looks like data.
+        record = records[k]
         if not record.is_comment:
             break
         # numpy.savetxt puts its mark in a cell of its own, and R leaves one name out.
         fits = abs(len(record.cells) - width) <= 1 and record.n_filled > FULL_SHARE * width
         if fits and not record.cells[0].startswith(TYPES_MARK):
             return k
-    last = above[-1]
-    if last.is_comment or last.n_filled < 2 or last.line + 1 < records[full].line:
+    above = records[full - 1]
+    is_one_phrase = above.n_filled == 1 and _first_filled(above) <= _first_filled(first)
+    if above.is_comment or is_one_phrase or above.line + 1 < first.line:
         return full
-    has_gaps = not all(map(str.strip, last.cells[: last.extent][_first_filled(last) :]))
-    if has_gaps and _first_filled(last) <= _first_filled(records[full]) + 1:
+    has_gaps = above.n_filled < above.extent - _first_filled(above)
+    if has_gaps and _first_filled(above) <= _first_filled(first) + 1:
         return full - 1  # A title's cells stand side by side.
-    raise InputError(
-        f"The header of {path.name} may be line {last.line} ({examples(last.cells, 4)}), which "
-        f"names few columns, or line {records[full].line} ({examples(records[full].cells, 4)}), "
-        "which looks like data. Name each column and delete any title"
-        + options.or_use("header_line", "the right one")
+    raise _two_headers(above, first, path, options)
+
+
+def _is_second_header(first: Record, below: Sequence[Record]) -> bool:
+    """Whether the next line has distinct names above numbers. Units and labels would repeat."""
+    second, *rows = below
+    if second.is_comment or not len(set(second.cells)) == len(second.cells) == len(first.cells):
+        return False
+    n_names, n_alike = _compare(second, rows)
+    # One word above numbers is a stray, unless the first line leaves columns unnamed.
+    return n_names > max(n_alike, first.n_filled >= second.n_filled)
+
+
+def _two_headers(one: Record, other: Record, path: Path, options: FileOptions) -> InputError:
+    return InputError(
+        f"The header of {path.name} may be line {one.line} ({examples(one.cells, 4)}) or line "
+        f"{other.line} ({examples(other.cells, 4)}). Keep one line that names every column, with "
+        f"no title or units beside it{options.or_use('header_line', 'the right one')}"
     )
-
-
-def _are_names(record: Record, above: Record) -> bool:
-    """As against units, which repeat, or a first row under R's short header."""
-    is_varied = len(set(record.cells)) == len(record.cells)
-    return is_varied and len(record.cells) == len(above.cells) and not record.is_comment
 
 
 def _first_filled(record: Record) -> int:

@@ -16,7 +16,7 @@ _SUBJECT = re.compile(
     r"|customer|client|user)(id|no|nr|number|code)?|(pat|pt|u?subj)id"
 )
 # As in patient_id, PassengerId and ID_code, and not in lipid or BID.
-_WITH_ID = re.compile(r"([_ .-][Ii]|[a-z]I)[Dd]$|^[Ii][Dd][_ .-]")
+_WITH_ID = re.compile(r"([_ .-][Ii]|[a-z]I)[Dd]$|^[Ii][Dd][_ .-][A-Za-z]")
 
 
 def as_names(names: str | Iterable[str | float] | None) -> list[str]:

@@ -54,10 +54,11 @@ def _refuse_missing_codes(
     if len(rest) < 2:
         return
     low, high = rest[0], rest[-1]
+    far = max(high - low, abs(high) / 4)  # 97 is no code beside temperatures of 100 and 101.
     codes = [
         value
         for value in suspects
-        if max(low - value, value - high) > high - low or value < 0 <= low
+        if max(low - value, value - high) > far or value < 0 <= low
         if value not in columns.real_values and _spelled(value) not in labels
     ]
     if codes:

@@ -188,7 +188,8 @@ class StoredTable(FileTable):
         source, origin = copy(self.source), Origin(self._spelling, has_types=True)
         labelled = source._columns[list(categorical)]
         recoder = _Recoder(source._reader, self.path, origin, source._text_columns, labelled)
-        source._reader = recoder
+        if len(labelled) or len(source._text_columns) or self._spelling.na_values:
+            source._reader = recoder
         # Text is parsed once now, so that its faults and notes come before the fit.
         text = np.intersect1d(source._columns[columns], source._text_columns)
         step = max(BLOCK_CELLS // self.n_rows, 1)

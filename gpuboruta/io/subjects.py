@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import fdtrc
 
-from gpuboruta.errors import InputError, option
+from gpuboruta.errors import InputError, examples, option
 from gpuboruta.io.columns import Column, Columns
 from gpuboruta.io.formats import DataFile
 from gpuboruta.io.ids import Key, called_ids
@@ -55,8 +55,10 @@ def find_subjects(
         f"{kept.sum():,} rows, and rows that share one are alike in {outcome.name!r}."
     )
     if len(sure) != 1:
+        others = examples(other.name for other, _ in found if other is not key)
+        also = f" The same holds for {others}." if others else ""
         raise InputError(
-            f"{evidence} If it marks subjects whose rows are not independent, name it in "
+            f"{evidence}{also} If it marks subjects whose rows are not independent, name it in "
             f"{option('groups')}. If it is a feature, name it in {option('categorical')}."
         )
     columns.notes.append(

@@ -117,7 +117,8 @@ def plain_numbers(
     is_filled = ~np.asarray(pc.is_in(cells, spelling.blanks))
     cells = _with_points(cells, spelling)
     is_plain = is_filled & np.asarray(pc.match_substring_regex(cells, _PLAIN))
-    numbers[is_plain] = _floats(pc.utf8_ltrim(cells.filter(is_plain), "+"), spelling)
+    unsigned = pc.utf8_ltrim(cells.filter(pa.array(is_plain)), "+")
+    numbers[is_plain] = _floats(unsigned, spelling)
     return numbers, is_filled & ~is_plain
 
 
