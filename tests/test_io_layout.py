@@ -145,6 +145,14 @@ def test_subtotals_are_no_samples(label, order):
     assert_table(read_table(saved(pd.concat(parts)[order])))
 
 
+def test_subtotals_of_one_column_and_two_rows():
+    parts = []
+    for start in range(0, N, 2):
+        rows = TABLE[start : start + 2]
+        parts += [rows, rows[["dose"]].agg(["sum"]).assign(site="Subtotal")]
+    assert_table(read_table(saved(pd.concat(parts))))
+
+
 @pytest.mark.parametrize("seed", range(10))
 def test_ordinary_rows_are_not_taken_for_totals(seed):
     rng = np.random.default_rng(seed)

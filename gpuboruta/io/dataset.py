@@ -1,7 +1,7 @@
 """From a data file and a sample sheet to everything that `fit` takes."""
 
 import warnings
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -14,8 +14,10 @@ from gpuboruta.errors import N_EXAMPLES, InputError, InputWarning, examples, opt
 from gpuboruta.io import plink
 from gpuboruta.io.access import PathArgument
 from gpuboruta.io.columns import Column, Columns
+from gpuboruta.io.features import find_id_columns, read_features
 from gpuboruta.io.formats import DataFile, open_file
-from gpuboruta.io.ids import family_key, pedigree_columns, row_ids
+from gpuboruta.io.grid import releasing_cells
+from gpuboruta.io.ids import family_key
 from gpuboruta.io.names import as_names, loose
 from gpuboruta.io.options import FileOptions, check_choice
 from gpuboruta.io.roles import Roles
@@ -50,6 +52,7 @@ class Dataset:
     warnings: list[str] = field(default_factory=list)  # about samples that may be wrongly left out
 
 
+@releasing_cells()
 def load_dataset(
     path: PathArgument,
     target: str | None = None,
@@ -140,8 +143,10 @@ def load_dataset(
         values.append((role, series))
         used.append(column)
 
-    id_columns = _id_columns(data, found, taken | {loose(c.name) for c in columns.categorical})
-    X, features = _features(data, found.rows[data.table][kept], columns, id_columns, used, ignored)
+    id_columns = find_id_columns(data, found, taken | {loose(c.name) for c in columns.categorical})
+    X, features = read_features(
+        data, found.rows[data.table][kept], columns, id_columns, used, ignored
+    )
     ids = found.ids if found.ids is not None else np.arange(len(kept)) + 1
     excluded = {
         "unmatched_in_data": found.only_in_data,
@@ -151,7 +156,7 @@ def load_dataset(
     }
     notes += _describe_exclusions(excluded, required)
     for message in columns.warnings:
-        warnings.warn(message, InputWarning, stacklevel=2)
+        warnings.warn(message, InputWarning, stacklevel=3)
     values = [(role, _kept(series, kept)) for role, series in values]
     by_role = dict(values)
     adjusters = [series for role, series in values if role == "covariates"]
@@ -241,61 +246,6 @@ def _complete_rows(required: list[pd.Series]) -> np.ndarray:
         names = examples(series.name for series in required)
         raise InputError(f"No sample has a value in each of {names}. Check these columns.")
     return kept
-
-
-def _id_columns(data: DataFile, found: Samples, taken: Collection[str]) -> set[int]:
-    """The data's columns that say which sample a row is. In a sorted file they would tell y."""
-    table = data.table
-    if data.is_matrix or data.is_transposed:
-        return set()
-    keys = row_ids(table, taken)
-    if found.key and found.key.table is table:
-        keys.append(found.key)
-    positions = {*table.unnamed, *(k for key in keys for k in key.columns)}
-    if positions:
-        names = examples(table.names[k] for k in sorted(positions))
-        table.notes.append(f"Took {names} for sample IDs, not for features.")
-    if copied := set(pedigree_columns(table)) - positions:
-        names = examples(table.names[k] for k in sorted(copied))
-        table.notes.append(f"Took {names} for the columns of a .fam file, not for features.")
-    return positions | copied
-
-
-def _features(
-    data: DataFile,
-    rows: np.ndarray,
-    columns: Columns,
-    id_columns: set[int],
-    used: list[Column],
-    ignored: list[Column],
-) -> tuple[Any, pd.DataFrame]:
-    table, left_out = data.table, set(id_columns)
-
-    def in_data(column: Column) -> int | None:
-        """A column of the sheet may be in the data too. A gene in another case is not the same."""
-        if column.table is table:
-            return column.position
-        is_matrix = data.is_matrix or data.is_transposed
-        return table.find(column.name, exact=True) if is_matrix else table.find_any(column.name)
-
-    for column in used:
-        if column.table is not table and in_data(column) is not None:
-            columns.notes.append(
-                f"Took {column.name!r} from {column.table.path.name}, and left the feature of "
-                "that name out."
-            )
-    left_out.update(k for column in (*used, *ignored) if (k := in_data(column)) is not None)
-    positions = np.delete(np.arange(len(table.names)), list(left_out))
-    if not len(positions):
-        raise InputError(
-            f"{table.path.name} has no column left to select from. Check that it is the data file, "
-            f"and that {option('ignore')} leaves some."
-        )
-    labelled = {k for column in columns.categorical if (k := in_data(column)) is not None}
-    X = table.features(rows, positions, labelled)
-    names = X.columns.tolist() if isinstance(X, pd.DataFrame) else X.names
-    known = pd.DataFrame() if data.features is None else data.features.take(positions)
-    return X, known.reset_index(drop=True).assign(feature=names)
 
 
 def _kept(series: pd.Series, kept: np.ndarray) -> pd.Series:

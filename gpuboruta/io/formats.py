@@ -11,6 +11,7 @@ from gpuboruta.errors import InputError, option
 from gpuboruta.io import parquet, plink, workbooks
 from gpuboruta.io.access import PathArgument, existing
 from gpuboruta.io.delimited import read_delimited
+from gpuboruta.io.grid import releasing_cells
 from gpuboruta.io.h5ad import read_h5ad
 from gpuboruta.io.names import as_names, suggest
 from gpuboruta.io.npy import read_npy
@@ -111,6 +112,7 @@ def _open_text(path: Path, options: FileOptions, notes: list[str]) -> TextTable:
     return text_table(read(path, options, notes), path, options, notes)
 
 
+@releasing_cells()
 def read_table(
     path: PathArgument,
     *,

@@ -1,6 +1,7 @@
 """A rectangle of text cells, held by Arrow."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +16,15 @@ N_EDGE_COLUMNS = 50  # IDs, labels and totals stand near an end, and a table may
 
 def edge_positions(width: int) -> list[int]:
     return sorted({*range(width)[:N_EDGE_COLUMNS], *range(width)[-N_EDGE_COLUMNS:]})
+
+
+@contextmanager
+def releasing_cells() -> Iterator[None]:
+    """Arrow keeps the memory of cells that are gone, which the fit would then lack."""
+    try:
+        yield
+    finally:
+        pa.default_memory_pool().release_unused()
 
 
 @dataclass(frozen=True)

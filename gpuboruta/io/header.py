@@ -1,15 +1,16 @@
-"""Lining a header up with the rows below it."""
+"""Lining a header up with the rows below it, and telling which of them are filled."""
 
 import re
 from pathlib import Path
 
 import numpy as np
+import pyarrow.compute as pc
 
 from gpuboruta.data.text.labels import tidy
 from gpuboruta.data.text.numbers import is_number
 from gpuboruta.errors import InputError, examples
 from gpuboruta.io.grid import Grid
-from gpuboruta.io.layout import Body
+from gpuboruta.io.layout import COMMENT_MARKS, TYPES_MARK, Body
 from gpuboruta.io.names import is_id_name, loose, names_counter
 from gpuboruta.io.options import FileOptions
 
@@ -38,6 +39,22 @@ def column_names(body: Body, path: Path, options: FileOptions) -> list[str]:
             f"If not, delete it{options.or_use('header_line', 'the header')}"
         )
     return names + [""] * (width - n_columns)
+
+
+def filled_rows(grid: Grid, header: list[str]) -> np.ndarray:
+    """The rows that are not blank, not a comment and not the header again."""
+    is_filler = np.zeros(grid.shape[0], bool)
+    is_filler[grid.rows_like([""] * grid.shape[1])] = True
+    header = list(map(tidy, header))
+    if len(header) == grid.shape[1] and not all(map(is_number, header)):
+        is_filler[grid.rows_like(header)] = True
+    first = grid.column(0)
+    is_filler |= np.asarray(pc.starts_with(first, TYPES_MARK))
+    if grid.shape[1] > 1:  # A spreadsheet pads a comment to the width of the table.
+        marked = np.any([pc.starts_with(first, mark) for mark in COMMENT_MARKS], axis=0)
+        rest = grid.select(np.flatnonzero(marked), range(1, grid.shape[1]))
+        is_filler[np.flatnonzero(marked)[rest.rows_like([""] * rest.shape[1])]] = True
+    return np.flatnonzero(~is_filler)
 
 
 def is_empty(grid: Grid, column: int) -> bool:

@@ -15,13 +15,13 @@ from gpuboruta.data.text.cells import Labels, Origin, TextColumn, as_pandas
 from gpuboruta.data.text.labels import tidy_all
 from gpuboruta.data.text.numbers import PADDED, Spelling, plain_numbers
 from gpuboruta.errors import InputError, examples, option
-from gpuboruta.io.filler import filled_rows, sample_rows
 from gpuboruta.io.grid import Grid
-from gpuboruta.io.header import column_names, is_empty
+from gpuboruta.io.header import column_names, filled_rows, is_empty
 from gpuboruta.io.layout import Body
 from gpuboruta.io.names import unique_names
 from gpuboruta.io.options import FileOptions
 from gpuboruta.io.tables import FileTable, add_notes
+from gpuboruta.io.totals import sample_rows
 
 PROBED_CELLS = 2**16  # enough to show most columns' kinds, in milliseconds
 MOST_SEPARATE_COLUMNS = (
@@ -48,7 +48,7 @@ def text_table(body: Body, path: Path, options: FileOptions, notes: list[str]) -
 
 
 def _probe(grid: Grid) -> Grid:
-    """Some rows: all of a small table. They are spread out where that costs nothing."""
+    """Rows spread over the table: all of a small one."""
     n_rows, width = grid.shape
     n_probed = min(n_rows, max(2, PROBED_CELLS // max(width, 1)))
     return grid.select(np.linspace(0, n_rows - 1, n_probed).round().astype(int))

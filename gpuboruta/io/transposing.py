@@ -5,11 +5,11 @@ from collections.abc import Collection
 import numpy as np
 
 from gpuboruta.data.text.numbers import is_number
-from gpuboruta.io.filler import is_total
 from gpuboruta.io.formats import DataFile
 from gpuboruta.io.ids import Key
 from gpuboruta.io.loci import describe_features, is_annotation, is_locus
 from gpuboruta.io.tables import FileTable
+from gpuboruta.io.totals import is_total
 
 MOST_NAME_COLUMNS_TRIED = 6  # featureCounts and PLINK put six columns before the samples
 N_SAMPLED_NAMES = 100

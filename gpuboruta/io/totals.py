@@ -1,4 +1,4 @@
-"""The rows of a table that hold no sample: blanks, comments, repeated headers and totals."""
+"""The rows of a table that sum up others, and are no samples."""
 
 import re
 from pathlib import Path
@@ -12,7 +12,6 @@ from gpuboruta.data.text.labels import tidy
 from gpuboruta.data.text.numbers import Spelling, is_number, parse_number, plain_numbers
 from gpuboruta.errors import examples
 from gpuboruta.io.grid import Grid, edge_positions
-from gpuboruta.io.layout import COMMENT_MARKS, TYPES_MARK
 
 _TOTALS = "(grand |sub[- ]?)?totals?|(zwischen)?summe|sum|gesamt"
 _MEANS = "mean|average|mittelwert"
@@ -27,22 +26,6 @@ N_SUMMED_COLUMNS = 4  # from each end; by chance, a row holds a sum once in a hu
 N_TESTED_SUBTOTALS = 20  # They show what the others are.
 # Of a column's length as a vector. A sum of rounded cells is about this near the rounded sum.
 SUM_TOLERANCE = 0.005
-
-
-def filled_rows(grid: Grid, header: list[str]) -> np.ndarray:
-    """The rows that are not blank, not a comment and not the header again."""
-    is_filler = np.zeros(grid.shape[0], bool)
-    is_filler[grid.rows_like([""] * grid.shape[1])] = True
-    header = list(map(tidy, header))
-    if len(header) == grid.shape[1] and not all(map(is_number, header)):
-        is_filler[grid.rows_like(header)] = True
-    first = grid.column(0)
-    is_filler |= np.asarray(pc.starts_with(first, TYPES_MARK))
-    if grid.shape[1] > 1:  # A spreadsheet pads a comment to the width of the table.
-        marked = np.any([pc.starts_with(first, mark) for mark in COMMENT_MARKS], axis=0)
-        rest = grid.select(np.flatnonzero(marked), range(1, grid.shape[1]))
-        is_filler[np.flatnonzero(marked)[rest.rows_like([""] * rest.shape[1])]] = True
-    return np.flatnonzero(~is_filler)
 
 
 def sample_rows(
@@ -92,13 +75,14 @@ def _adding_up(rows: np.ndarray, columns: list[np.ndarray]) -> list[int]:
     """Those of these rows that sum up the rows since the one before, or all the other rows."""
     others = [np.delete(column, rows) for column in columns]
     tested = rows[:N_TESTED_SUBTOTALS].tolist()
-    passed = [
-        row
-        for previous, row in zip([-1, *tested], tested, strict=False)
-        if _sums_up([(column[row], column[previous + 1 : row]) for column in columns])
-        or _sums_up([(column[row], rest) for column, rest in zip(columns, others, strict=True)])
-    ]
-    if len(rows) <= 2:
+    is_series = len(rows) > 2  # Then each needs less proof, as most of them must pass.
+    passed = []
+    for previous, row in zip([-1, *tested], tested, strict=False):
+        since = [(column[row], column[previous + 1 : row]) for column in columns]
+        overall = [(column[row], rest) for column, rest in zip(columns, others, strict=True)]
+        if any(_sums_up(parts, fewest=1 if is_series else 2) for parts in (since, overall)):
+            passed.append(row)
+    if not is_series:
         return passed
     # Among many, a few may be too short to show their sums, or may pass by chance.
     return rows.tolist() if 2 * len(passed) > len(tested) else []
@@ -113,14 +97,19 @@ def _last_row_adds_up(grid: Grid, spelling: Spelling) -> bool:
     return _sums_up(columns, may_be_means=not has_labels)
 
 
-def _sums_up(columns: list[tuple[float, np.ndarray]], *, may_be_means: bool = True) -> bool:
-    """Whether a row's values are sums or means, given each with the numbers it would stand for."""
-    verdicts = [(_is_sum(*column), _is_mean(*column)) for column in columns]
+def _sums_up(
+    columns: list[tuple[float, np.ndarray]], *, fewest: int = 2, may_be_means: bool = True
+) -> bool:
+    """Whether a row's values are sums or means, given each with the numbers it would stand for.
+
+    At least the `fewest` columns must match, each on more cells than that.
+    """
+    verdicts = [(_is_sum(*column, fewest + 1), _is_mean(*column)) for column in columns]
     n_sums = sum(is_sum is True for is_sum, _ in verdicts)
     means = [is_mean for _, is_mean in verdicts if is_mean is not None]
     n_neither = sum(is_sum is False and not is_mean for is_sum, is_mean in verdicts)
-    # Two matches are no coincidence, and three sums outweigh an ID or a share.
-    return n_sums >= max(2, 3 * n_neither) or (may_be_means and len(means) >= 2 and all(means))
+    are_sums = n_sums >= max(fewest, 3 * n_neither)  # Three outweigh an ID or a share.
+    return are_sums or (may_be_means and len(means) >= fewest and all(means))
 
 
 def _number_columns(grid: Grid, spelling: Spelling, row: int) -> list[np.ndarray]:
@@ -141,11 +130,11 @@ def _as_numbers(cells: Any, spelling: Spelling) -> np.ndarray:
     return numbers
 
 
-def _is_sum(value: float, parts: np.ndarray) -> bool | None:
-    """None where a match would show nothing: the sum is near zero, or is one cell again."""
+def _is_sum(value: float, parts: np.ndarray, fewest_parts: int) -> bool | None:
+    """None where a match would show nothing: the sum is near zero, or of too few cells."""
     parts = parts[np.isfinite(parts)]
     total, tolerance = parts.sum(), SUM_TOLERANCE * np.linalg.norm(parts)
-    if np.isnan(value) or np.count_nonzero(parts) < 3 or abs(total) <= 10 * tolerance:
+    if np.isnan(value) or np.count_nonzero(parts) < fewest_parts or abs(total) <= 10 * tolerance:
         return None
     return bool(abs(value - total) <= tolerance)
 

@@ -1,0 +1,69 @@
+"""The columns of the data that are left to select from, as an X."""
+
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gpuboruta.errors import InputError, examples, option
+from gpuboruta.io.columns import Column, Columns
+from gpuboruta.io.formats import DataFile
+from gpuboruta.io.ids import pedigree_columns, row_ids
+from gpuboruta.io.samples import Samples
+
+
+def find_id_columns(data: DataFile, found: Samples, taken: Collection[str]) -> set[int]:
+    """The data's columns that say which sample a row is. In a sorted file they would tell y."""
+    table = data.table
+    if data.is_matrix or data.is_transposed:
+        return set()
+    keys = row_ids(table, taken)
+    if found.key and found.key.table is table:
+        keys.append(found.key)
+    positions = {*table.unnamed, *(k for key in keys for k in key.columns)}
+    if positions:
+        names = examples(table.names[k] for k in sorted(positions))
+        table.notes.append(f"Took {names} for sample IDs, not for features.")
+    if copied := set(pedigree_columns(table)) - positions:
+        names = examples(table.names[k] for k in sorted(copied))
+        table.notes.append(f"Took {names} for the columns of a .fam file, not for features.")
+    return positions | copied
+
+
+def read_features(
+    data: DataFile,
+    rows: np.ndarray,
+    columns: Columns,
+    id_columns: set[int],
+    used: list[Column],
+    ignored: list[Column],
+) -> tuple[Any, pd.DataFrame]:
+    """X, and what is known of each of its columns."""
+    table, left_out = data.table, set(id_columns)
+
+    def in_data(column: Column) -> int | None:
+        """A column of the sheet may be in the data too. A gene in another case is not the same."""
+        if column.table is table:
+            return column.position
+        is_matrix = data.is_matrix or data.is_transposed
+        return table.find(column.name, exact=True) if is_matrix else table.find_any(column.name)
+
+    for column in used:
+        if column.table is not table and in_data(column) is not None:
+            columns.notes.append(
+                f"Took {column.name!r} from {column.table.path.name}, and left the feature of "
+                "that name out."
+            )
+    left_out.update(k for column in (*used, *ignored) if (k := in_data(column)) is not None)
+    positions = np.delete(np.arange(len(table.names)), list(left_out))
+    if not len(positions):
+        raise InputError(
+            f"{table.path.name} has no column left to select from. Check that it is the data file, "
+            f"and that {option('ignore')} leaves some."
+        )
+    labelled = {k for column in columns.categorical if (k := in_data(column)) is not None}
+    X = table.features(rows, positions, labelled)
+    names = X.columns.tolist() if isinstance(X, pd.DataFrame) else X.names
+    known = pd.DataFrame() if data.features is None else data.features.take(positions)
+    return X, known.reset_index(drop=True).assign(feature=names)
