@@ -8,12 +8,14 @@ import signal
 import socket
 import subprocess
 import sys
+import time
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from gpuboruta import GPUBoruta
+from gpuboruta.backend import scheduler
 from gpuboruta.cli import main
 from gpuboruta.report.folder import NAMES
 
@@ -271,6 +273,27 @@ def test_a_cluster_gives_the_same_result(select, capsys):
         assert cluster.scheduler.n_tasks > 0
     assert select("--target status --seed 0 --stability 2 --out alone") == 0
     pd.testing.assert_frame_equal(features(), features("alone"))
+
+
+@pytest.mark.filterwarnings("default:The Dask cluster has no workers")
+def test_a_cluster_that_loses_every_worker_is_named(select, capsys, monkeypatch):
+    distributed = pytest.importorskip("distributed")
+    monkeypatch.setattr(scheduler, "POLL_SECONDS", 0.05)
+    monkeypatch.setattr(scheduler, "DESERTED_SECONDS", 0.2)
+    local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "protocol": "tcp"}
+    with distributed.LocalCluster(n_workers=1, processes=False, **local) as cluster:
+        fit = GPUBoruta.fit
+
+        def fit_without_workers(*arguments, **options):
+            cluster.scale(0)
+            while cluster.scheduler.workers:
+                time.sleep(0.01)
+            return fit(*arguments, **options)
+
+        monkeypatch.setattr(GPUBoruta, "fit", fit_without_workers)
+        assert select(f"--target status --scheduler {cluster.scheduler_address}") == 1
+    err = capsys.readouterr().err
+    assert "Waiting for one" in err and "has had no workers" in err and not os.path.exists("out")
 
 
 def test_a_silent_scheduler_is_named(select, capsys):

@@ -12,6 +12,7 @@ from scipy import sparse
 
 from benchmarks.files import write_plink
 from gpuboruta.backend import memory
+from gpuboruta.backend.device import CPU
 from gpuboruta.io import (
     InputError,
     delimited,
@@ -52,6 +53,8 @@ def test_a_container_sees_its_limit_at_the_root_in_version_1(cgroups):
     cgroups({f"memory/memory.{name}": value for name, value in figures.items()})
     cgroups({"memberships": "5:cpu:/docker/abc\n4:memory:/docker/abc"})
     assert memory.free_host_bytes() == 40 * MB
+    with pytest.raises(MemoryError, match="50 MB of memory on cpu, and 40 MB is free"):
+        CPU.require(50 * MB, "Use fewer rows.")
 
 
 @pytest.mark.skipif(not psutil.LINUX, reason="only Linux enforces these limits")

@@ -52,7 +52,7 @@ def test_a_prediction_reads_a_few_rows_as_the_fit_read_them_all():
 
 
 def test_a_cudf_frame_with_nulls_is_read(monkeypatch):
-    table = pa.table({"x": [1.5, None, 3.0], "n": [1, None, 2], "label": ["a", None, "a"]})
+    table = pd.DataFrame({"x": [1.5, None, 3.0], "n": [1, None, 2], "label": ["a", None, "a"]})
 
     class DataFrame:
         """As in cuDF 25.02 to 25.08."""
@@ -62,8 +62,8 @@ def test_a_cudf_frame_with_nulls_is_read(monkeypatch):
         def to_numpy(self, **_):
             raise ValueError("Column must have no nulls.")
 
-        def to_arrow(self, preserve_index=None):
-            return table if preserve_index is False else table.append_column("index", [[7, 8, 9]])
+        def to_pandas(self):
+            return table
 
     monkeypatch.setitem(
         sys.modules, "cudf", types.SimpleNamespace(DataFrame=DataFrame, Series=DataFrame)

@@ -9,9 +9,9 @@ from importlib import import_module
 from typing import Any
 
 import numpy as np
-import psutil
 
 from gpuboruta.backend.arrays import Array, on_gpu, to_host
+from gpuboruta.backend.memory import free_host_bytes, require_room
 from gpuboruta.backend.probe import gpu_problem
 from gpuboruta.backend.workload import Workload, table_workload
 
@@ -77,7 +77,7 @@ class Device:
 
     def free_bytes(self) -> int:
         if not self.is_gpu:
-            return int(psutil.virtual_memory().available)
+            return free_host_bytes()
         pool = self.xp.get_default_memory_pool()
         with self.xp.cuda.Device(self.ordinal) as card:  # The pool answers for the current GPU.
             free = card.mem_info[0] + pool.free_bytes()
@@ -91,12 +91,7 @@ class Device:
                 self.xp.get_default_memory_pool().free_all_blocks()
 
     def require(self, n_bytes: float, remedy: str) -> None:
-        free = self.free_bytes()
-        if n_bytes > free:
-            raise MemoryError(
-                f"This job needs about {n_bytes / 1e9:,.1f} GB of memory on {self.name}, and "
-                f"{free / 1e9:,.1f} GB is free. {remedy}"
-            )
+        require_room(n_bytes, self.free_bytes(), "This job", remedy, self.name)
 
     def _pinned_copy(self, array: np.ndarray) -> np.ndarray:
         """A strided array, packed in memory that CuPy uploads from as it is.

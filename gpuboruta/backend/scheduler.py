@@ -1,15 +1,21 @@
-"""Connecting to a running Dask scheduler."""
+"""Connecting to a running Dask scheduler, and waiting for its workers."""
 
+import time
+import warnings
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from typing import Any
+
+POLL_SECONDS = 2.0  # between looks at the workers, while a task is not done
+DESERTED_SECONDS = 60.0  # A worker that is restarted is back well within this.
 
 
 @contextmanager
 def connected(address: str) -> Iterator[int]:
     """Make that scheduler's client the current one, and yield its number of workers."""
     try:
-        from distributed import Client, KilledWorker
+        from distributed import Client
     except ImportError:
         raise ImportError(
             'A cluster needs Dask. Install it: pip install "dask[array,distributed]".'
@@ -29,10 +35,36 @@ def connected(address: str) -> Iterator[int]:
             raise ConnectionError(
                 f"The scheduler at {address} has no workers. Start some: dask worker {address}"
             )
-        try:
-            yield n_workers
-        except (KilledWorker, CancelledError) as error:
+        yield n_workers
+
+
+def result_of(future: Any) -> Any:
+    """A Dask future's result. Dask itself would wait for ever, and in silence, for a worker."""
+    from distributed import KilledWorker
+
+    try:
+        return _wait(future)
+    except (KilledWorker, CancelledError) as error:
+        raise ConnectionError(
+            f"The cluster dropped the work ({error}). Check its logs: the scheduler may have "
+            "stopped, or its workers run out of memory."
+        ) from error
+
+
+def _wait(future: Any) -> Any:
+    client, deserted_since = future.client, None
+    while not future.done():
+        with suppress(TimeoutError):
+            return future.result(timeout=POLL_SECONDS)
+        if client.nthreads():
+            deserted_since = None
+        elif deserted_since is None:
+            deserted_since = time.monotonic()
+            warnings.warn("The Dask cluster has no workers. Waiting for one.", stacklevel=1)
+        # A cluster that this process manages may be scaling up, or queueing for its nodes.
+        elif client.cluster is None and time.monotonic() - deserted_since > DESERTED_SECONDS:
             raise ConnectionError(
-                f"The cluster at {address} dropped the work ({error}). Check its logs: the "
-                "scheduler may have stopped, or its workers run out of memory."
-            ) from error
+                f"The scheduler at {client.scheduler.address} has had no workers for "
+                f"{DESERTED_SECONDS:.0f} seconds. Check their logs, and start them again."
+            )
+    return future.result()

@@ -14,6 +14,7 @@ from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
 from gpuboruta.backend.device import Device
+from gpuboruta.backend.scheduler import result_of
 
 Result = TypeVar("Result")
 MOST_GPU_THREADS = 4
@@ -104,7 +105,7 @@ class Cluster(Workers):
             return list(dask.compute(*calls, num_workers=self.n_threads))
         futures = client.compute(calls)
         try:
-            return [future.result() for future in self._progress(futures, label)]
+            return [result_of(future) for future in self._progress(futures, label)]
         finally:
             client.cancel(futures)
 

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from gpuboruta.backend.arrays import Array, row_chunks
 from gpuboruta.backend.device import Device
-from gpuboruta.data.containers import Table, is_frame, select_columns
+from gpuboruta.data.containers import Table, frame_on_host, is_frame, select_columns
 from gpuboruta.data.text.cells import FRAME_REMEDIES, Labels, Origin, TextColumn, are_plain_labels
 
 MOST_CACHED_LEVELS = 16  # More come in too many orders to be seen twice.
@@ -33,13 +33,11 @@ def column_values(X: Table, device: Device, *, strays_are_blank: bool = False) -
     """
     if sparse.issparse(X):
         X = X.toarray(order="F")
-    elif nw.dependencies.is_cudf_dataframe(X):
-        X = X.to_arrow(preserve_index=False)  # Up to 25.08, its `to_numpy` refuses nulls.
     elif not is_frame(X) and X.dtype.kind in "OUSTmM":
         X = pd.DataFrame(X)
     if is_frame(X):
         origin = Origin(remedies=FRAME_REMEDIES, has_types=True, strays_are_blank=strays_are_blank)
-        numbers, is_category = _frame_values(X, origin)
+        numbers, is_category = _frame_values(frame_on_host(X), origin)
         return Values(device.put(numbers), is_category)
     if X.dtype.kind == "c":
         raise ValueError("Complex data not supported. Pass real and imaginary parts as columns.")
