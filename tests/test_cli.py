@@ -1,18 +1,21 @@
 """The command, as a user runs it."""
 
 import hashlib
+import html
 import json
 import os
 import signal
 import socket
 import subprocess
 import sys
+import time
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from gpuboruta import GPUBoruta
+from gpuboruta.backend import scheduler
 from gpuboruta.cli import main
 from gpuboruta.report.folder import NAMES
 
@@ -141,6 +144,45 @@ def test_pruning_keeps_what_predicts_a_rare_class(tmp_path):
     assert sorted(record(tmp_path)["selected"]) == ["a", "b", "c"]
 
 
+@pytest.mark.parametrize("step", ["--prune", "--stability 2"])
+def test_a_memory_refusal_in_a_later_step_keeps_the_selection(select, monkeypatch, step):
+    def refuse(*_, **__):
+        raise MemoryError("This job needs about 9 GB.")
+
+    monkeypatch.setattr("gpuboruta.RecursiveEliminationCV.fit", refuse)
+    monkeypatch.setattr("gpuboruta.selection_stability", refuse)
+    assert select(f"--target status --seed 0 {step}") == 0
+    assert {"a", "b"} <= set(record()["selected"]) and "9 GB" in record()["notes"][-1]
+
+
+@pytest.mark.parametrize(
+    ("options", "outcome", "words"),
+    [
+        (
+            "--target status",
+            {"classes": {"ill": 150, "well": 147, "unknown": 2}},
+            "3 classes: 'ill' (150), 'well' (147), 'unknown' (2).",
+        ),
+        ("--target days", {"range": [1, 300]}, "Values from 1 to 300."),
+        (
+            "--time days --event died",
+            {"range": [1, 300], "events": 100},
+            "Times from 1 to 300, with 100 events.",
+        ),
+    ],
+)
+def test_the_results_show_what_y_was(select, frame, tmp_path, capsys, options, outcome, words):
+    status = ["ill"] * 150 + ["well"] * 147 + ["unknown"] * 2 + ["NA"]
+    changed = frame.assign(status=status, days=range(1, 301), died=[1, 0, 0] * 100)
+    changed.to_csv("data.csv", index=False)
+    assert select(f"{options} --seed 0") == 0
+    out, err = capsys.readouterr()
+    assert record()["outcome"] == outcome and words in out
+    assert words in html.unescape((tmp_path / "out/report.html").read_text(encoding="utf-8"))
+    n_warnings = sum("with 'NA'" in warning for warning in record()["warnings"])
+    assert err.count("with 'NA'") == n_warnings == ("classes" in outcome)
+
+
 def test_an_empty_selection_is_a_result(select, tmp_path, capsys):
     assert select("--target noise0 --prune --fdr 0.05 --seed 0") == 0
     out, err = capsys.readouterr()
@@ -204,6 +246,21 @@ def test_a_killed_run_ends_quietly_and_leaves_nothing(tmp_path):
     assert process.returncode == 130 and os.listdir(tmp_path) == ["d.csv"]
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+@pytest.mark.parametrize("is_under_nohup", [False, True])
+def test_a_hang_up_in_mid_write_leaves_nothing(select, monkeypatch, is_under_nohup):
+    def unhandled(*_):
+        pytest.fail("The signal would have ended the process.")
+
+    monkeypatch.setattr(os, "fsync", lambda _: signal.raise_signal(signal.SIGHUP))
+    before = signal.signal(signal.SIGHUP, signal.SIG_IGN if is_under_nohup else unhandled)
+    try:
+        assert select() == (0 if is_under_nohup else 130)
+    finally:
+        signal.signal(signal.SIGHUP, before)
+    assert sorted(os.listdir()) == ["data.csv", *["out"] * is_under_nohup]
+
+
 def test_a_cluster_gives_the_same_result(select, capsys):
     distributed = pytest.importorskip("distributed")
     local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "protocol": "tcp"}
@@ -216,6 +273,27 @@ def test_a_cluster_gives_the_same_result(select, capsys):
         assert cluster.scheduler.n_tasks > 0
     assert select("--target status --seed 0 --stability 2 --out alone") == 0
     pd.testing.assert_frame_equal(features(), features("alone"))
+
+
+@pytest.mark.filterwarnings("default:The Dask cluster has no workers")
+def test_a_cluster_that_loses_every_worker_is_named(select, capsys, monkeypatch):
+    distributed = pytest.importorskip("distributed")
+    monkeypatch.setattr(scheduler, "POLL_SECONDS", 0.05)
+    monkeypatch.setattr(scheduler, "DESERTED_SECONDS", 0.2)
+    local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "protocol": "tcp"}
+    with distributed.LocalCluster(n_workers=1, processes=False, **local) as cluster:
+        fit = GPUBoruta.fit
+
+        def fit_without_workers(*arguments, **options):
+            cluster.scale(0)
+            while cluster.scheduler.workers:
+                time.sleep(0.01)
+            return fit(*arguments, **options)
+
+        monkeypatch.setattr(GPUBoruta, "fit", fit_without_workers)
+        assert select(f"--target status --scheduler {cluster.scheduler_address}") == 1
+    err = capsys.readouterr().err
+    assert "Waiting for one" in err and "has had no workers" in err and not os.path.exists("out")
 
 
 def test_a_silent_scheduler_is_named(select, capsys):
@@ -245,7 +323,7 @@ def test_the_demo_needs_no_optional_library(tmp_path):
     code = f"""
 import sys
 from importlib.machinery import PathFinder
-optional = "pyarrow polars dask distributed anndata h5py bed_reader openpyxl"
+optional = "polars dask distributed anndata h5py bed_reader python_calamine"
 find = PathFinder.find_spec
 PathFinder.find_spec = lambda name, *more: None if name in optional.split() else find(name, *more)
 from gpuboruta.cli import main

@@ -16,6 +16,7 @@ from tqdm import tqdm
 
 from gpuboruta.backend.arrays import Array, chunks, to_host
 from gpuboruta.backend.device import Device, check_request, choose_device, resolve_device
+from gpuboruta.backend.scheduler import result_of
 from gpuboruta.backend.workload import table_workload
 
 Result = TypeVar("Result")
@@ -130,7 +131,7 @@ class Cluster(Workers):
         else:
             futures = client.compute(calls)
             try:
-                outcomes = [future.result() for future in self._progress(futures, label)]
+                outcomes = [result_of(future) for future in self._progress(futures, label)]
             finally:
                 client.cancel(futures)
         self.used.update(name for name, _ in outcomes)
