@@ -77,7 +77,7 @@ def test_the_results_are_the_selectors_and_the_drawn_seed_repeats_them(
     assert select() == 0
     out, err = capsys.readouterr()
     assert sorted(os.listdir("out")) == sorted(NAMES)
-    assert "Rounds" in err and "Rounds" not in out and "features confirmed for status" in out
+    assert "Screening" in err and "Screening" not in out and "features confirmed for status" in out
 
     run = record()
     X = frame.drop(columns=[*DESIGN, "status"])
@@ -240,7 +240,7 @@ def test_a_killed_run_ends_quietly_and_leaves_nothing(tmp_path):
     words = "-m gpuboruta select d.csv --target x0 --fdr 0.001 --stability 99 --out out"
     pipes = {"stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen([sys.executable, *words.split()], cwd=tmp_path, **pipes) as process:
-        assert any("Rounds" in line for line in process.stderr)
+        assert any("Screening" in line for line in process.stderr)
         process.send_signal(signal.SIGTERM)
         assert "Traceback" not in process.stderr.read()
     assert process.returncode == 130 and os.listdir(tmp_path) == ["d.csv"]

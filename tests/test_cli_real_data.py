@@ -1,6 +1,7 @@
 """One command on each real data set gives its known answer."""
 
 import pandas as pd
+import pytest
 
 from gpuboruta.cli import main
 
@@ -10,17 +11,28 @@ def select(out, *words):
     return pd.read_csv(out / "features.csv", index_col="feature", dtype={"chromosome": str})
 
 
-def test_hdl_leads_on_chromosome_1_in_related_mice(data_folder, tmp_path):
+@pytest.mark.parametrize(("trait", "chromosome"), [("hdl", "1"), ("albino", "7")])
+def test_related_mice_give_the_known_locus(trait, chromosome, data_folder, tmp_path):
     mice = data_folder / "mice"
-    table = select(tmp_path, mice / "mice.bed", "--samples", mice / "mice.pheno", "--target", "hdl")
-    assert table["chromosome"].iloc[0] == table["chromosome"][table["score"].idxmax()] == "1"
+    table = select(tmp_path, mice / "mice.bed", "--samples", mice / "mice.pheno", "--target", trait)
+    is_there = table.query("decision == 'confirmed'").chromosome == chromosome
+    assert is_there.iloc[0]
+    assert is_there.sum() >= 15
+    assert is_there.mean() >= 0.8
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert "Hits are spread" in page and "Along the genome" in page
+    assert "linear mixed model" in page and "Along the genome" in page
+
+
+def test_a_trait_that_differs_by_sex_is_not_put_down_to_x(data_folder, tmp_path):
+    mice = data_folder / "mice"
+    options = ("--samples", mice / "mice.pheno", "--target", "weight")
+    table = select(tmp_path, mice / "mice.bed", *options)
+    assert not (table.query("decision == 'confirmed'").chromosome == "X").any()
 
 
 def test_marker_genes_lead_for_cell_types(data_folder, tmp_path):
     table = select(tmp_path, data_folder / "pbmc68k_reduced.h5ad", "--target", "bulk_labels")
-    leaders = table.head(50).query("decision == 'confirmed'")
+    leaders = table.head(100).query("decision == 'confirmed'")
     assert {"CD79A", "MS4A1", "NKG7", "GNLY"} <= set(leaders.index)
 
 

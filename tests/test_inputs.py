@@ -245,3 +245,22 @@ def test_level_numbers_do_not_tell_the_row(y, estimator):
 def test_a_summary_keeps_numbered_names():
     numbered = NOISE.assign(signal=SIGNAL).set_axis(range(100, 161), axis=1)
     assert fit(numbered).summary().feature.iloc[0] == 160
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [np.asarray, sparse.csr_array, pl.from_pandas, lambda y: y.to_numpy().tolist()],
+    ids=["array", "sparse", "polars", "list"],
+)
+def test_several_targets_in_any_container(convert):
+    y = pd.DataFrame({"a": NOISE.iloc[:, 3] > Y / 2, "none": False, "b": NOISE.iloc[:, 8] > Y / 2})
+    expected, selector = fit(NOISE, y), fit(NOISE, convert(y.astype(int)))
+    assert (expected.task_, expected.support_[[3, 8]].all()) == ("classification", True)
+    np.testing.assert_array_equal(selector.pvalues_, expected.pvalues_)
+
+
+def test_each_of_many_targets_counts():
+    rng = np.random.default_rng(0)
+    y = rng.normal(size=(N, 50))
+    y[:, [0, 49]] += NOISE.iloc[:, [1, 2]]
+    assert fit(NOISE, y, groups=np.arange(N) // 3).support_[[1, 2]].all()

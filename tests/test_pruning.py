@@ -221,6 +221,9 @@ def test_groups_stop_a_subject_trait_from_scoring():
     rng = np.random.default_rng(0)
     groups = np.arange(400) // 10
     X, y = rng.normal(size=(40, 3))[groups], groups % 2
+    X = rng.normal(X, 1e-3)  # Equal rows would be taken for copies.
+    shuffled = rng.permutation(400)  # And these in their order for a series.
+    X, y, groups = X[shuffled], y[shuffled], groups[shuffled]
     selector = quick(RecursiveEliminationCV, step=2)
     assert selector.fit(X, y).cv_results_["mean_test_score"].max() > 0.9
     assert selector.fit(X, y, groups=groups).cv_results_["mean_test_score"].max() < 0.7

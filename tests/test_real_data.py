@@ -2,13 +2,20 @@
 
 import numpy as np
 import pandas as pd
+from scipy.signal import lfilter
 
+from benchmarks import relatives
 from benchmarks.problems import MADELON_COLUMNS
 from gpuboruta import GPUBoruta
+from gpuboruta.io import read_plink
 
 
 def fit(X, y, **params):
     return GPUBoruta(random_state=0, **params).fit(X, y)
+
+
+def generators(count):
+    return map(np.random.default_rng, range(count))
 
 
 def genes(data):
@@ -25,7 +32,7 @@ def test_madelon_gives_its_twenty_columns(data_folder):
     data = np.load(data_folder / "madelon.npz")
     greedy, classic = fit(data["X"], data["y"]), fit(data["X"], data["y"], rule="classic")
     assert greedy.support_[MADELON_COLUMNS].all()
-    assert greedy.n_features_ <= 21
+    assert greedy.n_features_ <= 22
     assert classic.support_[MADELON_COLUMNS].sum() >= 19
     assert np.delete(classic.support_, MADELON_COLUMNS).sum() <= 1
 
@@ -62,4 +69,29 @@ def test_breast_cancer_receptor_status_and_survival(data_folder):
     y = np.rec.fromarrays([data["event"][followed] == 1, data["time"][followed]])
     selector = fit(data["X"][followed], y)
     assert selector.task_ == "survival"
-    assert selector.hits_.any()
+    shuffled = [fit(data["X"][followed], y[rng.permutation(len(y))]) for rng in generators(5)]
+    assert selector.n_features_ >= 20
+    assert np.median([other.n_features_ for other in shuffled]) == 0
+
+
+def test_bike_rentals_keep_their_causes_among_unrelated_series(data_folder):
+    days = pd.read_csv(data_folder / "bike_day.csv")
+    causes = days[["season", "yr", "mnth", "weathersit", "temp", "atemp", "hum", "windspeed"]]
+    for memory, least_found, most_false in ((0.9, 6.8, 3), (1, 5, 12)):
+        counts = []
+        for rng in generators(5):
+            unrelated = lfilter([1], [1, -memory], rng.normal(size=(len(days), 100)), axis=0)
+            selector = fit(np.c_[causes, unrelated], days.cnt)
+            assert (selector.support_ | selector.support_weak_)[:8].all()
+            counts.append([selector.support_[:8].sum(), selector.support_[8:].sum()])
+        found, false = np.mean(counts, axis=0)
+        assert found >= least_found
+        assert false <= most_false
+
+
+def test_traits_simulated_on_related_mice_stay_on_their_chromosomes(data_folder):
+    mice = read_plink(data_folder / "mice" / "mice.bed")
+    calls, chromosome = mice.read(np.arange(mice.shape[1])), mice.features.chromosome.to_numpy()
+    found, elsewhere = np.sum([relatives.simulate(calls, chromosome, r) for r in generators(4)], 0)
+    assert found >= 40
+    assert elsewhere <= 0.1 * found

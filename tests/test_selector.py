@@ -20,7 +20,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 from sklearn.utils import estimator_checks
 
-from benchmarks import designs, kinds
+from benchmarks import designs, kinds, problems
 from gpuboruta import EmptySelectionWarning, GPUBoruta
 from gpuboruta.backend import trees
 
@@ -103,8 +103,14 @@ def test_deciding_again_equals_fitting_again(fitted):
     )
     assert loose.n_features_ > fitted.n_features_
     assert (loose.fdr, fitted.fdr) == (0.6, 0.1)
+    strict = fitted.with_fdr(0.001)
+    assert 0 < strict.n_features_ < fitted.n_features_
+
+
+def test_an_estimators_fit_refuses_an_fdr_that_its_shadows_cannot_resolve():
+    selector = GPUBoruta(estimator=ExtraTreesRegressor(), n_estimators=3).fit(X[:, :20], Y)
     with pytest.raises(ValueError, match=r"finer than this fit can resolve.*fdr=0\.01"):
-        fitted.with_fdr(0.01)
+        selector.with_fdr(0.01)
 
 
 def test_top_keeps_the_best_and_never_promotes(fitted):
@@ -145,16 +151,33 @@ def test_one_seed_gives_one_result_whatever_n_jobs(params, device):
     np.testing.assert_array_equal(np.random.get_state()[1], state)  # noqa: NPY002
 
 
-def test_xgb_params_reach_the_trees(fitted):
-    stunted = GPUBoruta(xgb_params={"gamma": 1e9}, random_state=0).fit(X, Y)
-    assert fitted.feature_importances_.any()
-    assert not stunted.feature_importances_.any()
+def test_the_trees_give_the_importances_of_the_columns_that_they_use():
+    X, y, _ = problems.friedman(0, p=50)
+    usual, stunted, short = (
+        GPUBoruta(random_state=0, **params).fit(X, y).feature_importances_
+        for params in ({}, {"xgb_params": {"gamma": 1e9}}, {"n_estimators": 1})
+    )
+    X, y, _ = kinds.three_way_interaction(np.random.default_rng(0))
+    assert not GPUBoruta(random_state=0, xgb_params={"gamma": 1e9}).fit(X, y).support_[:3].any()
+    assert (usual != stunted).any()
+    assert (usual != short).any()
 
 
-def test_without_the_screen_every_column_reaches_the_trees(fitted):
-    unscreened = GPUBoruta(screen=False, random_state=0).fit(X, Y)
-    assert unscreened.feature_importances_.all()
-    assert not fitted.feature_importances_.all()
+def test_without_the_screen_every_column_reaches_the_trees(monkeypatch):
+    widths, train = [], trees.train
+    monkeypatch.setattr(trees, "train", lambda *a: widths.append(a[0].shape[1]) or train(*a))
+    GPUBoruta(random_state=0).fit(X, Y)
+    assert max(widths) == 64
+    GPUBoruta(screen=False, random_state=0).fit(X, Y)
+    assert max(widths) == X.shape[1]
+
+
+def test_a_selector_stored_by_the_first_release_opens(fitted):
+    added = {"pairs", "dependence", "dependence_", "_trends", "_notices"}
+    opened = GPUBoruta.__new__(GPUBoruta)
+    opened.__setstate__({k: v for k, v in fitted.__getstate__().items() if k not in added})
+    assert (opened.get_params()["dependence"], opened.dependence_) == ("none", {})
+    np.testing.assert_array_equal(opened.with_fdr(0.5).ranking_, fitted.with_fdr(0.5).ranking_)
 
 
 def test_a_frame_through_a_pipeline_keeps_names_and_dtypes():
@@ -202,27 +225,27 @@ def test_an_empty_selection_is_explained(table, cause):
 def test_progress_shows_the_time_left(capsys):
     GPUBoruta(verbose=1).fit(X, Y)
     output = capsys.readouterr()
-    assert all(part in output.err for part in ("Screening", "Rounds", "<00:00"))
+    assert all(part in output.err for part in ("Screening", "Pairs", "<00:00"))
     GPUBoruta().fit(X, Y)
     assert output.out == capsys.readouterr().err == ""
 
 
 def test_ctrl_c_stops_the_work_and_keeps_the_earlier_fit(fitted, monkeypatch):
-    selector, calls, real = deepcopy(fitted).set_params(screen=False), [], trees.gains_and_covers
+    selector, calls, real = deepcopy(fitted).set_params(screen=False), [], trees.train
 
     def interrupting(*arguments):
         calls.append(1)
-        if len(calls) == 5:
+        if len(calls) == 3:
             signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
         return real(*arguments)
 
-    monkeypatch.setattr(trees, "gains_and_covers", interrupting)
+    monkeypatch.setattr(trees, "train", interrupting)
     others = set(threading.enumerate())
     with pytest.raises(KeyboardInterrupt):
-        selector.fit(np.tile(X, 10), Y)
+        selector.fit(np.tile(X, 50), Y)
     for thread in set(threading.enumerate()) - others:
         thread.join()
-    assert len(calls) < 100  # A single round has over 200 blocks.
+    assert len(calls) <= 6  # of 12 models or more
     np.testing.assert_array_equal(selector.transform(X), fitted.transform(X))
 
 

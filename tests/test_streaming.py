@@ -5,6 +5,7 @@ import pickle
 import tracemalloc
 
 import dask.array as da
+import distributed
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,6 +13,7 @@ from distributed import Client, LocalCluster
 from scipy import sparse
 
 from gpuboruta import ColumnSource, GPUBoruta, OnCluster
+from gpuboruta.backend import workers
 from gpuboruta.data import tiles
 
 RNG = np.random.default_rng(0)
@@ -110,3 +112,25 @@ def test_a_worker_killed_in_mid_fit_changes_nothing(client, in_memory, tmp_path)
     table = da.from_array(X, chunks=(-1, 1000)).map_blocks(chunk, meta=X[:0, :0])
     assert_same(fit(table), in_memory)
     assert (tmp_path / "killed").exists()
+
+
+def test_a_cluster_is_sent_host_arrays_and_each_worker_takes_its_own_gpu(fake_cupy, monkeypatch):
+    call = workers._call_on_worker
+
+    def through_the_scheduler(*arguments):
+        sent = pickle.dumps(arguments)
+        returned = pickle.dumps(call(*pickle.loads(sent)))
+        assert b"cupy" not in sent + returned
+        return pickle.loads(returned)
+
+    monkeypatch.setattr(workers, "_call_on_worker", through_the_scheduler)
+    monkeypatch.setattr(distributed, "get_client", lambda: int("no client"))
+    design = {"covariates": X[:, 200], "groups": np.arange(500) // 4}
+    selector = GPUBoruta(device="cuda", random_state=0).fit(OnCluster(X), Y, **design)
+    assert selector.device_ == "cuda:0"
+    assert selector.support_[[5, 1700, 3999]].all()
+
+
+def test_a_client_needs_no_gpu_for_its_workers_to_use_theirs(no_cupy):
+    own, cluster = workers.hire("cuda", X, 1, verbose=False, is_spread=True)
+    assert (own.device.name, cluster.request) == ("cpu", "cuda")

@@ -127,7 +127,7 @@ class Cluster(Workers):
         try:
             client = distributed.get_client()
         except ValueError:
-            outcomes = dask.compute(*calls, num_workers=self.n_threads)
+            outcomes = dask.compute(*calls, scheduler="threads", num_workers=self.n_threads)
         else:
             futures = client.compute(calls)
             try:

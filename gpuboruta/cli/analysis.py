@@ -23,6 +23,7 @@ from gpuboruta.selectors.notices import without_notices
 
 # What `demo` runs with, as it has no such options.
 DEFAULTS = {"fdr": 0.1, "task": "auto", "prune": None, "stability": None, "scheduler": None}
+DEFAULTS |= {"pairs": "auto", "dependence": "auto"}
 
 
 class Analysis:
@@ -48,7 +49,8 @@ class Analysis:
         args, (n_rows, n_columns) = self.args, dataset.X.shape
         with timed(self.timings, "hash"):  # Now, as a file may be edited during a long fit.
             inputs = [fingerprint(path) for path in dataset.files]
-        selector = GPUBoruta(fdr=args.fdr, task=args.task, **self.shared)
+        method = {name: getattr(args, name) for name in ("fdr", "task", "pairs", "dependence")}
+        selector = GPUBoruta(**method, **self.shared)
         X = dataset.X if args.scheduler is None else gpuboruta.OnCluster(dataset.X)
         design = {
             name: getattr(dataset, name) for name in ("sample_weight", "covariates", "groups")
@@ -63,7 +65,9 @@ class Analysis:
                 selector.fit(X, dataset.y, **design)
             options = {k: v for k, v in vars(args).items() if k not in ("command", "subcommand")}
             run = Run(dataset, selector, options, args.command, inputs, timings=self.timings)
-            run.notes += dataset.notes
+            run.notes += [*dataset.notes, *selector.dependence_.values()]
+            for sentence in selector.dependence_.values():
+                console.say(sentence)
             if args.prune:
                 with _optional(run, "Nothing was pruned"):
                     run.pruner = self._prune(run)

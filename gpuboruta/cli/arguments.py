@@ -117,6 +117,18 @@ def _add_method(parser: argparse.ArgumentParser) -> None:
     )
     add("--task", choices=["auto", "classification", "regression", "survival"], default="auto")
     add(
+        "--pairs",
+        choices=["auto", "all"],
+        default="auto",
+        help="all searches every pair of features for an interaction, however many there are",
+    )
+    add(
+        "--dependence",
+        choices=["auto", "none"],
+        default="auto",
+        help="auto allows for copied rows, time series and kinship; none shuffles rows freely",
+    )
+    add(
         "--prune",
         nargs="?",
         const="score",

@@ -25,7 +25,8 @@ def run(args: Namespace) -> int:
     from gpuboruta.cli.analysis import Analysis
     from gpuboruta.io import InputWarning, load_dataset
 
-    resolve_device(args.device)
+    if args.device != "auto" and args.scheduler is None:  # A cluster's workers check their own.
+        resolve_device(args.device)
     analysis = Analysis(args)
     with ExitStack() as stack:
         if args.scheduler is not None:

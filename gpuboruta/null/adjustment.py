@@ -76,6 +76,11 @@ class Adjustment:
         left = self.without_covariates(self._weigh(vectors))
         return left / self.root_weight if self.is_weighted else left
 
+    def variances(self, adjusted: np.ndarray) -> np.ndarray:
+        """That of a row of weight 1, in each of M of some vectors. Light rows count for little."""
+        weight = self.root_weight**2
+        return adjusted**2 @ weight / weight.sum()
+
     def weighted(self, weights: np.ndarray) -> Self:
         """This unweighted map with weights. On the host."""
         root_weight = np.sqrt(np.maximum(weights / weights.mean(), LEAST_WEIGHT), dtype=np.float32)

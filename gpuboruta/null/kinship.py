@@ -41,14 +41,18 @@ class Kinship:
     control: Tile  # variants that stand for all, to measure what inflation is left
     workers: Workers
 
-    def inflation(self, adjustment: Adjustment, target: np.ndarray) -> np.ndarray:
+    def inflation(self, adjustment: Adjustment, residual: np.ndarray) -> np.ndarray:
         """The genomic control factor of each output (Devlin and Roeder, 1999), at least 1.
 
         Close relatives in a large cohort add a little to every variant, and to no leading
-        component. `target` is outputs x rows, on the scale of `Targets.vectors`.
+        component. `residual` is M y, outputs x rows.
         """
         device = self.workers.device
-        adjustment, target = adjustment.to(device), device.put(target)
+        scale = np.sqrt(adjustment.variances(residual) + 1e-30)[:, None]
+        adjustment, target = (
+            adjustment.to(device),
+            device.put(adjustment.transpose(residual / scale)),
+        )
 
         def chi_squares(part: np.ndarray) -> np.ndarray:
             variants = trends(self.control.pick(part))
@@ -90,7 +94,8 @@ def fit_kinship(table: CodedTable, adjustment: Adjustment, outputs: np.ndarray) 
     eigenvalues, components = _leading_components(variants, adjustment, table.workers)
     residual = adjustment.apply(outputs)
     along = ((residual @ components.T) ** 2).mean(axis=0)
-    total, n_free = float((residual**2).sum(axis=1).mean()), adjustment.n_rows - adjustment.n_terms
+    total = max(adjustment.n_rows * float(adjustment.variances(residual).mean()), along.sum())
+    n_free = adjustment.n_rows - adjustment.n_terms
 
     def variances(heritability: float) -> np.ndarray:
         return 1 + eigenvalues * heritability / (1 - heritability)

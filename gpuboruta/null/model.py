@@ -51,13 +51,13 @@ class NullModel:
 
     def given(self, terms: np.ndarray) -> Self:
         """The model in which these terms x rows are covariates too."""
-        if self.survival is None:
+        # The whitening for kinship holds only under the weights that it was fitted with.
+        if self.survival is None or self.adjustment.components is not None:
             return replace(self, adjustment=self.adjustment.extended(terms), is_adjusted=True)
         # The terms change who is at risk late, so a linear fit would leave the follow-up in y.
         survival = self.survival.given(terms)
         values, weights = survival.fit()
-        kinship = {name: getattr(self.adjustment, name) for name in ("components", "shrinkage")}
-        adjustment = replace(survival.regressors, **kinship).weighted(weights)
+        adjustment = survival.regressors.weighted(weights)
         return replace(self, values=values, adjustment=adjustment, survival=survival)
 
     def with_kinship(self, table: CodedTable) -> Self:
@@ -94,9 +94,11 @@ class NullModel:
         has_covariates = self.covariates is not None
         draws = _Draws(adjustment, self.design, has_covariates, groups, self.n_draws, self.seed)
         serial = row_order = None
-        if self.row_order is not None and self.row_order.is_slow(scores):
+        # What a fit leaves of a slow target is seldom as free of drift as it looks.
+        order = self.row_order
+        if order is not None and (order.has_slow_target or order.is_slow(scores)):
             serial = PerDevice(partial(draws.serial, scores))
-            row_order = PerDevice(self.row_order.to)
+            row_order = PerDevice(order.to)
         if not (flipped or self.is_adjusted or groups is not None):
             return Trial(residual, PerDevice(partial(draws.shuffled, residual)), serial, row_order)
 
@@ -107,7 +109,7 @@ class NullModel:
             residual = _at_unit_variance(residual, residual)
         target, inflation = adjustment.transpose(residual), np.ones(len(residual))
         if self.kinship is not None:
-            inflation = self.kinship.inflation(adjustment, target)
+            inflation = self.kinship.inflation(adjustment, residual)
         targets = PerDevice(partial(draws.flipped, residual, information, inflation))
         return Trial(_at_unit_variance(target, target), targets, serial, row_order)
 

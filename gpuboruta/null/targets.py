@@ -178,7 +178,7 @@ class Flipped(Adjusted):
         scale = np.ones((len(residual), len(signs), 1), np.float32)
         scale[:, 1:, 0] = self._kept[:, None] ** -0.5
         weight = adjustment.root_weight**2
-        variance = (residual**2 @ weight) / weight.sum() / self._kept
+        variance = adjustment.variances(residual) / self._kept
         residual = (residual / np.sqrt(variance + 1e-30)[:, None]).astype(np.float32)
         self._restored = residual * scale[:, -1]
         self._row_variances = device.put(np.vstack([weight, self._restored**2 * weight]))

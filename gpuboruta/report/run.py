@@ -128,6 +128,7 @@ class Run:
             "parameters": selector.get_params(deep=False),
             "seed": selector.random_state,
             "device": selector.device_,
+            "dependence": selector.dependence_,
             "rounds": selector.n_iter_,
             "counts": self.counts,
             "selected": self.selected,

@@ -2,13 +2,10 @@
 
 from collections.abc import Iterable
 
-import pandas as pd
-
 from gpuboruta.errors import examples
 from gpuboruta.report.run import SUBSAMPLE, Run
+from gpuboruta.selectors.notices import COMMAND
 
-# A few dozen hits are a normal finding in any table, however narrow.
-WIDE_SHARE, WIDE_COUNT = 0.05, 40
 LISTED_CLASSES = 20  # fit in a few lines; run.json has them all
 REFERENCES = (
     "Vana N, Prado E (2025). GreedyBorutaPy: Faster Feature Selection Without Sacrificing Recall. "
@@ -76,7 +73,8 @@ def outcome(run: Run) -> str:
 
 def cautions(run: Run) -> list[str]:
     """What a reader must know before trusting the list."""
-    found = [*run.dataset.warnings, _spread(run)]
+    notices = run.selector._notices
+    found = [*run.dataset.warnings, *notices.about_dependence(COMMAND)]
     if run.selector.fdr is None:
         found.append(
             "With no false discovery guard, one hit confirms. That rule confirms a few features "
@@ -84,28 +82,10 @@ def cautions(run: Run) -> list[str]:
         )
     if not run.counts["confirmed"]:
         found.append(
-            "No feature stood clear of its shuffled rivals. That does not show that none matters: "
-            "weak effects need more samples. Tentative features are leads, not findings."
+            f"{notices.why_empty(COMMAND)} That does not show that none matters: weak effects need "
+            "more samples. Tentative features are leads, not findings."
         )
-    return [caution for caution in found if caution]
-
-
-def _spread(run: Run) -> str | None:
-    hit, dataset = run.selector.hits_ > 0, run.dataset
-    if hit.sum() < WIDE_COUNT or hit.mean() < WIDE_SHARE:
-        return None
-    where = ""
-    if "chromosome" in dataset.features:
-        chromosomes = dataset.features["chromosome"]
-        total = counted(chromosomes.nunique(), "chromosome")
-        where = f", on {chromosomes[hit].nunique():,} of {total}"
-    adjusted = dataset.covariates is not None or dataset.groups is not None
-    return (
-        f"Hits are spread over a large share of the features: {hit.sum():,} of {len(hit):,} "
-        f"({hit.mean():.0%}){where}. So broad a signal can be real, but related samples or a batch "
-        f"effect give the same picture{', even after the adjustment made here' * adjusted}. Name "
-        "batches and ancestry components with --covariates, and families or subjects with --groups."
-    )
+    return found
 
 
 def methods(run: Run) -> str:
@@ -126,7 +106,7 @@ def _setting(run: Run) -> Iterable[str]:
 
 
 def _design(run: Run) -> Iterable[str]:
-    dataset = run.dataset
+    dataset, notices = run.dataset, run.selector._notices
     if dataset.sample_weight is not None:
         yield "Samples were weighted."
     adjusted = ""
@@ -134,29 +114,34 @@ def _design(run: Run) -> Iterable[str]:
         names = ", ".join(map(str, dataset.covariates.columns))
         adjusted = f", and they and the outcome were adjusted for {names}"
     yield f"Features were binned{adjusted}."
-    # Groups of one row each are no groups, and whole groups take the place of strata.
-    n_groups = 0 if dataset.groups is None else pd.Series(dataset.groups).iloc[run.rows].nunique()
-    if 0 < n_groups < len(run.rows):
-        shuffle = f" that exchanged whole groups ({n_groups:,} in all)"
+    yield from run.selector.dependence_.values()
+    if notices.has_groups:
+        null = f"by random signs for the residuals of whole groups ({notices.n_units:,} in all)"
     else:
-        shuffle = " within strata of the covariates" if adjusted else ""
+        null = "by shuffling the rows or, where a test was adjusted, by random signs for residuals"
     yield (
-        f"In each of {run.selector.n_iter_} rounds they competed with shadows, copies of the "
-        f"features that shared a shuffle of the rows{shuffle}."
+        f"In each of {run.selector.n_iter_} rounds the features competed with shadows, versions of "
+        f"them whose link to the outcome was broken {null}."
     )
 
 
 def _procedure(run: Run) -> Iterable[str]:
+    pairs = "all other features" if run.selector._notices.searched_pairs else "those"
     yield (
-        "Features and shadows were screened alike, for main effects and for interactions with the "
-        "clearest features. The importance of those that passed was their total gain in XGBoost "
-        f"{run.versions['xgboost']} trees [3], and a feature scored a hit when its importance "
-        "exceeded that of every shadow in the round."
+        "Features and shadows got the same score tests, against the outcome and against what the "
+        f"clearest features left of it. Features were also searched for interactions with {pairs}, "
+        "with a Bonferroni correction for the search."
     )
     yield (
-        "P-values compared each feature's evidence, a weighted sum of its median importance and "
-        "its screening score, with that of the pooled shadows of all rounds, and were converted to "
-        "q-values by the Benjamini-Hochberg procedure [4]."
+        f"A feature's importance was the rise in the held-out error of XGBoost "
+        f"{run.versions['xgboost']} models [3] when it was swapped for its shadow, or the "
+        "statistic of its best test if that was larger. It scored a hit when this exceeded the "
+        "importance of every shadow in the round."
+    )
+    yield (
+        "Its p-value was the larger of a weighted Bonferroni bound over its tests and the share of "
+        "all rounds' shadows that did as well, with an exponential tail beyond the best few. "
+        "P-values were converted to q-values by the Benjamini-Hochberg procedure [4]."
     )
 
 
@@ -166,8 +151,9 @@ def _decision(run: Run) -> Iterable[str]:
     if fdr is None:
         yield f"Features with a hit {confirmed}, with no control of false discoveries."
         return
+    trends = ", or with a drift that chance could explain," * bool(run.selector._notices.trends)
     yield (
-        f"Features with a hit and q ≤ {fdr:g} {confirmed}, and those with a hit alone were "
+        f"Features with a hit and q ≤ {fdr:g} {confirmed}, and those with a hit alone{trends} were "
         f"tentative (n = {counts['tentative']:,}). This control of the false discovery rate has "
         "been checked by simulation, not proved, and is not control of the family-wise error rate."
     )
