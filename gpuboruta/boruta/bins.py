@@ -8,7 +8,7 @@ from gpuboruta.data.tiles import Tile, Trait
 from gpuboruta.null.targets import LEAST_VARIANCE, Targets
 
 EMPTY_VARIANCE = 0.01  # in rows; keeps the rounding in an empty bin from counting
-CPU_INDICATOR_CELLS, GPU_INDICATOR_CELLS = 2**18, 2**27  # a CPU's cache; few launches
+CPU_INDICATOR_CELLS, GPU_INDICATOR_CELLS = 2**19, 2**27  # a CPU's cache; few launches
 
 
 class Bins:

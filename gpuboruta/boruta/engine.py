@@ -17,7 +17,7 @@ from gpuboruta.boruta.boosted import CrossFitted, TreeParams
 from gpuboruta.boruta.evidence import Evidence
 from gpuboruta.boruta.exact_values import N_FOLDS, columns_to_test, search_exact_values
 from gpuboruta.boruta.model_importance import ModelImportance, model_importances
-from gpuboruta.boruta.near_copies import sample_rows, search_differences
+from gpuboruta.boruta.near_copies import find_near_copies, sample_rows, search_differences
 from gpuboruta.boruta.pairs import can_afford_pairs, search_pairs
 from gpuboruta.boruta.partners import PartnerSearch
 from gpuboruta.boruta.predictors import Predictors, regression_terms
@@ -74,16 +74,20 @@ class Engine:
         self._predictors = Predictors.none(table.n_rows)
         self.null, self.searched_pairs = null, False
         self._linear = null  # given the predictors too
+        self._is_series = null.row_order is not None and null.row_order.has_slow_target
         self.model_importances: list[ModelImportance] = []
 
     def run(self) -> None:
         sample, is_clock = self._screen_alone()
+        near_copies = np.empty((0, 2), int)
+        if not self._options.has_genotypes:
+            near_copies = find_near_copies(self._table, sample, self._is_series)
         trial = self.null.trial(flipped=True)
-        self._search_derived(trial, sample, DERIVED_SHARES[0])
+        self._search_derived(trial, near_copies, DERIVED_SHARES[0])
         self._recruit()
         if (self._linear.unexplained() < DOMINATED_SHARE * self.null.unexplained()).any():
             self._linear = self._linear.given(self._predictors.exact_terms(self._table))
-            self._search_derived(self._linear.trial(flipped=True), sample, DERIVED_SHARES[1])
+            self._search_derived(self._linear.trial(flipped=True), near_copies, DERIVED_SHARES[1])
         self._search_pairs()
         self._screen_beside_predictors()
         self._boost(trial)
@@ -95,8 +99,7 @@ class Engine:
         table = self._table
         device = table.workers.device
         self.evidence = Evidence(self.null.n_draws, table.n_columns, self._n_rounds, device)
-        is_series = self.null.row_order is not None and self.null.row_order.has_slow_target
-        glance = partial(_glance, table.n_columns, is_series)
+        glance = partial(_glance, table.n_columns, self._is_series)
         for tests in self._passes_alone():
             samples, are_clocks = zip(*self._screen(tests, glance, "Screening"), strict=True)
         return np.vstack(samples), np.concatenate(are_clocks)
@@ -142,7 +145,7 @@ class Engine:
             self.evidence.add([Screened(*tile[fields]) for tile in tiles], test.share)
         return [tile[len(tests) * n_fields :] for tile in tiles]
 
-    def _search_derived(self, trial: Trial, sample: np.ndarray, share: float) -> None:
+    def _search_derived(self, trial: Trial, near_copies: np.ndarray, share: float) -> None:
         """Test what the codes blur: exact values, and the differences of near-copies."""
         table, evidence = self._table, self.evidence
         bar, is_open = evidence.plain_bar - log(share), ~evidence.is_plain
@@ -153,9 +156,8 @@ class Engine:
             if len(columns := columns_to_test(table, is_open & is_included)):
                 folds = self.null.folds(N_FOLDS, rng)
                 evidence.add_derived(search_exact_values(table, columns, trial, folds, bar), share)
-        if not self._options.has_genotypes:
-            found = search_differences(table, sample, trial, evidence.is_plain, bar)
-            evidence.add_derived(found, share)
+        found = search_differences(table, near_copies, trial, evidence.is_plain, bar)
+        evidence.add_derived(found, share)
 
     def _search_pairs(self) -> None:
         table, n_outputs = self._table, len(self.null.values)

@@ -20,20 +20,23 @@ class Derived(NamedTuple):
 
     parents: np.ndarray  # the real column that each test counts for
     evidence: np.ndarray  # draws x tests, less what the search's choices cost
-    is_slow: np.ndarray
-    unordered: np.ndarray
+    unordered: np.ndarray  # as in `Screened`
     codes: dict[int, np.ndarray]  # of the tests that stand out most
 
     @classmethod
     def of(
-        cls, parents: np.ndarray, columns: Array, screened: Screened, cost: np.ndarray, bar: float
+        cls,
+        parents: np.ndarray,
+        columns: Array,
+        screened: Screened,
+        cost: Array | float,
+        bar: float,
     ) -> "Derived":
         """`cost` is the log of the tries behind each test, and `bar` the evidence that is plain."""
-        evidence, is_slow, unordered = map(to_host, screened)
-        evidence = evidence - cost
+        evidence = to_host(screened.evidence) - cost
         best = np.argsort(-evidence[0])[:MOST_KEPT_DERIVED].tolist()
         codes = {k: _as_codes(to_host(columns[k])) for k in best if evidence[0, k] > bar}
-        return cls(parents, evidence, is_slow, unordered - cost, codes)
+        return cls(parents, evidence, screened.unordered - cost, codes)
 
 
 class Evidence:
@@ -68,8 +71,8 @@ class Evidence:
             self.best[:, part] = xp.maximum(
                 self.best[:, part], self._device.put(evidence) + log(share)
             )
-            self.unordered[part] = np.maximum(self.unordered[part], to_host(unordered) + log(share))
-            self.is_slow[part] |= to_host(is_slow)
+            self.unordered[part] = np.maximum(self.unordered[part], unordered + log(share))
+            self.is_slow[part] |= is_slow
             start = part.stop
 
     def add_derived(self, batches: list[Derived], share: float) -> None:

@@ -49,11 +49,11 @@ def _test_batch(
     device = task_device()
     encoder = OrderedEncoder(table.values(columns, device).numbers, device.put(folds))
     outputs = trial.target[:MOST_ENCODED_OUTPUTS]
-    cost = np.full(len(columns), np.log(len(outputs)))
+    cost = np.log(len(outputs))
     found = []
     for number, output in enumerate(outputs):
         encoded = centred(encoder.encode(device.put(output)))
-        screened = screen_derived(trial, encoded, np.full(len(columns), number))
+        screened = screen_derived(trial, encoded, number)
         found.append(Derived.of(columns, encoded, screened, cost, bar))
     return found
 

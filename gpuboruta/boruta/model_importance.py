@@ -41,9 +41,8 @@ def _tested(
     """A contribution is real if it follows y in rows that its model never saw."""
     lengths = np.sqrt(to_host(row_dot(contributions, contributions)))
     shapes = centred(contributions)
-    screened = screen_derived(trial, shapes, np.full(len(parents), output))
-    cost = np.full(len(parents), np.log(n_outputs))
-    tests = Derived.of(parents, shapes, screened, cost, np.inf)
+    screened = screen_derived(trial, shapes, output)
+    tests = Derived.of(parents, shapes, screened, np.log(n_outputs), np.inf)
     z_scores = np.sqrt(2 * np.maximum(tests.evidence, 0))
     losses = 2 * lengths * np.maximum(z_scores - STANDARD_ERRORS, 0)
     # Each half trained the other's model, so their chance findings agree: half the evidence counts.

@@ -14,6 +14,7 @@ from gpuboruta.null.model import Trial
 
 # Below this, each of the two shows a seventh or more of what their difference does.
 LEAST_CORRELATION = 0.7
+SURE_CORRELATION = 0.95
 N_NEIGHBOURS = 2  # A lag has one on either side.
 MOST_PAIRS = 2**14
 SAMPLE_CELLS, FEWEST_SAMPLED_ROWS, MOST_SAMPLED_ROWS = 2**18, 128, 2**12
@@ -33,14 +34,9 @@ def sample_rows(tile: Tile, n_columns: int) -> np.ndarray:
 
 
 def search_differences(
-    table: CodedTable, sample: np.ndarray, trial: Trial, is_plain: np.ndarray, bar: float
+    table: CodedTable, pairs: np.ndarray, trial: Trial, is_plain: np.ndarray, bar: float
 ) -> list[Derived]:
-    """Test what is left of each column after its near-copies. The evidence counts for both."""
-    if trial.serial is None:
-        pairs = find_near_copies(table, Tile(sample, table.traits))
-    else:  # Unrelated slow columns are often alike by chance, but their changes are not.
-        changes = np.diff(sample.astype(np.int8), axis=1)
-        pairs = find_near_copies(table, Tile(changes, np.zeros_like(table.traits)))
+    """Test what each of pairs x 2 leaves of the other. The evidence counts for both."""
     tries = np.bincount(pairs.ravel(), minlength=table.n_columns)
     pairs = pairs[~is_plain[pairs].all(axis=1)]
     batches = [pairs[part] for part in chunks(len(pairs), table.width // 2)]
@@ -48,8 +44,11 @@ def search_differences(
     return [tests for batch in table.workers.map(task, batches) for tests in batch]
 
 
-def find_near_copies(table: CodedTable, sample: Tile) -> np.ndarray:
-    """Pairs x 2: each column with its closest few, if they are close enough."""
+def find_near_copies(table: CodedTable, codes: np.ndarray, is_series: bool) -> np.ndarray:
+    """Pairs x 2: each column with its closest few, from the `codes` of a sample of the rows."""
+    sample = Tile(codes, table.traits)
+    if is_series:  # Unrelated slow columns are often alike by chance, but their changes are not.
+        sample = Tile(np.diff(codes.astype(np.int8), axis=1), np.zeros_like(table.traits))
     columns = np.flatnonzero(~table.has(Trait.CATEGORY))
     buckets = [columns[None]] if len(columns) <= MOST_COMPARED_COLUMNS else _hashed(sample, columns)
     found = table.workers.map(partial(_close_pairs, sample), buckets)
@@ -59,6 +58,10 @@ def find_near_copies(table: CodedTable, sample: Tile) -> np.ndarray:
     order = distinct[np.lexsort((-closeness[distinct], first[distinct]))]
     rank = np.arange(len(order)) - np.searchsorted(first[order], first[order])
     order = order[rank < N_NEIGHBOURS]
+    # A cluster of related columns gives each of them neighbours, but few that return the choice.
+    choices = first[order] * table.n_columns + second[order]
+    is_mutual = np.isin(second[order] * table.n_columns + first[order], choices)
+    order = order[is_mutual | (closeness[order] > SURE_CORRELATION)]
     order = order[np.argsort(-closeness[order], kind="stable")][: 2 * MOST_PAIRS]
     return np.unique(np.sort(np.c_[first[order], second[order]], axis=1), axis=0)
 

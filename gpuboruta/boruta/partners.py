@@ -17,7 +17,7 @@ ROWS_A_PRODUCT = 50  # for each product of two degrees
 N_CROSSED_PREDICTORS = 4  # The products of the best few are partners too, for triples.
 # Multiplications for each cell of X, which take about as long as one screen; more in a small X.
 PRODUCTS_A_CELL, FEWEST_PRODUCTS = 512, 2**31
-POLYNOMIAL_PRODUCTS = 64  # Making a polynomial costs as much as this many.
+POLYNOMIAL_PRODUCTS = 96  # Making a polynomial costs as much as this many.
 MOST_PROBE_CELLS = 2**24
 CPU_ROWS = 2**14  # Taller columns are taken in parts, each with its own z, to stay in the cache.
 

@@ -58,4 +58,4 @@ class ProductTester:
         *_, shapes = Shapes(self.table.take(columns)).up_to(degree)
         screened = screen_derived(self.null.trial(self.residuals * partner, flipped=True), shapes)
         products = centred(shapes * task_device().put(partner))
-        return Derived.of(columns, products, screened, np.full(len(columns), cost), self.plain_bar)
+        return Derived.of(columns, products, screened, cost, self.plain_bar)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpuboruta.backend.arrays import Array, chunks, namespace, on_gpu
+from gpuboruta.backend.arrays import Array, chunks, namespace, on_gpu, to_host
 from gpuboruta.backend.device import device_of
 from gpuboruta.backend.workers import stop_if_interrupted
 from gpuboruta.boruta.bins import Bins
@@ -38,50 +38,55 @@ class Detail(IntEnum):
 
 class Screened(NamedTuple):
     evidence: Array  # draws x columns
-    is_slow: Array  # columns: those that met the null targets of a series
-    unordered: Array  # columns: the real ones' evidence if the order of the rows did not count
+    is_slow: np.ndarray  # columns: those that met the null targets of a series
+    unordered: np.ndarray  # columns: the real ones' evidence if the order of the rows did not count
 
 
 def screen(trial: Trial, columns: Shapes, detail: Detail = Detail.CODES) -> Screened:
     """The evidence for each column's best shape."""
-    test = partial(_best_shape, columns, detail)
-    return under_null_model(trial, columns.tile.codes, test, lambda: columns.trend)
+
+    def test(targets: Targets, some: np.ndarray | None) -> Array:
+        chosen = columns if some is None else Shapes(columns.tile.pick(some))
+        return _best_shape(chosen, detail, targets)
+
+    return _under_null_model(trial, columns.tile.codes, test, lambda: columns.trend)
 
 
-def screen_derived(trial: Trial, columns: Array, outputs: np.ndarray | None = None) -> Screened:
+def screen_derived(trial: Trial, columns: Array, output: int | None = None) -> Screened:
     """The trend of made-up columns x rows, which are centred and of unit length.
 
-    With `outputs`, each is a prediction of that output, and counts only if it points its way.
+    With `output`, they are predictions of that output, and count only if they point its way.
     """
+    xp = namespace(columns)
 
-    def evidence(targets: Targets) -> Array:
-        assert isinstance(targets, Adjusted)
-        xp, products = namespace(columns), targets.products(columns)
-        variances = targets.variances(columns, products)
-        if outputs is None:
+    def test(targets: Targets, some: np.ndarray | None) -> Array:
+        chosen = columns if some is None else columns.take(xp.asarray(some), axis=0)
+        products = targets.products(chosen)
+        variances = targets.variances(chosen, products)
+        if output is None:
             return _of_outputs(targets.deviance(products * products, variances), 1.0, targets)
-        n_outputs = len(trial.target)
-        is_own = np.arange(len(products))[:, None, None] % n_outputs == outputs
-        products = xp.maximum(products, 0.0) * xp.asarray(is_own, "float32")
-        deviance = targets.deviance(products * products, variances).max(axis=0)
-        return neg_log_p(deviance, 1.0) - log(targets.n_versions)
+        products = xp.maximum(products, 0.0)
+        versions = targets.deviance(products * products, variances)[output :: len(trial.target)]
+        return neg_log_p(versions.max(axis=0), 1.0) - log(len(versions))
 
-    return under_null_model(trial, columns, evidence, lambda: columns)
+    return _under_null_model(trial, columns, test, lambda: columns)
 
 
-def under_null_model(
-    trial: Trial, like: Array, test: Callable[[Targets], Array], trend: Callable[[], Array]
+def _under_null_model(
+    trial: Trial,
+    like: Array,
+    test: Callable[[Targets, np.ndarray | None], Array],
+    trend: Callable[[], Array],
 ) -> Screened:
-    """`test` of each column against the null targets that suit it."""
-    xp, device = namespace(like), device_of(like)
-    evidence = test(trial.targets.on(device))
-    if trial.serial is None or trial.row_order is None:
-        return Screened(evidence, np.zeros(len(like), bool), evidence[0])
-    is_slow = trial.row_order.on(device).are_slow(trend())
-    if not is_slow.any():
-        return Screened(evidence, is_slow, evidence[0])
-    serial = test(trial.serial.on(device))
-    return Screened(xp.where(is_slow, serial, evidence), is_slow, evidence[0])
+    """`test` of all columns, and again of the slow ones against the null targets of a series."""
+    device = device_of(like)
+    evidence = test(trial.targets.on(device), None)
+    unordered, is_slow = to_host(evidence[0]).copy(), np.zeros(len(like), bool)
+    if trial.serial is not None and trial.row_order is not None:
+        is_slow = to_host(trial.row_order.on(device).are_slow(trend()))
+        if len(slow := np.flatnonzero(is_slow)):
+            evidence[:, device.put(slow)] = test(trial.serial.on(device), slow)
+    return Screened(evidence, is_slow, unordered)
 
 
 def _best_shape(columns: Shapes, detail: Detail, targets: Targets) -> Array:
@@ -89,7 +94,7 @@ def _best_shape(columns: Shapes, detail: Detail, targets: Targets) -> Array:
     n_outputs, n_draws, _ = targets.vectors.shape
     n_codes = max(int(tile.codes.max()) + 1, 2) if detail == Detail.CODES else 1
     cells = GPU_BATCH_CELLS if on_gpu(tile.codes) else CPU_BATCH_CELLS
-    cells //= targets.n_versions**3  # A series' variances are also taken band by band.
+    cells //= targets.n_versions**2  # A series' variances are also taken band by band.
     parts = chunks(len(tile.codes), max(cells // (n_outputs * n_draws * n_codes), 32))
     results = []
     for part in parts:
