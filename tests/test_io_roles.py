@@ -70,6 +70,16 @@ def test_ids_that_disagree_are_not_ranked():
     assert load(before(NOISE, sample=IDS), sheet, id_column="sample").y.tolist() == Y.tolist()
 
 
+def test_dates_do_not_stand_in_for_numbers_that_are_called_ids():
+    ids, days = np.arange(N) + 500, pd.date_range("2020-01-01", periods=N)
+    data = before(NOISE, id=ids, date=days)
+    with pytest.raises(InputError, match=r"'id'.*'date'.*different results"):
+        load(data, {"id": ids, "y": Y, "date": days + pd.Timedelta(days=9)})
+    for dates in (days, days + pd.Timedelta(days=900)):
+        found = load(data, {"id": ids, "y": Y, "date": dates})
+        assert found.y.tolist() == Y.tolist() and "date" in found.X
+
+
 @pytest.mark.parametrize("transposed", [False, True])
 def test_losing_most_samples_is_an_error(transposed):
     data = NOISE.set_axis(IDS).T.reset_index() if transposed else before(NOISE, id=IDS)

@@ -1,7 +1,7 @@
 """Matching a sample sheet's rows to the data's, by their IDs."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from itertools import product
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from gpuboruta.errors import InputError, examples, option
 from gpuboruta.io.formats import DataFile
 from gpuboruta.io.grid import N_EDGE_COLUMNS
 from gpuboruta.io.ids import Key, called_ids, family_key, named_key
-from gpuboruta.io.names import loose, names_samples
+from gpuboruta.io.names import is_id_name, loose, names_samples
 
 IN_ROWS, IN_COLUMNS = ORIENTATIONS = ("samples-in-rows", "samples-in-columns")
 
@@ -32,6 +32,11 @@ class Pair(NamedTuple):
     def is_text(self) -> bool:
         return not self.in_sheet.is_numeric
 
+    @property
+    def n_called_ids(self) -> int:
+        """How many of the two say that they are IDs, by their name or by being a header."""
+        return sum(not key.columns or is_id_name(key.name) for key in self)
+
     def __str__(self) -> str:
         return " and ".join(f"{key.label} of {key.table.path.name}" for key in self)
 
@@ -45,9 +50,9 @@ def choose_pair(
 ) -> Pair:
     """The IDs to join on. `taken` has the loose names of the columns with other roles.
 
-    They are the pair of candidates that share the most values, and row counters are none. Numbers
-    count only where the files have no IDs of text. Another pair that matches the samples
-    differently is an error.
+    They are the pair of candidates that share the most values, and row counters are none. Text
+    comes before numbers, unless only the numbers are called IDs. Another pair that matches the
+    samples differently is an error.
     """
     if id_column is None and orientation != IN_COLUMNS and (pair := _family_pair(data, sheet)):
         return pair
@@ -55,12 +60,15 @@ def choose_pair(
     in_data = _data_keys(data, in_sheet, id_column, orientation)
     pairs = [pair for pair in map(Pair._make, product(in_data, in_sheet)) if pair.n_shared]
     pairs = [pair for pair in pairs if pair.covers_a_file] or pairs
-    pairs = [pair for pair in pairs if pair.is_text] or pairs
+    texts = [pair for pair in pairs if pair.is_text]
+    pairs = [pair for pair in pairs if not _gives_way(pair, texts)]
     is_named = id_column is not None or data.kind == "npy"
     allowed = [pair for pair in pairs if _may_join(pair, is_named, orientation)]
-    if not allowed or not (is_named or allowed[0].is_text or not _text_ids(in_data, in_sheet)):
-        raise _no_match(in_data, in_sheet)
+    if not allowed:
+        raise _no_match(in_data, in_sheet, counters=pairs)
     best = max(allowed, key=lambda pair: (pair.n_shared, not pair.in_data.has_repeats))
+    if not (is_named or texts) and _gives_way(best, _text_ids(in_data, in_sheet)):
+        raise _no_match(in_data, in_sheet)
     for rival in pairs:
         is_close = rival in allowed and 2 * rival.n_shared > best.n_shared
         # Numbers in a header may not transpose a file, but they do put its orientation in doubt.
@@ -68,6 +76,14 @@ def choose_pair(
         if rival.covers_a_file and (is_close or is_numbered_header):
             _require_agreement(best, rival)
     return best
+
+
+def _gives_way(pair: Pair, texts: list[Pair]) -> bool:
+    """Numbers match by chance. But so do dates and remarks, beside numbers that are called IDs."""
+    if pair.is_text:
+        return False
+    is_declared = pair.n_called_ids == 2 and bool(pair.in_data.columns)
+    return any(text.n_called_ids or not is_declared for text in texts)
 
 
 def _family_pair(data: DataFile, sheet: DataFile) -> Pair | None:
@@ -164,7 +180,7 @@ def _require_agreement(best: Pair, rival: Pair) -> None:
         )
 
 
-def _no_match(in_data: list[Key], in_sheet: list[Key]) -> InputError:
+def _no_match(in_data: list[Key], in_sheet: list[Key], counters: Sequence[Pair] = ()) -> InputError:
     if likely := _text_ids(in_data, in_sheet):
         ours, theirs = (key.ids for key in likely[0])
         return InputError(
@@ -172,16 +188,21 @@ def _no_match(in_data: list[Key], in_sheet: list[Key]) -> InputError:
             f"{examples(ours, 3)} and {examples(theirs, 3)}. Spell the IDs alike in both, or name "
             f"another {option('id_column')}."
         )
+    if counters := [pair for pair in counters if pair.covers_a_file]:
+        in_header = any(not pair.in_data.columns for pair in counters)
+        turned = f", and set {option('orientation')} to {IN_ROWS} or {IN_COLUMNS}"
+        return InputError(
+            f"Only {counters[0]} match, and they may be row numbers, which give only an order. "
+            f"If they are the samples' IDs, name the {option('id_column')}{turned * in_header}. "
+            "If not, give both files a column of IDs."
+        )
     found = [
         f"{key.table.path.name} has {examples(key.ids, 3)} in {key.label}"
-        + " (row numbers, which give only an order)" * (key.is_counter and bool(key.columns))
-        + " (column numbers)" * (key.is_counter and not key.columns)
         for key in (*in_data[:2], *in_data[2:][-1:], *in_sheet[:2])
     ]
     return InputError(
-        f"No sample ID is in both files: {'; '.join(found)}. Spell the IDs alike in both. If "
-        f"numbers are the IDs, name their {option('id_column')}, and for those in a header set "
-        f"{option('orientation')} to {IN_COLUMNS}."
+        f"No sample ID is in both files: {'; '.join(found)}. Spell the IDs alike in both, or name "
+        f"their {option('id_column')}."
     )
 
 
