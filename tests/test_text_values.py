@@ -31,6 +31,25 @@ def test_dates_and_grouped_numbers_are_quantities_and_whole_numbers_are_codes(co
     assert is_category.tolist() == [False, False, True, False]
 
 
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["2", "4", "more"] * 40,
+        ["K", *map(str, range(1, 9))] * 10,
+        ["0"] * 100 + ["a", "b"],
+        [*map(str, range(10100, 10200)), "K1A 0B1", "12345-6789"],
+    ],
+    ids=["seats", "grades", "holidays", "postcodes"],
+)
+def test_codes_stay_categories_beside_a_word(words):
+    assert column_values(pd.DataFrame({"code": words}), CPU).is_category.all()
+
+
+def test_a_word_among_many_whole_numbers_is_a_stray():
+    with pytest.raises(ValueError, match="'unknown' among numbers"):
+        column_values(pd.DataFrame({"age": [*map(str, range(18, 90)), "unknown"]}), CPU)
+
+
 def test_dates_as_text_are_confirmed():
     X = pd.DataFrame({"day": DAYS.strftime("%Y-%m-%d"), "noise": np.arange(300) % 7})
     assert GPUBoruta(random_state=0).fit(X, DAYS.month > 5).support_.tolist() == [True, False]

@@ -30,6 +30,7 @@ _WITH_UNIT = re.compile(r"[-+]?[\d.,]+( [^\d\s]+|[a-zµ]{2,})")
 _MAY_BE_NUMBER = re.compile(r"\d|inf|∞", re.IGNORECASE)
 _WHOLE = re.compile(r"-?\d+")
 _is_padded = re.compile(PADDED).match
+_is_code = re.compile(r"[^\W\d].*\d|\d+[-/]\d").match  # as in C536379, K1A 0B1 and 12345-6789
 # The levels that stand beside small whole numbers: 3+, <1, 5-9, 4 or more, 3a, and chromosomes.
 _LEVEL = re.compile(
     r"[<>≤≥]=? ?\d+|\d+ ?(\+|[-\u2013] ?\d+|(or |and )?(more|over|plus|less)|[a-c])|[xyzwm]|xy|mt",
@@ -145,7 +146,7 @@ class TextColumn:
         if not len(glanced):
             if len(set(self.words) - self.origin.spelling.na_values - {""}) < 2:
                 return np.full(len(self.codes), np.nan)
-        elif _MAY_BE_NUMBER.search(" ".join(glanced)) and not self._is_stored_code():
+        elif _MAY_BE_NUMBER.search(" ".join(glanced)) and not self._is_stored_whole():
             values = self._numbers(glanced, notes)
             if values is not None or (values := self._dates(glanced)) is not None:
                 return values[self.codes]
@@ -164,7 +165,7 @@ class TextColumn:
         codes, levels = pd.factorize(np.array(labels, object))
         return Labels(codes[self.codes], levels)
 
-    def _is_stored_code(self) -> bool:
+    def _is_stored_whole(self) -> bool:
         return self.origin.has_types and all(not w or _WHOLE.fullmatch(w) for w in self.words)
 
     def _numbers(self, glanced: np.ndarray, notes: list[str]) -> np.ndarray | None:
@@ -182,7 +183,7 @@ class TextColumn:
         if (stray := self.filled & ~parsed).any():
             if not self._is_mostly(parsed, may_be_codes=is_whole):
                 return None
-            if is_whole and self._are_levels(stray):
+            if is_whole and (self._are_levels(stray) or self._are_stored_codes(stray)):
                 levels = examples(self.words[stray])
                 notes.append(f"Read {self.name!r} as labels, since it holds {levels}.")
                 return None
@@ -197,9 +198,18 @@ class TextColumn:
         n_padded = sum(_is_padded(word) is not None for word in words)
         return 2 * n_padded > len(words) or (n_padded > 0 and len(set(map(len, words))) == 1)
 
+    @property
+    def _has_few_levels(self) -> bool:
+        return bool(self.filled.sum() <= MOST_NUMBERED_LEVELS)
+
     def _are_levels(self, stray: np.ndarray) -> bool:
-        is_few = self.filled.sum() <= MOST_NUMBERED_LEVELS
-        return bool(is_few) and all(map(_LEVEL.fullmatch, self.words[stray]))
+        return self._has_few_levels and all(map(_LEVEL.fullmatch, self.words[stray]))
+
+    def _are_stored_codes(self, stray: np.ndarray) -> bool:
+        """Grades from K to 8, or invoices with a C536379; but not ages with an "unknown"."""
+        if not self.origin.has_types or self.origin.strays_are_blank:
+            return False
+        return self._has_few_levels or all(map(_is_code, self.words[stray]))
 
     def _unit(self) -> str:
         """The " kg" of a column in which every cell reads like "12 kg"."""
