@@ -44,10 +44,13 @@ def assert_table(found, expected=TABLE):
     [
         (TABLE["site"], "arm"),
         (TABLE["dose"] + 1, "level"),
-        (np.arange(N) * 7 % N, "income"),
+        (np.arange(N) * 7 % N * 3, "income"),
         (IDS, "id"),
+        (IDS, "plot_code"),
+        (range(1990, 1990 + N), "Year"),
+        (pd.date_range("2020-01-01", periods=N), "date"),
     ],
-    ids=["repeats", "decimals", "unsorted numbers", "called an ID"],
+    ids=["repeats", "decimals", "unsorted numbers", "called an ID", "codes", "years", "dates"],
 )
 @pytest.mark.parametrize(
     "last", [["recheck", *[""] * (N - 1)], TABLE["age"]], ids=["remark", "full"]
@@ -60,15 +63,25 @@ def test_a_header_that_lacks_its_last_name_does_not_shift(first, name, last):
     assert_table(read_table(path, unnamed_column="last")[TABLE.columns])
 
 
-@pytest.mark.parametrize("names", [IDS, range(3, 3 + 2 * N, 2)], ids=["words", "row numbers"])
+@pytest.mark.parametrize(
+    "names",
+    [IDS, range(3, 3 + 2 * N, 2), np.arange(N) * 7 % N + 7000],
+    ids=["words", "row numbers", "gene numbers"],
+)
 def test_the_short_header_of_r_is_lined_up(names):
     found = read_table(saved(TABLE.set_axis(names).reset_index(), ",".join(TABLE)))
     assert_table(found)
     assert found.index.tolist() == list(map(str, names))
 
 
-def test_shuffled_row_numbers_need_their_quotes_or_the_option():
-    frame = TABLE.set_axis((np.arange(N) * 7 % N).astype(str)).reset_index()
+def test_r_may_write_subjects_after_its_quoted_row_numbers():
+    table = TABLE.rename(columns={"site": "patient"})
+    frame = table.set_axis(np.arange(1, N + 1).astype(str)).reset_index()
+    assert_table(read_table(saved(frame, ",".join(table), quoting=2)), table)
+
+
+def test_scattered_row_numbers_need_their_quotes_or_the_option():
+    frame = TABLE.set_axis((np.arange(N) * 7 % N * 3).astype(str)).reset_index()
     assert_table(read_table(saved(frame, ",".join(TABLE), quoting=2)))
     assert_table(read_table(saved(frame, ",".join(TABLE)), unnamed_column="first"))
 

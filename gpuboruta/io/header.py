@@ -14,7 +14,13 @@ from gpuboruta.io.layout import COMMENT_MARKS, TYPES_MARK, Body
 from gpuboruta.io.names import is_id_name, loose, names_counter
 from gpuboruta.io.options import FileOptions
 
-_NAMES_ROWS = ("name", "gene", "genes", "symbol", "probe", "feature", "otu")
+# Beside IDs and counters, the names of a first column in which no value repeats.
+_NAMES_ROWS = re.compile(
+    r"genes?|symbol|probe|feature|otu|key|title|country|city|year|month|week|day|timestamp"
+    r"|.*(name|code|date|time)"
+)
+# So many whole numbers next to each other, and none equal, come by chance once in 20,000 times.
+FEWEST_NEIGHBOURS = 20
 
 
 def column_names(body: Body, path: Path, options: FileOptions) -> list[str]:
@@ -68,12 +74,14 @@ def _lacks_first_name(
     if options.unnamed_column is not None:
         return options.unnamed_column == "first"
     first, second, last = (_words(body.grid, k) for k in (0, 1, n_columns - 1))
-    heads_rows = is_id_name(names[0]) or names_counter(names[0]) or loose(names[0]) in _NAMES_ROWS
-    if (
-        _are_row_names(first, body.starts_quoted)
-        and not (heads_rows and not _are_distinct(second))
-        and (body.starts_quoted or 2 * last.count("") < len(last))
-    ):
+    if body.starts_quoted:
+        is_r = len(set(first)) == len(first) and (
+            all(map(str.isdecimal, first)) or not _names_first(names[0], first, second)
+        )
+    else:
+        is_last_full = 2 * last.count("") < len(last)
+        is_r = is_last_full and _are_row_names(first) and not _names_first(names[0], first, second)
+    if is_r:
         return True
     raise InputError(
         f"The header of {path.name} has {len(names):,} names for {n_columns:,} columns. The one "
@@ -81,6 +89,15 @@ def _lacks_first_name(
         f"last ({examples(filter(None, last), 3)}). Give it a name"
         + options.or_use("unnamed_column", "'first' or 'last'")
     )
+
+
+def _names_first(name: str, first: list[str], second: list[str]) -> bool:
+    """Whether the header's first name suits the first column, and not the second."""
+    if _are_distinct(second):
+        return False
+    if is_id_name(name) or names_counter(name):
+        return True
+    return bool(_NAMES_ROWS.fullmatch(loose(name))) and first[0] not in ("0", "1")
 
 
 def _words(grid: Grid, column: int) -> list[str]:
@@ -93,12 +110,12 @@ def _are_distinct(words: list[str]) -> bool:
     return len(set(words) - {""}) == len(words) and not has_decimals
 
 
-def _are_row_names(words: list[str], is_quoted: bool) -> bool:
-    """Whole numbers may be distinct by chance, so they must ascend or be quoted as text."""
-    if is_quoted:
-        return len(set(words)) == len(words)
+def _are_row_names(words: list[str]) -> bool:
+    """Whole numbers may be distinct by chance, so they must ascend, or lie too close for that."""
     if not _are_distinct(words):
         return False
     if not all(map(str.isdecimal, words)):
         return not all(map(is_number, words))
-    return bool((np.diff(np.array(words, float)) > 0).all())
+    numbers = np.array(words, float)
+    n_neighbours = (np.diff(np.sort(numbers)) == 1).sum()
+    return bool((np.diff(numbers) > 0).all() or n_neighbours >= FEWEST_NEIGHBOURS)
