@@ -196,6 +196,11 @@ def test_a_long_quoted_cell(cell, row, monkeypatch):
     assert_table(found)
 
 
+def test_lines_of_prose_are_no_swallowed_rows():
+    reviews = pd.DataFrame({"y": [0, 1] * 3, "review": ["Fine\nSlow, but good", "Bad"] * 3})
+    assert read_table(saved(reviews))["review"].tolist() == ["Fine Slow, but good", "Bad"] * 3
+
+
 def test_ditto_marks_swallow_no_rows():
     with open("data.csv", "w") as file:
         file.write('dose,site,y\n1,North,0\n2,",1\n3,",0\n4,South,1\n5,West,1\n')

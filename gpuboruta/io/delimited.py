@@ -209,7 +209,9 @@ class _Splitter:
         record = next(self.records(lines(), start))
         if len(taken) > 1:  # A stray quote would swallow the rows below it.
             next(self.records(taken, start, strict=True))
-            if all(part.count(self.separator) == layout.width - 1 > 0 for part in taken):
+            # They would be whole rows. In prose, a space follows a comma.
+            gaps = {part.count(self.separator) - part.count(f"{self.separator} ") for part in taken}
+            if layout.width > 1 and gaps == {layout.width - 1}:
                 raise open_quote(self.path, start)
         return record, len(taken)
 
