@@ -148,14 +148,21 @@ def test_a_last_row_of_totals_needs_no_label(summary):
     assert f"line(s) {N + 2} " in found.attrs["notes"][0]
 
 
-@pytest.mark.parametrize("label", ["Subtotal", "{} Total"])
-@pytest.mark.parametrize("order", [list(TABLE), ["age", "site", "dose", "mass", "y"]])
-def test_subtotals_are_no_samples(label, order):
-    parts = []
-    for site, rows in TABLE.groupby("site"):
-        parts += [rows, rows.agg(["sum"]).assign(site=label.format(site))]
-    parts.append(TABLE.agg(["sum"]).assign(site="Grand Total"))
-    assert_table(read_table(saved(pd.concat(parts)[order])))
+@pytest.mark.parametrize(
+    ("label", "summary"), [("Subtotal", "sum"), ("{} Total", "sum"), ("{} Average", "mean")]
+)
+@pytest.mark.parametrize("place", [0, 1, 4])
+def test_subtotals_are_no_samples(label, summary, place):
+    numbers, parts = TABLE.drop(columns="site"), []
+    for site, rows in numbers.groupby(TABLE["site"]):
+        parts += [rows.assign(site=site), rows.agg([summary]).assign(site=label.format(site))]
+    parts.append(numbers.agg([summary]).assign(site=label.format("Grand")))
+    assert_table(read_table(saved(pd.concat(parts)[numbers.columns.insert(place, "site")])))
+
+
+def test_a_sample_may_be_called_total():
+    firms = TABLE.assign(site=[*IDS[:9], "Total", *IDS[10:]])
+    assert_table(read_table(saved(firms)), firms)
 
 
 def test_subtotals_of_one_column_and_two_rows():

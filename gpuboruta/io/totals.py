@@ -19,9 +19,10 @@ is_total = re.compile(rf"({_TOTALS}|{_MEANS}):?", re.IGNORECASE).fullmatch
 _is_summary = re.compile(
     rf"({_TOTALS}|{_MEANS}|median|min|max|count|n|sd|sem?|std\.? ?(dev)?):?", re.IGNORECASE
 ).fullmatch
-_MENTIONS_TOTAL = "(?i)total|summe|gesamt"  # as "Subtotal" and "North Total" do
+_MENTIONS_TOTAL = "(?i)total|summe|gesamt|average|mittelwert"  # as Excel's "North Total" does
 MOST_SUMMARY_ROWS = 8  # one for each statistic above
 N_LABEL_COLUMNS = 3  # A subtotal's label stands in the column that the rows are grouped by.
+N_CLOSING_ROWS = 3  # The last subtotal, or the grand total, shows a label column further right.
 N_SUMMED_COLUMNS = 4  # from each end; by chance, a row holds a sum once in a hundred columns
 N_TESTED_SUBTOTALS = 20  # They show what the others are.
 # Of a column's length as a vector. A sum of rounded cells is about this near the rounded sum.
@@ -58,7 +59,7 @@ def _closing_start(grid: Grid) -> int:
 def _subtotals(grid: Grid, spelling: Spelling) -> list[int]:
     """Rows that say "total" and show it. A resection may be total or subtotal too."""
     found: list[int] = []
-    for column in range(min(grid.shape[1], N_LABEL_COLUMNS)):
+    for column in _label_columns(grid):
         cells = grid.column(column)
         distinct = pc.unique(cells)
         labels = distinct.filter(pc.match_substring_regex(distinct, _MENTIONS_TOTAL))
@@ -66,9 +67,25 @@ def _subtotals(grid: Grid, spelling: Spelling) -> list[int]:
             continue
         rows = np.flatnonzero(pc.is_in(cells, labels))
         found += _adding_up(rows, _number_columns(grid, spelling, rows[0]))
-        if column == 0 and 2 * len(distinct) > len(cells) - len(rows):  # No sample is called so.
-            found += [row for row in rows.tolist() if is_total(tidy(cells[row].as_py()))]
+        if column == 0 and 2 * len(distinct) > len(cells) - len(rows):
+            # Among names, these need no proof. But a firm or a nutrient may be called Total.
+            named = {
+                row: word for row in rows.tolist() if is_total(word := tidy(cells[row].as_py()))
+            }
+            if [word.lower() for word in named.values()] not in (["total"], ["average"]):
+                found += named
     return found
+
+
+def _label_columns(grid: Grid) -> list[int]:
+    edges = edge_positions(grid.shape[1])
+    closing = grid.select(np.arange(grid.shape[0])[-N_CLOSING_ROWS:], edges)
+    mentions = closing.fold(pc.match_substring_regex(closing.cells(), _MENTIONS_TOTAL))
+    return [
+        k
+        for k, is_label in zip(edges, mentions.any(axis=0), strict=True)
+        if is_label or k < N_LABEL_COLUMNS
+    ]
 
 
 def _adding_up(rows: np.ndarray, columns: list[np.ndarray]) -> list[int]:
