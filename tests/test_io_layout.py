@@ -160,6 +160,11 @@ def test_subtotals_are_no_samples(label, summary, place):
     assert_table(read_table(saved(pd.concat(parts)[numbers.columns.insert(place, "site")])))
 
 
+def test_average_may_be_a_grade_in_a_small_table():
+    graded = TABLE[:10].assign(site=["Poor", "Average", "Average", "Good", "Best"] * 2)
+    assert_table(read_table(saved(graded)), graded)
+
+
 def test_a_sample_may_be_called_total():
     firms = TABLE.assign(site=[*IDS[:9], "Total", *IDS[10:]])
     assert_table(read_table(saved(firms)), firms)

@@ -69,11 +69,10 @@ def _subtotals(grid: Grid, spelling: Spelling) -> list[int]:
         found += _adding_up(rows, _number_columns(grid, spelling, rows[0]))
         if column == 0 and 2 * len(distinct) > len(cells) - len(rows):
             # Among names, these need no proof. But a firm or a nutrient may be called Total.
-            named = {
-                row: word for row in rows.tolist() if is_total(word := tidy(cells[row].as_py()))
-            }
-            if [word.lower() for word in named.values()] not in (["total"], ["average"]):
-                found += named
+            words = {row: tidy(cells[row].as_py()).lower() for row in rows.tolist()}
+            totals = [row for row, word in words.items() if re.fullmatch(f"({_TOTALS}):?", word)]
+            if [words[row] for row in totals] != ["total"]:
+                found += totals
     return found
 
 
