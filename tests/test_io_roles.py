@@ -210,6 +210,24 @@ def test_another_repeated_id_is_not_guessed(name):
     assert name not in load(visits(name), groups=name).X
 
 
+def test_a_few_kinds_of_customer_are_a_feature():
+    kinds = np.repeat(["retail", "trade", "state", "school"], N // 4)
+    assert "customer" in load(NOISE.assign(customer=kinds, y=Y)).X
+
+
+def test_two_names_for_the_same_subjects_are_no_choice():
+    table = visits("donor").assign(sample=[f"S{k}" for k in range(200)])
+    data, sheet = table.drop(columns=["donor", "y"]), table[["sample", "donor", "y"]]
+    assert load(data, sheet.assign(patient_id=sheet["donor"] + 900)).groups.name == "donor"
+    with pytest.raises(InputError, match=r"'patient_id'.*--groups.*--ignore\)\.$"):
+        load(data, sheet.assign(patient_id=np.arange(200) // 2))
+
+
+def test_a_subject_id_with_a_few_repeats_is_no_feature():
+    data = load(NOISE.assign(patient_id=[*range(N - 2), 3, 4], y=Y))
+    assert list(data.X) == list(NOISE)
+
+
 def test_matched_pairs_are_not_groups():
     assert load(visits("patient_id").assign(y=[0, 1] * 100)).groups is None
 

@@ -9,7 +9,8 @@ import pandas as pd
 from gpuboruta.errors import InputError, examples, option
 from gpuboruta.io.columns import Column, Columns
 from gpuboruta.io.formats import DataFile
-from gpuboruta.io.ids import pedigree_columns, row_ids
+from gpuboruta.io.ids import called_ids, pedigree_columns, row_ids
+from gpuboruta.io.names import names_subjects
 from gpuboruta.io.samples import Samples
 
 
@@ -19,6 +20,8 @@ def find_id_columns(data: DataFile, found: Samples, taken: Collection[str]) -> s
     if data.is_matrix or data.is_transposed:
         return set()
     keys = row_ids(table, taken)
+    # A few subjects who came twice do not make their ID a measurement.
+    keys += [k for k in called_ids(table, taken) if names_subjects(k.name) and k.is_mostly_distinct]
     if found.key and found.key.table is table:
         keys.append(found.key)
     positions = {*table.unnamed, *(k for key in keys for k in key.columns)}

@@ -31,41 +31,48 @@ def find_subjects(
         if table is data.table and (data.is_matrix or data.is_transposed):
             continue
         for key in called_ids(table, taken):
-            is_subject = names_subjects(key.name)
-            if not (is_subject or (table is data.table and is_id_name(key.name))):
-                continue
-            if not key.has_repeats:
+            in_data = table is data.table
+            is_examined = is_id_name(key.name) if in_data else names_subjects(key.name)
+            if not (is_examined and key.has_repeats):
                 continue
             groups = _own_group_for_blanks(key.ids[rows])
+            # A few words under "customer" or "animal" are kinds, such as retail or cat.
+            are_kinds = in_data and not any(map(str.isdigit, "".join(key.distinct)))
+            is_subject = _is_surely_subject(key, data) or (
+                names_subjects(key.name) and not are_kinds
+            )
             fewest = FEWEST_SUBJECTS if is_subject else FEWEST_OTHER_GROUPS
             if groups[kept].nunique() >= fewest and _are_alike(outcome[kept], groups[kept]):
                 found.append((key, groups))
     if not found:
         return None
-    # Among the features, a bare "animal" or a store_id may well be meant as one.
-    sure = {
-        loose(key.name): (key, groups)
-        for key, groups in reversed(found)
-        if names_subjects(key.name)
-        and (key.table is not data.table or loose(key.name).endswith("id"))
-    }
-    key, groups = next(iter(sure.values() or found))
+    sure = [(key, groups) for key, groups in found if _is_surely_subject(key, data)]
+    key, groups = (sure or found)[0]
     evidence = (
         f"{key.label} of {key.table.path.name} repeats, with {groups[kept].nunique():,} values in "
         f"{kept.sum():,} rows, and rows that share one are alike in {outcome.name!r}."
     )
-    if len(sure) != 1:
+    # Two names for the same subjects leave nothing to choose.
+    if len({pd.factorize(groups[kept])[0].tobytes() for _, groups in sure}) != 1:
         others = examples(other.name for other, _ in found if other is not key)
         also = f" The same holds for {others}." if others else ""
+        feature = f", or in {option('categorical')} to keep it as a feature"
         raise InputError(
             f"{evidence}{also} If it marks subjects whose rows are not independent, name it in "
-            f"{option('groups')}. If it is a feature, name it in {option('categorical')}."
+            f"{option('groups')}. If not, name it in {option('ignore')}"
+            f"{feature * (key.table is data.table)}."
         )
     columns.notes.append(
         f"{evidence} So it is used as groups. To treat the rows as independent, name it in "
         f"{option('ignore')}."
     )
     return Column(key.table, key.columns[0]), groups.rename(key.name)
+
+
+def _is_surely_subject(key: Key, data: DataFile) -> bool:
+    """Among the features, a bare "animal" or a store_id may well be meant as one."""
+    is_marked = key.table is not data.table or loose(key.name).endswith("id")
+    return is_marked and names_subjects(key.name)
 
 
 def _own_group_for_blanks(ids: np.ndarray) -> pd.Series:
