@@ -154,6 +154,11 @@ def test_a_code_for_a_blank_is_no_outcome(values, code, target):
     assert len(load(data, target=target, real_values=[code]).y) == N
 
 
+def test_the_range_beside_a_code_is_that_of_all_other_values():
+    with pytest.raises(InputError, match=r"holds 999 in 30 sample\(s\), and otherwise 9 to 30"):
+        load(NOISE.assign(y=[9, 12, 30, 999] * 30))
+
+
 @pytest.mark.parametrize(
     "values", [range(N), np.arange(N) % 10, np.arange(N) - 9, Y * 99, np.arange(N) % 5 + 97]
 )
@@ -301,6 +306,10 @@ def test_a_sheet_may_give_the_sex(plink):
 )
 def test_sex_is_not_always_added(plink, properties, options):
     assert load_dataset(plink(**properties), **options).covariates is None
+
+
+def test_unknown_sex_beside_a_sex_chromosome_is_noted(plink):
+    assert any("sex is known" in note for note in load_dataset(plink(sex=[0] * N)).notes)
 
 
 def test_sex_is_not_added_twice(plink):

@@ -95,7 +95,8 @@ class Key:
                 f"{self.table.path.name} has {len(repeated):,} duplicate sample ID(s) in "
                 f"{self.label}: {examples(repeated)}. Give each sample one ID of its own, or name "
                 f"another {option('id_column')}. A column of subjects with several rows each "
-                f"belongs in {option('groups')}."
+                f"belongs in {option('groups')}, and a sheet must then list each row, not each "
+                "subject."
             )
 
 

@@ -62,7 +62,8 @@ def _refuse_missing_codes(
         if value not in columns.real_values and _spelled(value) not in labels
     ]
     if codes:
-        is_code, words = values.isin(codes), " ".join(map(_spelled, codes))
+        is_code, words = values.isin(codes), " and ".join(map(_spelled, codes))
+        low, *_, high = np.setdiff1d(distinct, codes)
         raise InputError(
             f"{columns.place(column, int(np.argmax(is_code)))}: {column.name!r} holds {words} in "
             f"{is_code.sum():,} sample(s), and otherwise {low:g} to {high:g}. If that is a code "

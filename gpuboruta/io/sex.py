@@ -29,6 +29,11 @@ def find_sex(
     tables = [table for table in columns.rows if table is not data.table]
     found = [Column(t, k) for t in tables for k, name in enumerate(t.names) if loose(name) in NAMES]
     known = [(column, _read_sex(columns, column)) for column in found]
+    if not any(sex[kept].count() for _, sex in known):
+        columns.notes.append(
+            "No sample's sex is known, so variants on X or Y may stand in for it. If it matters to "
+            f"the outcome, give a column 'sex' in {option('samples')}."
+        )
     known = [(column, sex) for column, sex in known if sex[kept].nunique() > 1]
     if not known:
         return None
