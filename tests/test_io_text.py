@@ -128,6 +128,10 @@ def test_line_numbers_count_breaks_inside_quotes(save):
         read_table(save('a,b\n1,"two\nlines"\n2,x\noops,y\n3,z\n'))
 
 
+def test_the_dash_of_an_accounting_format_is_zero(column):
+    assert column([" $ 1200.50 ", " $ -   ", " $ (12.00)"]).tolist() == [1200.5, 0, -12]
+
+
 @pytest.mark.parametrize("stray", ["failed", "<0.1", "#DIV/0!", "1.5 mg"])
 @pytest.mark.parametrize("n_rows", [8, 500])
 def test_a_stray_word_is_an_error_with_remedies(column, stray, n_rows):

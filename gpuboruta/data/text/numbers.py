@@ -26,6 +26,7 @@ _GROUPED = {
     ",": re.compile(r"[-+]?[1-9]\d{0,2}([. '\u2019]\d{3})+(,\d*)?"),
 }
 _LEDGER_MINUS = re.compile(r"\((.+)\)|(.+)-")
+_LEDGER_ZERO = re.compile("[$€£¥₹] ?-|- ?€")  # as Excel's accounting format shows it
 _SWAP_MARKS = str.maketrans(".,", ",.")
 
 
@@ -33,6 +34,8 @@ def parse_number(word: str, decimal: str) -> float:
     """NaN for a word that is no number with this decimal mark."""
     if not word.isascii():
         word = unicodedata.normalize("NFKC", word).replace("\u2212", "-").replace("∞", "inf")
+    if _LEDGER_ZERO.fullmatch(word):
+        return 0.0
     word = SIGN.sub("", word).strip()
     if negative := _LEDGER_MINUS.fullmatch(word):
         word = "-" + (negative[1] or negative[2])
