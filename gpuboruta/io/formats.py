@@ -4,16 +4,18 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from gpuboruta.data.text.numbers import Spelling
-from gpuboruta.errors import InputError, option
+from gpuboruta.errors import InputError
 from gpuboruta.io import parquet, plink, workbooks
 from gpuboruta.io.access import PathArgument, existing
+from gpuboruta.io.columns import Columns
 from gpuboruta.io.delimited import read_delimited
 from gpuboruta.io.grid import releasing_cells
 from gpuboruta.io.h5ad import read_h5ad
-from gpuboruta.io.names import as_names, suggest
+from gpuboruta.io.names import as_names
 from gpuboruta.io.npy import read_npy
 from gpuboruta.io.options import FileOptions
 from gpuboruta.io.streams import StoredTable, in_memory
@@ -137,12 +139,7 @@ def read_table(
     table = _open_text(existing(path), options, [])
 
     def position(name: str, role: str) -> int:
-        if (found := table.find_any(name)) is None:
-            raise InputError(
-                f"{option(role)}: {table.path.name} has no column {name!r}. "
-                f"{suggest(name, table.names)}"
-            )
-        return found
+        return Columns({table: np.arange(table.n_rows)}, table.notes).find(name, role).position
 
     ids = list(table.unnamed)[:1] if id_column is None else [position(id_column, "id_column")]
     frame = table.frame({*ids, *(position(name, "categorical") for name in as_names(categorical))})

@@ -109,8 +109,12 @@ def find_layout(
     if not rows and any("\n" in cell for cell in header.cells):
         raise open_quote(path, header.line)
     if not rows:
-        raise InputError(f"{path.name} has a header and no rows of data. Export it again.")
+        raise no_rows(path)
     return Layout(header, rows[0].line, _usual_width(rows, header))
+
+
+def no_rows(path: Path) -> InputError:
+    return InputError(f"{path.name} has no rows of data. Export it again.")
 
 
 def open_quote(path: Path, line: int) -> InputError:

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Collection
 from copy import copy
 from dataclasses import dataclass, replace
-from functools import lru_cache, wraps
+from functools import lru_cache, partial, wraps
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -17,6 +17,7 @@ from gpuboruta.data.text.cells import Origin, TextColumn, as_pandas
 from gpuboruta.data.text.numbers import Spelling
 from gpuboruta.errors import InputError, examples
 from gpuboruta.io.grid import BLOCK_CELLS
+from gpuboruta.io.layout import no_rows
 from gpuboruta.io.names import unique_names
 from gpuboruta.io.tables import FileTable, add_notes, as_text
 
@@ -149,15 +150,7 @@ def _as_frame(block: Any) -> pd.DataFrame:
 
 def in_memory(frame: pd.DataFrame) -> FileColumns:
     names = pd.DataFrame({"feature": list(map(str, frame.columns))})
-    return FileColumns(_FrameReader(frame.reset_index(drop=True)), frame[[]], names)
-
-
-class _FrameReader:
-    def __init__(self, frame: pd.DataFrame) -> None:
-        self.frame = frame
-
-    def __call__(self, columns: np.ndarray) -> pd.DataFrame:
-        return self.frame.take(columns, axis=1)
+    return FileColumns(partial(frame.reset_index(drop=True).take, axis=1), frame[[]], names)
 
 
 class StoredTable(FileTable):
@@ -169,7 +162,7 @@ class StoredTable(FileTable):
         self.path, self.source, self.notes, self._spelling = path, source, notes, spelling
         self.names, self.n_rows = list(source.names or ()), source.shape[0]
         if not self.n_rows:
-            raise InputError(f"{path.name} has no rows of data. Export it again.")
+            raise no_rows(path)
         notes += source.notes
 
     def text(self, column: int) -> np.ndarray:
@@ -181,7 +174,9 @@ class StoredTable(FileTable):
         dtype = frame.dtypes.iloc[0]
         is_text = dtype.kind == "O" and not isinstance(dtype, pd.CategoricalDtype)
         origin = Origin(replace(self._spelling, usual_decimal="."))
-        recoder = _Recoder(_FrameReader(frame), self.path, origin, [0] * is_text, [0] * categorical)
+        recoder = _Recoder(
+            partial(frame.take, axis=1), self.path, origin, [0] * is_text, [0] * categorical
+        )
         return recoder(np.array([0]), self.notes).iloc[:, 0]
 
     def features(self, rows: np.ndarray, columns: np.ndarray, categorical: Collection[int]) -> Any:

@@ -17,16 +17,14 @@ from gpuboruta.data.text.numbers import PADDED, Spelling, plain_numbers
 from gpuboruta.errors import InputError, examples, option
 from gpuboruta.io.grid import Grid
 from gpuboruta.io.header import column_names, filled_rows, is_empty
-from gpuboruta.io.layout import Body
+from gpuboruta.io.layout import Body, no_rows
 from gpuboruta.io.names import unique_names
 from gpuboruta.io.options import FileOptions
 from gpuboruta.io.tables import FileTable, add_notes
 from gpuboruta.io.totals import sample_rows
 
 PROBED_CELLS = 2**16  # enough to show most columns' kinds, in milliseconds
-MOST_SEPARATE_COLUMNS = (
-    100  # Gathering columns into blocks costs a copy; pandas wants it past this.
-)
+MOST_SEPARATE_COLUMNS = 100  # Gathering them into blocks costs a copy; pandas wants it past this.
 _EXCEL_GENE = re.compile(r"\d{4}-(03|09|10|12)-\d\d|\d{1,2}-(Mar|Sep|Oct|Dec)")
 
 
@@ -42,7 +40,7 @@ def text_table(body: Body, path: Path, options: FileOptions, notes: list[str]) -
     spelling = replace(options.spelling, usual_decimal=body.decimal).learn(marked, body.separator)
     rows = sample_rows(grid, lines, spelling, path, notes)
     if not len(rows):
-        raise InputError(f"{path.name} has a header and no rows of data. Export it again.")
+        raise no_rows(path)
     header = [names[k] for k in columns]
     return TextTable(path, header, grid.select(rows), lines[rows], spelling, notes)
 

@@ -279,9 +279,8 @@ class TextColumn:
     def _dates(self, glanced: np.ndarray) -> np.ndarray | None:
         if not _is_worth_trying(list(map(looks_like_date, glanced))):
             return None
-        if (
-            dates := parse_iso_dates(np.where(self.filled, self.words, np.array(None)))
-        ) is not None:
+        dates = parse_iso_dates(np.where(self.filled, self.words, np.array(None)))
+        if dates is not None:
             return dates
         shaped = self.filled & [looks_like_date(word) for word in self.words]
         if not self._is_mostly(shaped, may_be_codes=False):
