@@ -70,13 +70,14 @@ def test_ids_that_disagree_are_not_ranked():
     assert load(before(NOISE, sample=IDS), sheet, id_column="sample").y.tolist() == Y.tolist()
 
 
-def test_dates_do_not_stand_in_for_numbers_that_are_called_ids():
-    ids, days = np.arange(N) + 500, pd.date_range("2020-01-01", periods=N)
-    data = before(NOISE, id=ids, date=days)
-    with pytest.raises(InputError, match=r"'id'.*'date'.*different results"):
-        load(data, {"id": ids, "y": Y, "date": days + pd.Timedelta(days=9)})
+@pytest.mark.parametrize("name", ["id", "SEQN"])
+def test_dates_do_not_stand_in_for_numbers_that_are_meant_as_ids(name):
+    ids, days = {name: np.arange(N) + 500}, pd.date_range("2020-01-01", periods=N)
+    data = before(NOISE, **ids, date=days)
+    with pytest.raises(InputError, match=rf"'{name}'.*'date'.*different results"):
+        load(data, {**ids, "y": Y, "date": days + pd.Timedelta(days=9)})
     for dates in (days, days + pd.Timedelta(days=900)):
-        found = load(data, {"id": ids, "y": Y, "date": dates})
+        found = load(data, {**ids, "y": Y, "date": dates})
         assert found.y.tolist() == Y.tolist() and "date" in found.X
 
 

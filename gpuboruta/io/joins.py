@@ -51,8 +51,8 @@ def choose_pair(
     """The IDs to join on. `taken` has the loose names of the columns with other roles.
 
     They are the pair of candidates that share the most values, and row counters are none. Text
-    comes before numbers, unless only the numbers are called IDs. Another pair that matches the
-    samples differently is an error.
+    comes before numbers, unless only the numbers are called IDs or lead both files. Another pair
+    that matches the samples differently is an error.
     """
     if id_column is None and orientation != IN_COLUMNS and (pair := _family_pair(data, sheet)):
         return pair
@@ -79,10 +79,14 @@ def choose_pair(
 
 
 def _gives_way(pair: Pair, texts: list[Pair]) -> bool:
-    """Numbers match by chance. But so do dates and remarks, beside numbers that are called IDs."""
+    """Numbers match by chance. But so do dates and remarks, beside numbers meant as IDs."""
     if pair.is_text:
         return False
-    is_declared = pair.n_called_ids == 2 and bool(pair.in_data.columns)
+    ours, theirs = pair
+    leads_both = ours.name == theirs.name and all(
+        key.columns == (0,) and not (key.is_unnamed or key.is_counter) for key in pair
+    )
+    is_declared = leads_both or (pair.n_called_ids == 2 and bool(ours.columns))
     return any(text.n_called_ids or not is_declared for text in texts)
 
 
