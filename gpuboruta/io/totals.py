@@ -80,11 +80,7 @@ def _label_columns(grid: Grid) -> list[int]:
     edges = edge_positions(grid.shape[1])
     closing = grid.select(np.arange(grid.shape[0])[-N_CLOSING_ROWS:], edges)
     mentions = closing.fold(pc.match_substring_regex(closing.cells(), _MENTIONS_TOTAL))
-    return [
-        k
-        for k, is_label in zip(edges, mentions.any(axis=0), strict=True)
-        if is_label or k < N_LABEL_COLUMNS
-    ]
+    return sorted({*edges[:N_LABEL_COLUMNS], *(edges[k] for k in mentions.nonzero()[1])})
 
 
 def _adding_up(rows: np.ndarray, columns: list[np.ndarray]) -> list[int]:
