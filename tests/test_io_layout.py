@@ -44,10 +44,13 @@ def assert_table(found, expected=TABLE):
     [
         (TABLE["site"], "arm"),
         (TABLE["dose"] + 1, "level"),
-        (np.arange(N) * 7 % N, "income"),
+        (np.arange(N) * 7 % N * 3, "income"),
         (IDS, "id"),
+        (IDS, "plot_code"),
+        (range(1990, 1990 + N), "Year"),
+        (pd.date_range("2020-01-01", periods=N), "date"),
     ],
-    ids=["repeats", "decimals", "unsorted numbers", "called an ID"],
+    ids=["repeats", "decimals", "unsorted numbers", "called an ID", "codes", "years", "dates"],
 )
 @pytest.mark.parametrize(
     "last", [["recheck", *[""] * (N - 1)], TABLE["age"]], ids=["remark", "full"]
@@ -60,15 +63,25 @@ def test_a_header_that_lacks_its_last_name_does_not_shift(first, name, last):
     assert_table(read_table(path, unnamed_column="last")[TABLE.columns])
 
 
-@pytest.mark.parametrize("names", [IDS, range(3, 3 + 2 * N, 2)], ids=["words", "row numbers"])
+@pytest.mark.parametrize(
+    "names",
+    [IDS, range(3, 3 + 2 * N, 2), np.arange(N) * 7 % N + 7000],
+    ids=["words", "row numbers", "gene numbers"],
+)
 def test_the_short_header_of_r_is_lined_up(names):
     found = read_table(saved(TABLE.set_axis(names).reset_index(), ",".join(TABLE)))
     assert_table(found)
     assert found.index.tolist() == list(map(str, names))
 
 
-def test_shuffled_row_numbers_need_their_quotes_or_the_option():
-    frame = TABLE.set_axis((np.arange(N) * 7 % N).astype(str)).reset_index()
+def test_r_may_write_subjects_after_its_quoted_row_numbers():
+    table = TABLE.rename(columns={"site": "patient"})
+    frame = table.set_axis(np.arange(1, N + 1).astype(str)).reset_index()
+    assert_table(read_table(saved(frame, ",".join(table), quoting=2)), table)
+
+
+def test_scattered_row_numbers_need_their_quotes_or_the_option():
+    frame = TABLE.set_axis((np.arange(N) * 7 % N * 3).astype(str)).reset_index()
     assert_table(read_table(saved(frame, ",".join(TABLE), quoting=2)))
     assert_table(read_table(saved(frame, ",".join(TABLE)), unnamed_column="first"))
 
@@ -135,14 +148,26 @@ def test_a_last_row_of_totals_needs_no_label(summary):
     assert f"line(s) {N + 2} " in found.attrs["notes"][0]
 
 
-@pytest.mark.parametrize("label", ["Subtotal", "{} Total"])
-@pytest.mark.parametrize("order", [list(TABLE), ["age", "site", "dose", "mass", "y"]])
-def test_subtotals_are_no_samples(label, order):
-    parts = []
-    for site, rows in TABLE.groupby("site"):
-        parts += [rows, rows.agg(["sum"]).assign(site=label.format(site))]
-    parts.append(TABLE.agg(["sum"]).assign(site="Grand Total"))
-    assert_table(read_table(saved(pd.concat(parts)[order])))
+@pytest.mark.parametrize(
+    ("label", "summary"), [("Subtotal", "sum"), ("{} Total", "sum"), ("{} Average", "mean")]
+)
+@pytest.mark.parametrize("place", [0, 1, 4])
+def test_subtotals_are_no_samples(label, summary, place):
+    numbers, parts = TABLE.drop(columns="site"), []
+    for site, rows in numbers.groupby(TABLE["site"]):
+        parts += [rows.assign(site=site), rows.agg([summary]).assign(site=label.format(site))]
+    parts.append(numbers.agg([summary]).assign(site=label.format("Grand")))
+    assert_table(read_table(saved(pd.concat(parts)[numbers.columns.insert(place, "site")])))
+
+
+def test_average_may_be_a_grade_in_a_small_table():
+    graded = TABLE[:10].assign(site=["Poor", "Average", "Average", "Good", "Best"] * 2)
+    assert_table(read_table(saved(graded)), graded)
+
+
+def test_a_sample_may_be_called_total():
+    firms = TABLE.assign(site=[*IDS[:9], "Total", *IDS[10:]])
+    assert_table(read_table(saved(firms)), firms)
 
 
 def test_subtotals_of_one_column_and_two_rows():
@@ -181,6 +206,11 @@ def test_a_long_quoted_cell(cell, row, monkeypatch):
     found = read_table(saved(TABLE.assign(remark=remarks), quoting=2))
     assert found.pop("remark")[row] == " ".join(cell.split())
     assert_table(found)
+
+
+def test_lines_of_prose_are_no_swallowed_rows():
+    reviews = pd.DataFrame({"y": [0, 1] * 3, "review": ["Fine\nSlow, but good", "Bad"] * 3})
+    assert read_table(saved(reviews))["review"].tolist() == ["Fine Slow, but good", "Bad"] * 3
 
 
 def test_ditto_marks_swallow_no_rows():

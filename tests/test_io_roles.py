@@ -70,6 +70,17 @@ def test_ids_that_disagree_are_not_ranked():
     assert load(before(NOISE, sample=IDS), sheet, id_column="sample").y.tolist() == Y.tolist()
 
 
+@pytest.mark.parametrize("name", ["id", "SEQN"])
+def test_dates_do_not_stand_in_for_numbers_that_are_meant_as_ids(name):
+    ids, days = {name: np.arange(N) + 500}, pd.date_range("2020-01-01", periods=N)
+    data = before(NOISE, **ids, date=days)
+    with pytest.raises(InputError, match=rf"'{name}'.*'date'.*different results"):
+        load(data, {**ids, "y": Y, "date": days + pd.Timedelta(days=9)})
+    for dates in (days, days + pd.Timedelta(days=900)):
+        found = load(data, {**ids, "y": Y, "date": dates})
+        assert found.y.tolist() == Y.tolist() and "date" in found.X
+
+
 @pytest.mark.parametrize("transposed", [False, True])
 def test_losing_most_samples_is_an_error(transposed):
     data = NOISE.set_axis(IDS).T.reset_index() if transposed else before(NOISE, id=IDS)
@@ -144,6 +155,11 @@ def test_a_code_for_a_blank_is_no_outcome(values, code, target):
     assert len(load(data, target=target, real_values=[code]).y) == N
 
 
+def test_the_range_beside_a_code_is_that_of_all_other_values():
+    with pytest.raises(InputError, match=r"holds 999 in 30 sample\(s\), and otherwise 9 to 30"):
+        load(NOISE.assign(y=[9, 12, 30, 999] * 30))
+
+
 @pytest.mark.parametrize(
     "values", [range(N), np.arange(N) % 10, np.arange(N) - 9, Y * 99, np.arange(N) % 5 + 97]
 )
@@ -198,6 +214,24 @@ def test_another_repeated_id_is_not_guessed(name):
         load(visits(name))
     assert name in load(visits(name), categorical=name).X
     assert name not in load(visits(name), groups=name).X
+
+
+def test_a_few_kinds_of_customer_are_a_feature():
+    kinds = np.repeat(["retail", "trade", "state", "school"], N // 4)
+    assert "customer" in load(NOISE.assign(customer=kinds, y=Y)).X
+
+
+def test_two_names_for_the_same_subjects_are_no_choice():
+    table = visits("donor").assign(sample=[f"S{k}" for k in range(200)])
+    data, sheet = table.drop(columns=["donor", "y"]), table[["sample", "donor", "y"]]
+    assert load(data, sheet.assign(patient_id=sheet["donor"] + 900)).groups.name == "donor"
+    with pytest.raises(InputError, match=r"'patient_id'.*--groups.*--ignore\)\.$"):
+        load(data, sheet.assign(patient_id=np.arange(200) // 2))
+
+
+def test_a_subject_id_with_a_few_repeats_is_no_feature():
+    data = load(NOISE.assign(patient_id=[*range(N - 2), 3, 4], y=Y))
+    assert list(data.X) == list(NOISE)
 
 
 def test_matched_pairs_are_not_groups():
@@ -273,6 +307,10 @@ def test_a_sheet_may_give_the_sex(plink):
 )
 def test_sex_is_not_always_added(plink, properties, options):
     assert load_dataset(plink(**properties), **options).covariates is None
+
+
+def test_unknown_sex_beside_a_sex_chromosome_is_noted(plink):
+    assert any("sex is known" in note for note in load_dataset(plink(sex=[0] * N)).notes)
 
 
 def test_sex_is_not_added_twice(plink):
