@@ -54,6 +54,7 @@ COLUMNS = {
     "integer offset": pd.Series(2**62 + STEPS),
     "nullable offset": pd.Series(2**62 + STEPS, dtype="Int64").mask(BLANK),
     "infinities": pd.Series(np.where(abs(SIGNAL) > 1, np.sign(SIGNAL) * np.inf, RNG.random(N))),
+    "one value or blank": pd.Series(np.ones(N)).mask(SIGNAL > 0),
     "only blanks tell": pd.Series(RNG.random(N)).mask(SIGNAL > 1),
 }
 

@@ -75,7 +75,9 @@ class Predictors:
         numbers = columns.tolist()
         if len(columns):
             taken = table.take(columns)
-            tiles.append(Tile(to_host(taken.codes), taken.traits))
+            codes = to_host(taken.codes)
+            # Where a column has one value, its blanks are its trend.
+            tiles.append(Tile(codes, taken.traits * (codes.max(axis=1) > 1)))
         for number, (strength, codes) in enumerate(evidence.derived):
             if strength > bar and -1 - number not in self.considered:
                 self.considered.add(-1 - number)

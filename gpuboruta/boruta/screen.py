@@ -6,7 +6,6 @@ best is taken: a weighted Bonferroni bound. Results are draws x columns, the rea
 
 from collections.abc import Callable
 from enum import IntEnum
-from functools import partial
 from math import log
 from typing import NamedTuple
 
