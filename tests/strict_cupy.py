@@ -172,7 +172,6 @@ def module():
         setattr(cupy, name, _strict(_bincount if name == "bincount" else getattr(np, name), name))
     for name in DTYPES:
         setattr(cupy, name, getattr(np, name))
-    cupy.add.reduceat = _strict(np.add.reduceat)
     cupy.ndarray, cupy.asarray = ndarray, asarray
     pool = strict_cuda.MemoryPool()
     cupy.cuda = strict_cuda.module(_pinned_pool)

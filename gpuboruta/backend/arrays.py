@@ -89,6 +89,17 @@ def row_dot(first: Array, second: Array) -> Array:
     return np.vecdot(first, second)  # Several times quicker, with no temporary array.
 
 
+def run_sums(vectors: Array, starts: Array) -> Array:
+    """The sums along the last axis from each of the ascending `starts`, of which the first is 0."""
+    if not on_gpu(vectors):
+        return np.add.reduceat(vectors, starts, axis=-1)
+    # CuPy's reduceat also takes differences of a running sum, but in too few digits.
+    xp, totals = namespace(vectors), vectors.cumsum(axis=-1, dtype=float)
+    sums = xp.concatenate([totals.take(starts[1:] - 1, axis=-1), totals[..., -1:]], axis=-1)
+    sums[..., 1:] -= sums[..., :-1].copy()
+    return sums.astype(vectors.dtype)
+
+
 def cosine_transform(vectors: Array) -> Array:
     """The orthonormal DCT-II of each row of a matrix."""
     library = import_module("cupyx.scipy.fft" if on_gpu(vectors) else "scipy.fft")

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from gpuboruta.backend.arrays import Array, namespace
+from gpuboruta.backend.arrays import Array, run_sums
 from gpuboruta.backend.device import Device
 
 
@@ -29,8 +29,7 @@ class Factor:
 
     def sums(self, vectors: Array) -> Array:
         """(..., rows) to (..., levels)."""
-        in_order = vectors.take(self.order, axis=-1)
-        return namespace(vectors).add.reduceat(in_order, self.starts, axis=vectors.ndim - 1)
+        return run_sums(vectors.take(self.order, axis=-1), self.starts)
 
     def expand(self, values: Array) -> Array:
         """(..., levels) to (..., rows)."""
