@@ -4,6 +4,9 @@ An adapter takes X and y and returns a function that runs the fit and gives the 
 so that imports and conversions stay out of the timing. Peers are optional installs.
 """
 
+import os
+import sys
+
 import numpy as np
 import pandas as pd
 
@@ -45,6 +48,12 @@ def gpuboruta(X, y, **params):
 
 def gpuboruta_classic(X, y):
     return gpuboruta(X, y, rule="classic")
+
+
+def baseline(X, y):
+    """Another checkout of gpuboruta, in the folder that GPUBORUTA_BASELINE names."""
+    sys.path.insert(0, os.environ["GPUBORUTA_BASELINE"])
+    return gpuboruta(X, y)
 
 
 def greedyboruta(X, y):
@@ -90,6 +99,7 @@ def boruta_fru(X, y):
 SELECTORS = {
     "gpuboruta": (gpuboruta, "gpuboruta"),
     "gpuboruta-classic": (gpuboruta_classic, "gpuboruta"),
+    "baseline": (baseline, "gpuboruta"),
     "greedyboruta": (greedyboruta, "greedyboruta"),
     "bankai": (bankai, "bankai-boruta"),
     "bankai-classic": (bankai_classic, "bankai-boruta"),
