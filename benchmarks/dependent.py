@@ -24,6 +24,19 @@ def random_walks(rng):
     return X, X[:, :3].sum(axis=1) + 2 * _slow(rng, 1, 800), 3, {}
 
 
+def unrelated_trends(rng):
+    walks = (rng.normal(size=(300, 51)) + rng.normal(0, 0.3, 51)).cumsum(axis=0)
+    X = np.c_[rng.normal(size=(300, 3)), walks[:, 1:]]
+    trend = walks[:, 0] + 0.3 * np.arange(300)
+    return X, X[:, :3].sum(axis=1) + 2 * trend / trend.std(), 3, {}
+
+
+def weekly_values_on_daily_rows(rng):
+    weekly = rng.normal(size=(143, 40))[np.arange(1000) // 7]
+    X = np.c_[rng.normal(size=(1000, 4)), weekly]
+    return X, 0.4 * X[:, :4].sum(axis=1) + 2 * _slow(rng, 0.97, 1000), 4, {}
+
+
 def before_and_after(rng):
     X, y = _slow(rng, 0.6, (1000, 100)), np.arange(1000) > 500
     X[:, :4] += y[:, None]
@@ -44,6 +57,13 @@ def upsampled_class(rng):
     X[y, :3] += 1.2
     rows = rng.permutation(np.r_[:500, rng.integers(40, size=420)])
     return X[rows], y[rows], 3, {}
+
+
+def upsampled_flags_with_an_id(rng):
+    X, y = rng.integers(2, size=(500, 24)), np.arange(500) < 40
+    X[y, :3] = rng.random((40, 3)) < 0.95
+    rows = rng.permutation(np.r_[:500, rng.integers(40, size=420)])
+    return np.c_[X[rows], rng.permutation(5000)[:920]], y[rows], 3, {}
 
 
 def bootstrapped_with_a_counter(rng):
@@ -89,6 +109,20 @@ def sorted_by_y(rng):
     return X.assign(c0=town.astype(str)).iloc[order], y[order], 5, {}
 
 
+def sorted_by_a_column(rng):
+    X = rng.normal(size=(500, 40))
+    X[:, 1:8] += X[:, :1]
+    order = np.argsort(X[:, 0])
+    return X[order], rng.normal(X[order, 0]) > 0, 8, {}
+
+
+def three_point_survey(rng):
+    """Wide, and all 0, 1 and 2, but no genotypes."""
+    attitude, X = rng.normal(size=600), rng.normal(size=(600, 560))
+    X[:, :150] += 0.7 * attitude[:, None]
+    return np.digitize(X, [-0.5, 0.5]), rng.normal(attitude), 150, {}
+
+
 def few_flags(rng):
     """Thousands of rows are equal, and each is an observation of its own."""
     X = rng.integers(2, size=(6000, 8))
@@ -98,6 +132,9 @@ def few_flags(rng):
 FOOL_FREE_SHUFFLES = [
     slow_series,
     random_walks,
+    unrelated_trends,
+    weekly_values_on_daily_rows,
+    upsampled_flags_with_an_id,
     before_and_after,
     hours_and_weekdays,
     upsampled_class,
@@ -105,4 +142,5 @@ FOOL_FREE_SHUFFLES = [
     populations,
     siblings,
 ]
-DEPENDENT = [*FOOL_FREE_SHUFFLES, donors_with_cell_types_and_ages, sorted_by_y, few_flags]
+DEPENDENT = [*FOOL_FREE_SHUFFLES, donors_with_cell_types_and_ages, few_flags]
+DEPENDENT += [sorted_by_y, sorted_by_a_column, three_point_survey]

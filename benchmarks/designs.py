@@ -160,5 +160,42 @@ def censored_with_covariates(rng):
     return X, y, 3, {"covariates": covariates}
 
 
+def two_dozen_samples(rng):
+    X, y = rng.normal(size=(24, 2000)), rng.permutation(24) < 12
+    X[:, :10] += 6 * y[:, None]
+    return X, y, 10, {"covariates": rng.integers(2, size=24)}
+
+
+def five_cases(rng):
+    X, y = rng.normal(size=(1000, 200)), rng.permutation(1000) < 5
+    X[:, :10] += 5 * y[:, None]
+    return X, y, 10, {"sample_weight": rng.uniform(0.9, 1.1, 1000)}
+
+
+def few_case_donors(rng):
+    donor = np.arange(900) // 30
+    y = (rng.permutation(30) < 4)[donor]
+    X = rng.normal(rng.normal(size=(30, 200))[donor])
+    X[:, :4] += 8 * y[:, None]
+    return X, y, 4, {"groups": donor}
+
+
+def panel_by_date(rng):
+    walks = rng.normal(size=(100, 8, 41)).cumsum(axis=0).reshape(800, 41) / 5
+    X = np.c_[rng.normal(size=(800, 3)), walks[:, 1:]]
+    return X, X[:, :3].sum(axis=1) + walks[:, 0], 3, {"groups": np.arange(800) % 8}
+
+
+def crossing_hazards(rng):
+    arm, X = rng.integers(2, size=600), rng.normal(size=(600, 100))
+    death = np.where(arm, rng.weibull(4, 600), rng.weibull(0.5, 600) / 3)
+    death *= np.exp(-0.4 * X[:, :3].sum(axis=1))
+    X[:, 3:] += 2 * arm[:, None]
+    follow_up = rng.exponential(3, 600)
+    y = np.rec.fromarrays([death <= follow_up, np.minimum(death, follow_up)], names="event,time")
+    return X, y, 3, {"covariates": arm}
+
+
 DESIGNS = [value for name, value in list(globals().items()) if callable(value) and name[0] != "_"]
-FOOL_A_NAIVE_FIT = [design for design in DESIGNS if design not in (oversampled_stratum, heavy_rows)]
+_HARMLESS = (oversampled_stratum, heavy_rows, two_dozen_samples, five_cases)
+FOOL_A_NAIVE_FIT = [design for design in DESIGNS if design not in _HARMLESS]

@@ -8,12 +8,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from scipy.signal import lfilter
 from sklearn.base import BaseEstimator
 from sklearn.ensemble import ExtraTreesRegressor
 
 from benchmarks import dependent, designs, kinds
 from gpuboruta import (
     DependenceWarning,
+    EmptySelectionWarning,
     GPUBoruta,
     GreedyBorutaPy,
     RecursiveEliminationCV,
@@ -59,6 +61,25 @@ def test_rows_that_share_their_columns_but_not_y_are_no_copies():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(40, 6))[rng.integers(40, size=800)]
     assert fit(X, rng.normal(X[:, 0]) > 2).dependence_ == {}
+
+
+def test_rows_of_a_few_kinds_that_nearly_fix_y_are_no_copies():
+    rng = np.random.default_rng(0)
+    kind = rng.integers(40, size=3000)
+    X = np.c_[np.eye(40), rng.normal(size=(40, 4))][kind]
+    selector = fit(X, (kind < 8) ^ (rng.random(3000) < 0.01))
+    assert (selector.dependence_, selector.support_[:8].all()) == ({}, True)
+
+
+def test_an_empty_result_after_an_adjustment_names_the_way_back():
+    X, y = made(dependent.upsampled_class)
+    with pytest.warns(EmptySelectionWarning, match="copies or relatives.*dependence='none'"):
+        fit(X[:, 3:], y)
+
+
+def test_a_fast_wobble_in_common_is_no_evidence():
+    series = lfilter([1], [1, 0.8], np.random.default_rng(0).normal(size=(500, 51)), axis=0)
+    assert fit(series[:, 1:], series[:, 0]).n_features_ == 0
 
 
 def test_copies_within_a_series_with_weights_and_covariates():

@@ -41,11 +41,11 @@ def test_each_shadow_scores_as_a_shuffled_column_does(target, detail):
         target
     ]
     null, tile = prepared(X, y)
-    trial = null.trial()
-    evidence = screen(trial, Shapes(tile), detail).evidence
+    response = null.response()
+    evidence = screen(response, Shapes(tile), detail).evidence
     for row, shuffle in zip(evidence, permutations(N_ROWS, N_DRAWS, SEED), strict=True):
         shadows = Tile(tile.codes[:, np.argsort(shuffle)], tile.traits)
-        built = screen(trial, Shapes(shadows), detail).evidence[0]
+        built = screen(response, Shapes(shadows), detail).evidence[0]
         np.testing.assert_allclose(row, built, rtol=1e-3, atol=1e-3)
     assert np.ptp(evidence, axis=0).all()
 
@@ -55,7 +55,7 @@ def test_the_trend_with_covariates_is_the_t_test_of_a_regression():
     batch = rng.integers(4, size=N_ROWS)
     X = rng.binomial(6, 0.2 + 0.15 * batch[:, None], (N_ROWS, 8))
     null, tile = prepared(X, rng.normal(batch + X @ np.linspace(0, 0.3, 8)), covariates=batch)
-    evidence = screen(null.trial(), Shapes(tile), Detail.TREND).evidence[0]
+    evidence = screen(null.response(), Shapes(tile), Detail.TREND).evidence[0]
     within = pd.DataFrame(np.c_[X, null.values[0]]).groupby(batch).transform(lambda v: v - v.mean())
     r = within.corr().to_numpy()[-1, :-1]
     exact = -np.log(2 * stats.t.sf(abs(r) * np.sqrt((N_ROWS - 5) / (1 - r**2)), N_ROWS - 5))
@@ -100,7 +100,7 @@ def test_a_columns_own_variance_is_that_of_its_null_products(design):
     study = prepare_study(
         X, y, *(v if k == design else None for k, v in given.items()), task="auto"
     )
-    targets = fit_null_model(study, 2000, SEED, None).trial().targets.on(CPU)
+    targets = fit_null_model(study, 2000, SEED, None).response().targets.on(CPU)
     trend = Shapes(CodedTable(X, None, Workers(CPU)).take(np.arange(7))).trend
     products = targets.products(trend)
     mean_squares = (products**2 / targets.variances(trend, products))[0, 1:].mean(axis=0)

@@ -154,11 +154,19 @@ def hire(
     return Workers(own, n_threads, verbose), Cluster(own, n_threads, verbose, str(request))
 
 
-def _call_on_worker(request: str, task: Callable[[Any], tuple], item: Any) -> tuple[str, tuple]:
+def _call_on_worker(request: str, task: Callable[[Any], Any], item: Any) -> tuple[str, Any]:
     device = resolve_device(request)
     result = _call(device, task, item)
     with device.active():
-        return device.name, tuple(map(to_host, result))
+        return device.name, _on_host(result)
+
+
+def _on_host(result: Any) -> Any:
+    """Arrays, in any nest of tuples and lists."""
+    if not isinstance(result, tuple | list):
+        return to_host(result)
+    rebuild = getattr(result, "_make", type(result))
+    return rebuild(map(_on_host, result))
 
 
 class _Opaque:

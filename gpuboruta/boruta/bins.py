@@ -31,9 +31,9 @@ class Bins:
         if targets.weight is not None:
             self._weights = xp.maximum(by_code[n_vectors + 1], 0.0)
             squares = by_code[n_vectors + 2 :, None]
-            # The larger of the model's variance and that about the code's own mean.
+            # The largest of the model's variance, an average row's, and that about the code's mean.
             scatter = squares - self._sums * self._sums / xp.maximum(self._counts, 1.0)
-            self._variances = xp.maximum(scatter, self._weights)
+            self._variances = xp.maximum(scatter, xp.maximum(self._weights, self._counts))
 
     def polynomial_tests(self, n_skipped: int) -> list[tuple[Array, Array]]:
         """Squared products and variances of the trend and the curve, but the first `n_skipped`."""

@@ -6,6 +6,7 @@ from gpuboruta.backend.arrays import Array, namespace, to_host
 from gpuboruta.boruta.importances import Scores
 
 TAIL_SHADOWS = 50  # Their count is good to a seventh, where that of the best one is pure luck.
+TIE = 1e-3  # Evidence that differs by less is equal but for rounding.
 LEAST_PVALUE = 1e-300  # so that its logarithm can be plotted
 
 
@@ -44,10 +45,12 @@ def calibrated_pvalues(evidence: Scores) -> Array:
     tail = to_host(pool[-n_tail - 1 :]).astype(float)
     start, mean_excess = float(tail[0]), float((tail[1:] - tail[0]).mean())
     scale = mean_excess if mean_excess > 1 + 2 / n_tail**0.5 else 1.0  # two standard errors
-    n_reaching = (len(pool) - xp.searchsorted(pool, evidence.real)).astype(float)
+    n_reaching = (len(pool) - xp.searchsorted(pool, evidence.real - TIE)).astype(float)
     excess = xp.maximum(evidence.real - start, 0.0).astype(float)
     shares = (xp.maximum(n_reaching, float(n_tail)) + 1) / (1 + len(pool))
     shares *= xp.exp(-excess / scale)
+    # Among few rows many shadows tie, in steps that no smooth tail follows.
+    shares = xp.maximum(shares, (n_reaching - 1) / len(pool))
     return xp.maximum(xp.maximum(shares, nominal_pvalues(evidence.real)), LEAST_PVALUE)
 
 

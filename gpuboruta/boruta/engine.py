@@ -28,7 +28,7 @@ from gpuboruta.data.contrasts import Shapes
 from gpuboruta.data.study import Study
 from gpuboruta.data.tiles import CodedTable, Tile, Trait
 from gpuboruta.null import outputs
-from gpuboruta.null.model import NullModel, Trial
+from gpuboruta.null.model import NullModel, Response
 
 ALONE_SHARE = 0.5
 # With each set of predictors in turn: the screen of what they leave, and that for partners.
@@ -46,6 +46,8 @@ DOMINATED_SHARE = 0.5  # Predictors that leave less of y's variance can hide fin
 LEAST_NEW_SHARE = 0.1  # of the residual's variance, for new predictors to earn another screen
 MODEL_COLUMNS, UNSCREENED_MODEL_COLUMNS = 64, 2**11
 
+ShapesTask = Callable[[Shapes], tuple]
+
 
 @dataclass(frozen=True)
 class Options:
@@ -58,7 +60,7 @@ class Options:
 
 @dataclass(frozen=True)
 class Test:
-    trial: Trial
+    response: Response
     share: float
     detail: Detail
 
@@ -74,23 +76,25 @@ class Engine:
         self._predictors = Predictors.none(table.n_rows)
         self.null, self.searched_pairs = null, False
         self._linear = null  # given the predictors too
-        self._is_series = null.row_order is not None and null.row_order.has_slow_target
+        self._has_slow_target = null.row_order is not None and null.row_order.has_slow_target
         self.model_importances: list[ModelImportance] = []
 
     def run(self) -> None:
         sample, is_clock = self._screen_alone()
         near_copies = np.empty((0, 2), int)
         if not self._options.has_genotypes:
-            near_copies = find_near_copies(self._table, sample, self._is_series)
-        trial = self.null.trial(flipped=True)
-        self._search_derived(trial, near_copies, DERIVED_SHARES[0])
+            near_copies = find_near_copies(self._table, sample, self._has_slow_target)
+        response = self.null.response(flipped=True)
+        self._search_derived(response, near_copies, DERIVED_SHARES[0])
         self._recruit()
         if (self._linear.unexplained() < DOMINATED_SHARE * self.null.unexplained()).any():
             self._linear = self._linear.given(self._predictors.exact_terms(self._table))
-            self._search_derived(self._linear.trial(flipped=True), near_copies, DERIVED_SHARES[1])
+            self._search_derived(
+                self._linear.response(flipped=True), near_copies, DERIVED_SHARES[1]
+            )
         self._search_pairs()
         self._screen_beside_predictors()
-        self._boost(trial)
+        self._boost(response)
         if is_clock.any():
             self.evidence.best += self._table.workers.device.put(clocks.log_weights(is_clock))
 
@@ -99,9 +103,9 @@ class Engine:
         table = self._table
         device = table.workers.device
         self.evidence = Evidence(self.null.n_draws, table.n_columns, self._n_rounds, device)
-        glance = partial(_glance, table.n_columns, self._is_series)
+        describe = partial(_sample_and_clocks, table.n_columns, self._has_slow_target)
         for tests in self._passes_alone():
-            samples, are_clocks = zip(*self._screen(tests, glance, "Screening"), strict=True)
+            samples, are_clocks = zip(*self._screen(tests, describe, "Screening"), strict=True)
         return np.vstack(samples), np.concatenate(are_clocks)
 
     def _passes_alone(self) -> Iterator[list[Test]]:
@@ -112,51 +116,49 @@ class Engine:
         further_share = ALONE_SHARE * FURTHER_SHARE * bool(families)
         tests = self._mean_and_spread(self.null, ALONE_SHARE - further_share, Detail.CODES)
         for family in families:
-            if family.n_outputs + sum(len(test.trial.target) for test in tests) > room:
+            if family.n_outputs + sum(len(test.response.target) for test in tests) > room:
                 yield tests
                 tests = []
             detail = Detail.CODES if family.n_outputs <= MOST_DETAILED_OUTPUTS else Detail.CURVE
-            trial = self.null.trial(family.build())
-            tests.append(Test(trial, further_share * family.share, detail))
+            response = self.null.response(family.build())
+            tests.append(Test(response, further_share * family.share, detail))
         yield tests
 
     def _mean_and_spread(self, fit: NullModel, share: float, detail: Detail) -> list[Test]:
         """The tests of what `fit` leaves of the main outputs, and of its size in the quantities."""
         quantities = fit.values[outputs.quantity_positions(self._study.outcomes)]
         if not len(quantities) or (self._options.has_genotypes and fit is not self.null):
-            return [Test(fit.trial(), share, detail)]
+            return [Test(fit.response(), share, detail)]
         spreads = np.abs(fit.adjustment.residuals(quantities))
-        # Over a subject's visits, unrelated columns spread out together, which a curve would see.
-        is_plain = self.null.groups is None and not self._options.has_genotypes
-        spread_detail = detail if is_plain else Detail.TREND
+        # Over time or visits, unrelated columns spread out together, and a curve would see that.
+        is_in_time = self.null.groups is not None or self._has_slow_target
+        spread_detail = Detail.TREND if is_in_time or self._options.has_genotypes else detail
         return [
-            Test(fit.trial(), share * (1 - SPREAD_SHARE), detail),
-            Test(self.null.refined(spreads).trial(spreads), share * SPREAD_SHARE, spread_detail),
+            Test(fit.response(), share * (1 - SPREAD_SHARE), detail),
+            Test(self.null.refined(spreads).response(spreads), share * SPREAD_SHARE, spread_detail),
         ]
 
-    def _screen(
-        self, tests: Sequence[Test], also: Callable[[Shapes], tuple], label: str
-    ) -> list[tuple]:
-        """One pass over X that adds the tests' evidence. Returns `also` of each tile."""
-        tiles = self._table.map(partial(_screen_tile, tests, also), label)
-        n_fields = len(Screened._fields)
+    def _screen(self, tests: Sequence[Test], other_task: ShapesTask, label: str) -> list[tuple]:
+        """One pass over X that adds the tests' evidence. Returns `other_task` of each tile."""
+        tiles = self._table.map(partial(_screen_tile, tests, other_task), label)
         for number, test in enumerate(tests):
-            fields = slice(number * n_fields, (number + 1) * n_fields)
-            self.evidence.add([Screened(*tile[fields]) for tile in tiles], test.share)
-        return [tile[len(tests) * n_fields :] for tile in tiles]
+            self.evidence.add([screened[number] for screened, _ in tiles], test.share)
+        return [other for _, other in tiles]
 
-    def _search_derived(self, trial: Trial, near_copies: np.ndarray, share: float) -> None:
+    def _search_derived(self, response: Response, near_copies: np.ndarray, share: float) -> None:
         """Test what the codes blur: exact values, and the differences of near-copies."""
         table, evidence = self._table, self.evidence
-        bar, is_open = evidence.plain_bar - log(share), ~evidence.is_plain
-        # A plain category is encoded too at first, to make a better predictor than its codes.
+        bar, is_open = evidence.significance_bar - log(share), ~evidence.is_significant
+        # A significant category is encoded too at first, to make a better predictor than its codes.
         is_open |= table.has(Trait.CATEGORY) & (not len(self._predictors))
         # In random folds, a slow column's values would only tell the time, and so a slow y.
         for is_included, rng in ((~evidence.is_slow, self._rng), (evidence.is_slow, None)):
             if len(columns := columns_to_test(table, is_open & is_included)):
                 folds = self.null.folds(N_FOLDS, rng)
-                evidence.add_derived(search_exact_values(table, columns, trial, folds, bar), share)
-        found = search_differences(table, near_copies, trial, evidence.is_plain, bar)
+                evidence.add_derived(
+                    search_exact_values(table, columns, response, folds, bar), share
+                )
+        found = search_differences(table, near_copies, response, evidence.is_significant, bar)
         evidence.add_derived(found, share)
 
     def _search_pairs(self) -> None:
@@ -199,16 +201,16 @@ class Engine:
     def _with_trees(self) -> NullModel:
         """The null model given the predictors, and given what trees add to their linear fit."""
         # Trees would read the time off a slow predictor, and fit y's drift.
-        if (self.evidence.is_slow & self.evidence.is_plain).any():
+        if (self.evidence.is_slow & self.evidence.is_significant).any():
             return self._linear
         codes = self._table.workers.device.put(self._predictors.tile.codes)
-        return self._linear.given(self._cross_fitted(codes, self._linear.trial()).predictions())
+        return self._linear.given(self._cross_fitted(codes, self._linear.response()).predictions())
 
-    def _cross_fitted(self, codes: Array, trial: Trial) -> CrossFitted:
+    def _cross_fitted(self, codes: Array, response: Response) -> CrossFitted:
         halves, workers = self.null.folds(2, self._rng), self._table.workers
-        return CrossFitted(codes, trial.target, halves, self._options.trees, workers, self._rng)
+        return CrossFitted(codes, response.target, halves, self._options.trees, workers, self._rng)
 
-    def _boost(self, trial: Trial) -> None:
+    def _boost(self, response: Response) -> None:
         """XGBoost's importances for the most promising columns, or for all."""
         table, device = self._table, self._table.workers.device
         best_first = np.argsort(-self.evidence.real, kind="stable")
@@ -222,19 +224,24 @@ class Engine:
             if self.null.covariates is not None:  # Or the trees would use their stand-ins.
                 fitted = self.null.values - self.null.adjustment.residuals(self.null.values)
                 codes.append(device.put(bin_columns(fitted).codes))
-            models = self._cross_fitted(device.xp.concatenate(codes), trial)
-            self.model_importances += model_importances(models, columns, is_judged[columns], trial)
+            models = self._cross_fitted(device.xp.concatenate(codes), response)
+            self.model_importances += model_importances(
+                models, columns, is_judged[columns], response
+            )
         tests = [importance.tests for importance in self.model_importances]
         self.evidence.add_derived(tests, MODEL_SHARE)
 
 
-def _screen_tile(tests: Sequence[Test], also: Callable[[Shapes], tuple], tile: Tile) -> tuple:
+def _screen_tile(
+    tests: Sequence[Test], other_task: ShapesTask, tile: Tile
+) -> tuple[list[Screened], tuple]:
     columns = Shapes(tile)
-    fields = [field for test in tests for field in screen(test.trial, columns, test.detail)]
-    return *fields, *also(columns)
+    return [screen(test.response, columns, test.detail) for test in tests], other_task(columns)
 
 
-def _glance(n_columns: int, is_series: bool, columns: Shapes) -> tuple[np.ndarray, np.ndarray]:
+def _sample_and_clocks(
+    n_columns: int, has_slow_target: bool, columns: Shapes
+) -> tuple[np.ndarray, np.ndarray]:
     tile = columns.tile
-    is_clock = clocks.find_clocks(tile) if is_series else np.zeros(len(tile.codes), bool)
+    is_clock = clocks.find_clocks(tile) if has_slow_target else np.zeros(len(tile.codes), bool)
     return sample_rows(tile, n_columns), is_clock

@@ -1,5 +1,7 @@
 """Shadows that are really built, for an estimator that must be given columns."""
 
+from math import ceil
+
 import numpy as np
 
 from gpuboruta.backend.arrays import chunks
@@ -37,7 +39,7 @@ def _swap_groups(groups: Factor, rng: np.random.Generator) -> np.ndarray:
     by_size = np.lexsort((rng.random(len(sizes)), sizes))
     n_bands = int(np.clip(len(sizes) // FEWEST_IN_BAND, 1, MOST_BANDS))
     donors = np.empty(len(sizes), int)
-    for band in chunks(len(sizes), -(-len(sizes) // n_bands)):
+    for band in chunks(len(sizes), ceil(len(sizes) / n_bands)):
         donors[by_size[band]] = rng.permutation(by_size[band])
     place = np.argsort(groups.order) - groups.starts[own]
     share = (place + rng.random(len(sizes))[own]) / sizes[own]

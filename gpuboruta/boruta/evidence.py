@@ -10,7 +10,7 @@ from gpuboruta.backend.device import Device
 from gpuboruta.backend.trees import N_CODES
 from gpuboruta.boruta.screen import Screened
 
-PLAIN_ERROR_RATE = 0.05  # the chance that any null column at all counts as plain
+FAMILY_ERROR_RATE = 0.05  # the chance that any null column at all counts as significant
 CODES_A_DEVIATION = 2.5  # A derived column's 16 codes then span three standard deviations each way.
 MOST_KEPT_DERIVED = 16  # from one batch
 
@@ -32,7 +32,7 @@ class Derived(NamedTuple):
         cost: Array | float,
         bar: float,
     ) -> "Derived":
-        """`cost` is the log of the tries behind each test, and `bar` the evidence that is plain."""
+        """`cost` is the log of the tries behind each test, and `bar` significant evidence."""
         evidence = to_host(screened.evidence) - cost
         best = np.argsort(-evidence[0])[:MOST_KEPT_DERIVED].tolist()
         codes = {k: _as_codes(to_host(columns[k])) for k in best if evidence[0, k] > bar}
@@ -47,21 +47,23 @@ class Evidence:
         self.best = device.xp.full((1 + n_draws, n_columns), -30.0, "float32")
         self.unordered = np.full(n_columns, -30.0, np.float32)
         self.is_slow = np.zeros(n_columns, bool)
-        self.derived: list[tuple[float, np.ndarray]] = []  # the evidence and codes of plain ones
+        self.derived: list[
+            tuple[float, np.ndarray]
+        ] = []  # the evidence and codes of significant ones
 
     @property
     def real(self) -> np.ndarray:
         return to_host(self.best[0]).copy()
 
     @property
-    def plain_bar(self) -> float:
+    def significance_bar(self) -> float:
         """Evidence that passes Bonferroni's test, and beats the best shadow of most rounds."""
         maxima = to_host(self.best[1:].reshape(self._n_rounds, -1).max(axis=1))
-        return max(log(self.best.shape[1] / PLAIN_ERROR_RATE), float(np.median(maxima)))
+        return max(log(self.best.shape[1] / FAMILY_ERROR_RATE), float(np.median(maxima)))
 
     @property
-    def is_plain(self) -> np.ndarray:
-        return self.real > self.plain_bar
+    def is_significant(self) -> np.ndarray:
+        return self.real > self.significance_bar
 
     def add(self, tiles: list[Screened], share: float) -> None:
         """A test of every column, tile by tile, which gets this `share` of the error rate."""

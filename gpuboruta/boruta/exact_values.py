@@ -10,7 +10,7 @@ from gpuboruta.boruta.evidence import Derived
 from gpuboruta.boruta.screen import screen_derived
 from gpuboruta.data.contrasts import centred
 from gpuboruta.data.tiles import CodedTable, Trait
-from gpuboruta.null.model import Trial
+from gpuboruta.null.model import Response
 
 N_FOLDS = 8  # The first has no fold to learn from, so an eighth of the rows is lost.
 PRIOR_ROWS = 5.0  # A value's mean is shrunk as if this many more rows had the overall mean.
@@ -35,25 +35,25 @@ def columns_to_test(table: CodedTable, is_included: np.ndarray) -> np.ndarray:
 
 
 def search_exact_values(
-    table: CodedTable, columns: np.ndarray, trial: Trial, folds: np.ndarray, bar: float
+    table: CodedTable, columns: np.ndarray, response: Response, folds: np.ndarray, bar: float
 ) -> list[Derived]:
-    """Test each column's target encoding. `bar` is the evidence that would make one plain."""
+    """Test each column's target encoding. `bar` is the evidence that would make one significant."""
     batches = [columns[part] for part in chunks(len(columns), table.width // BATCH_SHARE)]
-    task = partial(_test_batch, table, trial, folds, bar)
+    task = partial(_test_batch, table, response, folds, bar)
     return [tests for batch in table.workers.map(task, batches) for tests in batch]
 
 
 def _test_batch(
-    table: CodedTable, trial: Trial, folds: np.ndarray, bar: float, columns: np.ndarray
+    table: CodedTable, response: Response, folds: np.ndarray, bar: float, columns: np.ndarray
 ) -> list[Derived]:
     device = task_device()
     encoder = OrderedEncoder(table.values(columns, device).numbers, device.put(folds))
-    outputs = trial.target[:MOST_ENCODED_OUTPUTS]
+    outputs = response.target[:MOST_ENCODED_OUTPUTS]
     cost = np.log(len(outputs))
     found = []
     for number, output in enumerate(outputs):
         encoded = centred(encoder.encode(device.put(output)))
-        screened = screen_derived(trial, encoded, number)
+        screened = screen_derived(response, encoded, number)
         found.append(Derived.of(columns, encoded, screened, cost, bar))
     return found
 

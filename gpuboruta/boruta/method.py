@@ -16,12 +16,9 @@ from gpuboruta.boruta.importances import ImportanceSource
 from gpuboruta.boruta.rules import Selection, run_classic, run_greedy
 from gpuboruta.data.containers import Table
 from gpuboruta.data.study import Study
-from gpuboruta.data.tiles import CodedTable
-from gpuboruta.null.dependence import Findings, copied_rows
-from gpuboruta.null.kinship import are_genotypes
+from gpuboruta.null.dependence import Findings, examine_rows
 from gpuboruta.null.model import fit_null_model
 from gpuboruta.null.outputs import count_main_outputs
-from gpuboruta.null.row_order import RowOrder
 
 SCORE_BYTES = 48  # for each column and draw: evidence, importances, and the sorted pool of shadows
 TARGET_BYTES = 24  # for each row and draw: two sets of null targets, and their signs or shuffles
@@ -53,15 +50,10 @@ def select(
     n_rounds, copies = _rounds_and_copies(X.shape[1], study, settings)
     with workers.alone():
         _require_memory(X.shape[1], study, n_rounds * copies, workers)
-        table, row_order = CodedTable(X, study.rows, workers, cluster), None
-        findings = Findings(study.n_rows, has_genotypes=are_genotypes(table))
-        if settings.dependence == "auto":
-            if (originals := copied_rows(table, study)) is not None:
-                study = study.without_copies(originals)
-                table = CodedTable(X, study.rows, workers, cluster)
-                findings.n_copies = findings.n_rows - study.n_rows
-            # Relatives are listed together, but their kinship covers that.
-            row_order = None if findings.has_genotypes else RowOrder.of(study, table)
+        rows = examine_rows(X, study, workers, cluster, are_free=settings.dependence == "none")
+        n_copies = study.n_rows - rows.study.n_rows
+        findings = Findings(study.n_rows, n_copies, has_genotypes=rows.has_genotypes)
+        study, table, row_order = rows.study, rows.table, rows.order
         if settings.estimator is not None:
             own = EstimatorImportances(
                 table, study, row_order, settings.estimator, settings.n_estimators, seed

@@ -9,7 +9,7 @@ from gpuboruta.boruta.boosted import CrossFitted
 from gpuboruta.boruta.evidence import Derived
 from gpuboruta.boruta.screen import screen_derived
 from gpuboruta.data.contrasts import centred
-from gpuboruta.null.model import Trial
+from gpuboruta.null.model import Response
 
 # An importance counts by its lower bound, so that noise in a large one lifts no shadow.
 STANDARD_ERRORS = 3
@@ -22,26 +22,26 @@ class ModelImportance(NamedTuple):
 
 
 def model_importances(
-    models: CrossFitted, columns: np.ndarray, is_judged: np.ndarray, trial: Trial
+    models: CrossFitted, columns: np.ndarray, is_judged: np.ndarray, response: Response
 ) -> list[ModelImportance]:
     """For each output, those of the real `columns`, which lead the models', that it uses most."""
     found = []
     for output in range(models.n_outputs):
         used = models.most_used(output, is_judged)
-        for part in chunks(len(used), MOST_BATCH_CELLS // trial.target.shape[1]):
+        for part in chunks(len(used), MOST_BATCH_CELLS // response.target.shape[1]):
             contributions = models.contributions(output, used[part])
             parents = columns[used[part]]
-            found.append(_tested(parents, contributions, output, models.n_outputs, trial))
+            found.append(_tested(parents, contributions, output, models.n_outputs, response))
     return found
 
 
 def _tested(
-    parents: np.ndarray, contributions: Array, output: int, n_outputs: int, trial: Trial
+    parents: np.ndarray, contributions: Array, output: int, n_outputs: int, response: Response
 ) -> ModelImportance:
     """A contribution is real if it follows y in rows that its model never saw."""
     lengths = np.sqrt(to_host(row_dot(contributions, contributions)))
     shapes = centred(contributions)
-    screened = screen_derived(trial, shapes, output)
+    screened = screen_derived(response, shapes, output)
     tests = Derived.of(parents, shapes, screened, np.log(n_outputs), np.inf)
     z_scores = np.sqrt(2 * np.maximum(tests.evidence, 0))
     losses = 2 * lengths * np.maximum(z_scores - STANDARD_ERRORS, 0)

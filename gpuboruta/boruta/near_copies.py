@@ -1,6 +1,7 @@
 """Near-copies, such as a reading and its baseline, of which only the difference may matter."""
 
 from functools import partial
+from math import ceil
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from gpuboruta.boruta.evidence import Derived
 from gpuboruta.boruta.screen import screen_derived
 from gpuboruta.data.contrasts import centred, trends
 from gpuboruta.data.tiles import CodedTable, Tile, Trait
-from gpuboruta.null.model import Trial
+from gpuboruta.null.model import Response
 
 # Below this, each of the two shows a seventh or more of what their difference does.
 LEAST_CORRELATION = 0.7
@@ -34,13 +35,13 @@ def sample_rows(tile: Tile, n_columns: int) -> np.ndarray:
 
 
 def search_differences(
-    table: CodedTable, pairs: np.ndarray, trial: Trial, is_plain: np.ndarray, bar: float
+    table: CodedTable, pairs: np.ndarray, response: Response, is_significant: np.ndarray, bar: float
 ) -> list[Derived]:
     """Test what each of pairs x 2 leaves of the other. The evidence counts for both."""
     tries = np.bincount(pairs.ravel(), minlength=table.n_columns)
-    pairs = pairs[~is_plain[pairs].all(axis=1)]
+    pairs = pairs[~is_significant[pairs].all(axis=1)]
     batches = [pairs[part] for part in chunks(len(pairs), table.width // 2)]
-    task = partial(_test_batch, table, trial, tries, bar)
+    task = partial(_test_batch, table, response, tries, bar)
     return [tests for batch in table.workers.map(task, batches) for tests in batch]
 
 
@@ -75,7 +76,7 @@ def _hashed(sample: Tile, columns: np.ndarray) -> list[np.ndarray]:
     bits = bits.reshape(len(columns), N_HASHES, HASH_BITS)
     bits = bits ^ bits[..., :1]  # A column and its negative then have one hash.
     keys = np.packbits(bits, axis=2).view(">u2")[..., 0]
-    size = -(-len(columns) // BUCKET_COLUMNS) * BUCKET_COLUMNS
+    size = ceil(len(columns) / BUCKET_COLUMNS) * BUCKET_COLUMNS
     ordered = [np.resize(columns[np.argsort(key, kind="stable")], size) for key in keys.T]
     buckets = np.reshape(ordered, (-1, BUCKET_COLUMNS))
     return [buckets[part] for part in chunks(len(buckets), BUCKETS_A_TASK)]
@@ -101,7 +102,7 @@ def _close_pairs(sample: Tile, buckets: np.ndarray) -> tuple[np.ndarray, np.ndar
 
 
 def _test_batch(
-    table: CodedTable, trial: Trial, tries: np.ndarray, bar: float, pairs: np.ndarray
+    table: CodedTable, response: Response, tries: np.ndarray, bar: float, pairs: np.ndarray
 ) -> list[Derived]:
     device = task_device()
     columns, position = np.unique(pairs, return_inverse=True)
@@ -110,7 +111,7 @@ def _test_batch(
     gaps = differences(first, second)
     found = []
     for shape in (gaps, centred(abs(gaps))):  # Its sign may not matter.
-        screened = screen_derived(trial, shape)
+        screened = screen_derived(response, shape)
         for side, side_bar in zip(pairs.T, (bar, np.inf), strict=True):
             found.append(Derived.of(side, shape, screened, np.log(2 * tries[side]), side_bar))
     return found

@@ -38,16 +38,16 @@ def search_pairs(tester: ProductTester) -> list[Derived]:
     width = GPU_COLUMNS if device.is_gpu else CPU_COLUMNS
     blocks = [np.arange(part.start, part.stop) for part in chunks(table.n_columns, width)]
     cost = log(max(table.n_columns - 1, 1))
-    least_z = (2 * (tester.least_promise + cost)) ** 0.5
+    least_z = (2 * (tester.least_search_score + cost)) ** 0.5
     task = partial(_strong_pairs, table, device.put(tester.target), blocks, least_z)
 
-    promise, partner = np.zeros(table.n_columns), np.zeros(table.n_columns, int)
+    search_score, partner = np.zeros(table.n_columns), np.zeros(table.n_columns, int)
     for found in table.workers.map(task, range(len(blocks)), "Pairs"):
         for columns, partners, z_scores in found:
-            is_better = z_scores**2 / 2 - cost > promise[columns]
-            promise[columns[is_better]] = z_scores[is_better] ** 2 / 2 - cost
+            is_better = z_scores**2 / 2 - cost > search_score[columns]
+            search_score[columns[is_better]] = z_scores[is_better] ** 2 / 2 - cost
             partner[columns[is_better]] = partners[is_better]
-    promising = tester.promising(promise)
+    promising = tester.promising(search_score)
 
     def test_with(other: int) -> Derived:
         trend = to_host(trends(table.take(np.array([other]))))[0]

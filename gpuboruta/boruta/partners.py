@@ -27,12 +27,12 @@ class PartnerSearch:
 
     def __init__(self, predictors: Tile, target: np.ndarray, n_columns: int, effort: float) -> None:
         """`predictors` are on the host, and `target` is what their main effects leave."""
-        n_rows, n_plain = target.shape[1], len(predictors.codes) * len(target)
+        n_rows, n_trends = target.shape[1], len(predictors.codes) * len(target)
         budget = effort * max(PRODUCTS_A_CELL, FEWEST_PRODUCTS / (n_rows * n_columns))
         degrees = np.arange(1, MOST_DEGREE + 1)
-        is_affordable = degrees * (degrees * n_plain + POLYNOMIAL_PRODUCTS) <= budget
+        is_affordable = degrees * (degrees * n_trends + POLYNOMIAL_PRODUCTS) <= budget
         self._degree = max(int((is_affordable & (degrees**2 * ROWS_A_PRODUCT <= n_rows)).sum()), 1)
-        own_degree = int(np.clip(MOST_PROBE_CELLS / (n_rows * n_plain), 1, self._degree))
+        own_degree = int(np.clip(MOST_PROBE_CELLS / (n_rows * n_trends), 1, self._degree))
 
         by_degree = list(Shapes(predictors).up_to(own_degree))
         crossed = [a * b for a, b in combinations(by_degree[0][:N_CROSSED_PREDICTORS], 2)]
@@ -45,7 +45,7 @@ class PartnerSearch:
         self._probes = PerDevice(partial(_probes, self._shapes, target))
 
     def __call__(self, columns: Shapes) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """For each column: the promise of its best product, and that product's shape and degree."""
+        """For each column: the score of its best product, and that product's shape and degree."""
         tile, device = columns.tile, device_of(columns.tile.codes)
         probes, costs = self._probes.on(device), device.put(2 * self._shape_costs[:, None])
         degree = min(self._degree, max(int(tile.codes.max()), 1))
@@ -56,21 +56,21 @@ class PartnerSearch:
             part = columns if len(parts) == 1 else Shapes(Tile(tile.codes[:, rows], tile.traits))
             for k, polynomial in enumerate(part.up_to(degree)):
                 sums[k] = sums[k] + probes[:, rows] @ polynomial.T
-        promises, shapes = [], []
+        search_scores, shapes = [], []
         for products, cost in zip(sums, self._degree_costs, strict=False):
             squares = (products * products).reshape(-1, len(costs), len(tile.codes))
             squares = (squares[0] if len(squares) == 1 else squares.max(axis=0)) / len(
                 parts
             ) - costs
-            promises.append(to_host(squares.max(axis=0)) / 2 - cost)
+            search_scores.append(to_host(squares.max(axis=0)) / 2 - cost)
             shapes.append(to_host(squares.argmax(axis=0)))
-        best = np.argmax(promises, axis=0)
-        return np.max(promises, axis=0), np.choose(best, shapes), best + 1
+        best = np.argmax(search_scores, axis=0)
+        return np.max(search_scores, axis=0), np.choose(best, shapes), best + 1
 
     def test(self, tester: ProductTester, tiles: list[tuple]) -> list[Derived]:
         """Test the promising products among this search's results for all `tiles`."""
-        promise, shapes, degrees = (np.concatenate(part) for part in zip(*tiles, strict=True))
-        columns = tester.promising(promise)
+        search_score, shapes, degrees = (np.concatenate(part) for part in zip(*tiles, strict=True))
+        columns = tester.promising(search_score)
 
         def test_kind(kind: tuple[int, int]) -> Derived:
             shape, degree = kind

@@ -4,6 +4,7 @@ Every column is then screened again, for what it adds to them and for interactio
 """
 
 from dataclasses import dataclass, field
+from math import ceil
 
 import numpy as np
 
@@ -37,13 +38,13 @@ class Predictors:
         return len(self.tile.codes)
 
     def recruit(self, table: CodedTable, evidence: Evidence) -> int:
-        """Add the columns that have become plain, and return how many."""
+        """Add the columns that have become significant, and return how many."""
         room = min(MOST_NEW_PREDICTORS, max(table.n_rows // ROWS_A_PREDICTOR, 1) - len(self))
         candidates, numbers, strengths = self._candidates(table, evidence)
         if not len(strengths) or room <= 0:
             return 0
         everyone = Tile.join([self.tile, candidates])
-        chosen = _least_redundant(everyone, len(self), strengths, evidence.plain_bar, room)
+        chosen = _least_redundant(everyone, len(self), strengths, evidence.significance_bar, room)
         self.columns += [numbers[position - len(self)] for position in chosen]
         kept = np.r_[np.arange(len(self)), chosen].astype(int)
         self.tile = Tile(everyone.codes[kept], everyone.traits[kept])
@@ -65,12 +66,12 @@ class Predictors:
     def _candidates(
         self, table: CodedTable, evidence: Evidence
     ) -> tuple[Tile, list[int], np.ndarray]:
-        """The plain columns not yet considered: their codes, their numbers and their evidence."""
-        real, bar = evidence.real, evidence.plain_bar
-        plain = np.flatnonzero(real > bar)
-        plain = plain[~np.isin(plain, list(self.considered))]
-        self.considered.update(plain.tolist())
-        columns = np.sort(plain[np.argsort(-real[plain])][:MOST_CANDIDATES])
+        """The significant columns not yet considered: their codes, numbers and evidence."""
+        real, bar = evidence.real, evidence.significance_bar
+        significant = np.flatnonzero(real > bar)
+        significant = significant[~np.isin(significant, list(self.considered))]
+        self.considered.update(significant.tolist())
+        columns = np.sort(significant[np.argsort(-real[significant])][:MOST_CANDIDATES])
         strengths, tiles = real[columns].tolist(), [self.tile.pick(np.empty(0, int))]
         numbers = columns.tolist()
         if len(columns):
@@ -104,7 +105,7 @@ def _least_redundant(
 
     It is a pivoted Cholesky factorization of their correlations.
     """
-    stride = -(-tile.codes.shape[1] // MOST_COMPARED_ROWS)
+    stride = ceil(tile.codes.shape[1] / MOST_COMPARED_ROWS)
     sample = trends(Tile(tile.codes[:, ::stride], tile.traits))
     left = sample @ sample.T
     np.fill_diagonal(left, 1)  # A rare value may be missing from the sample.

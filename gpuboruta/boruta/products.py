@@ -27,27 +27,35 @@ class ProductTester:
     null: NullModel
     residuals: np.ndarray  # outputs x rows: what the predictors' main effects leave
     target: np.ndarray  # the same, weighted for products with the columns
-    is_plain: np.ndarray
-    plain_bar: float  # This and the next are evidence before the search's share.
-    least_promise: float
+    is_significant: np.ndarray
+    significance_bar: float  # This and the next are evidence before the search's share.
+    least_search_score: float
 
     @classmethod
     def of(
         cls, table: CodedTable, null: NullModel, linear: NullModel, evidence: Evidence, share: float
     ) -> "ProductTester":
         """`linear` is `null` given the predictors."""
-        is_plain, values = evidence.is_plain, linear.values[:MOST_SEARCHED_OUTPUTS]
+        is_significant, values = evidence.is_significant, linear.values[:MOST_SEARCHED_OUTPUTS]
         # With less, a column would fail even at a false discovery rate of 1.
-        least = log(table.n_columns / (2 + is_plain.sum()) / share) - TAIL_FACTOR
+        least = log(table.n_columns / (2 + is_significant.sum()) / share) - TAIL_FACTOR
         residuals, target = linear.adjustment.residuals(values), linear.target(values)
         # Probes are many and follow no kinship, so they are spared genomic control.
-        null = replace(null, kinship=None)
-        return cls(table, null, residuals, target, is_plain, evidence.plain_bar - log(share), least)
+        null = replace(null, kinship=None, is_cautious=True)
+        return cls(
+            table,
+            null,
+            residuals,
+            target,
+            is_significant,
+            evidence.significance_bar - log(share),
+            least,
+        )
 
-    def promising(self, promise: np.ndarray) -> np.ndarray:
+    def promising(self, search_score: np.ndarray) -> np.ndarray:
         """The columns worth a test, given the -log p that the search expects of each."""
-        columns = np.flatnonzero((promise > self.least_promise) & ~self.is_plain)
-        return np.sort(columns[np.argsort(-promise[columns], kind="stable")][:MOST_TESTED])
+        columns = np.flatnonzero((search_score > self.least_search_score) & ~self.is_significant)
+        return np.sort(columns[np.argsort(-search_score[columns], kind="stable")][:MOST_TESTED])
 
     def test(self, columns: np.ndarray, degree: int, partner: np.ndarray, cost: float) -> Derived:
         """These columns' polynomials of one degree against the residuals times `partner`.
@@ -56,6 +64,8 @@ class ProductTester:
         time or between groups.
         """
         *_, shapes = Shapes(self.table.take(columns)).up_to(degree)
-        screened = screen_derived(self.null.trial(self.residuals * partner, flipped=True), shapes)
+        screened = screen_derived(
+            self.null.response(self.residuals * partner, flipped=True), shapes
+        )
         products = centred(shapes * task_device().put(partner))
-        return Derived.of(columns, products, screened, cost, self.plain_bar)
+        return Derived.of(columns, products, screened, cost, self.significance_bar)

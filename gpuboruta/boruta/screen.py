@@ -17,7 +17,7 @@ from gpuboruta.backend.workers import stop_if_interrupted
 from gpuboruta.boruta.bins import Bins
 from gpuboruta.data.contrasts import Shapes
 from gpuboruta.data.tiles import Tile
-from gpuboruta.null.model import Trial
+from gpuboruta.null.model import Response
 from gpuboruta.null.tails import neg_log_p
 from gpuboruta.null.targets import LEAST_VARIANCE, Adjusted, Targets
 
@@ -41,17 +41,17 @@ class Screened(NamedTuple):
     unordered: np.ndarray  # columns: the real ones' evidence if the order of the rows did not count
 
 
-def screen(trial: Trial, columns: Shapes, detail: Detail = Detail.CODES) -> Screened:
+def screen(response: Response, columns: Shapes, detail: Detail = Detail.CODES) -> Screened:
     """The evidence for each column's best shape."""
 
     def test(targets: Targets, some: np.ndarray | None) -> Array:
         chosen = columns if some is None else Shapes(columns.tile.pick(some))
         return _best_shape(chosen, detail, targets)
 
-    return _under_null_model(trial, columns.tile.codes, test, lambda: columns.trend)
+    return _under_null_model(response, columns.tile.codes, test, lambda: columns.trend)
 
 
-def screen_derived(trial: Trial, columns: Array, output: int | None = None) -> Screened:
+def screen_derived(response: Response, columns: Array, output: int | None = None) -> Screened:
     """The trend of made-up columns x rows, which are centred and of unit length.
 
     With `output`, they are predictions of that output, and count only if they point its way.
@@ -65,26 +65,31 @@ def screen_derived(trial: Trial, columns: Array, output: int | None = None) -> S
         if output is None:
             return _of_outputs(targets.deviance(products * products, variances), 1.0, targets)
         products = xp.maximum(products, 0.0)
-        versions = targets.deviance(products * products, variances)[output :: len(trial.target)]
+        versions = targets.deviance(products * products, variances)[output :: len(response.target)]
         return neg_log_p(versions.max(axis=0), 1.0) - log(len(versions))
 
-    return _under_null_model(trial, columns, test, lambda: columns)
+    return _under_null_model(response, columns, test, lambda: columns)
 
 
 def _under_null_model(
-    trial: Trial,
+    response: Response,
     like: Array,
     test: Callable[[Targets, np.ndarray | None], Array],
     trend: Callable[[], Array],
 ) -> Screened:
     """`test` of all columns, and again of the slow ones against the null targets of a series."""
     device = device_of(like)
-    evidence = test(trial.targets.on(device), None)
+    evidence = test(response.targets.on(device), None)
     unordered, is_slow = to_host(evidence[0]).copy(), np.zeros(len(like), bool)
-    if trial.serial is not None and trial.row_order is not None:
-        is_slow = to_host(trial.row_order.on(device).are_slow(trend()))
+    if response.serial is not None and response.row_order is not None:
+        is_slow = to_host(response.row_order.on(device).are_slow(trend()))
         if len(slow := np.flatnonzero(is_slow)):
-            evidence[:, device.put(slow)] = test(trial.serial.on(device), slow)
+            serial = test(response.serial.on(device), slow)
+            if response.targets.on(
+                device
+            ).is_clustered:  # Few groups limit the evidence in any order.
+                serial[0] = device.xp.minimum(serial[0], device.put(unordered[slow]))
+            evidence[:, device.put(slow)] = serial
     return Screened(evidence, is_slow, unordered)
 
 
@@ -122,6 +127,10 @@ def _shape_evidence(columns: Shapes, bins: Bins | None, detail: Detail, targets:
             variances = xp.maximum(variances - squares / n_rows, LEAST_VARIANCE)
         return targets.deviance(squares, variances)
 
+    def of_bins(squares: Array, variances: Array | float) -> Array:
+        """Against classes these are tables of counts, which a regression's tail would flatter."""
+        return targets.deviance(squares, variances) if is_adjusted else squares
+
     linear = deviance(trend, trend_variance)
     evidence = _of_outputs(linear, 1.0, targets)
     if detail == Detail.TREND:
@@ -130,11 +139,11 @@ def _shape_evidence(columns: Shapes, bins: Bins | None, detail: Detail, targets:
     # A split can set a few clusters apart, and no design effect covers that.
     if bins is not None and not targets.is_clustered:
         splits, n_splits = bins.best_split()
-        best = deviance(splits, 1.0).max(axis=0)
+        best = of_bins(splits, 1.0).max(axis=0)
         other = xp.maximum(other, neg_log_p(best, 1.0) - xp.log(n_splits * len(splits)))
     if bins is not None and bins.n_codes > 3:
         squares, freedom = bins.all_codes()
-        other = xp.maximum(other, _of_outputs(deviance(squares, design_effect), freedom, targets))
+        other = xp.maximum(other, _of_outputs(of_bins(squares, design_effect), freedom, targets))
     return xp.maximum(evidence + log(TREND_SHARE), other + log(OTHER_SHAPE_SHARE))
 
 

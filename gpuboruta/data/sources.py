@@ -17,10 +17,12 @@ class ColumnSource(ABC):
     ----------
     shape : (rows, columns)
     names : the columns' names, or None
+    holds_genotypes : whether the columns are known to count alleles. If not, their values tell.
     """
 
     shape: tuple[int, int]
     names: Sequence[str] | None = None
+    holds_genotypes: bool = False
 
     @abstractmethod
     def read(self, columns: np.ndarray) -> Any:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import IntFlag
 from functools import partial
+from math import ceil
 from typing import Self
 
 import numpy as np
@@ -114,13 +115,15 @@ class CodedTable:
         self.traits = np.zeros(self.n_columns, np.uint8)  # known after the first pass
         self._table, self._coder = by_columns(X), Coder(rows)
         self._codes: Array | None = None
+        self.is_sparse = sparse.issparse(X)
+        self.is_from_genotype_file = isinstance(X, ColumnSource) and X.holds_genotypes
 
         width = _tile_cells(device, CPU_TILE_CELLS) // X.shape[0]
         if not device.is_gpu:
-            width = min(width, -(-self.n_columns // FEWEST_CPU_TILES))
+            width = min(width, ceil(self.n_columns / FEWEST_CPU_TILES))
         fewest = np.clip(TALL_TILE_CELLS // X.shape[0], FEWEST_TILE_COLUMNS, USUAL_FEWEST_COLUMNS)
         self.width = int(np.clip(width, fewest, MOST_TILE_COLUMNS))
-        streamed = isinstance(X, ColumnSource | np.memmap) or sparse.issparse(X)
+        streamed = isinstance(X, ColumnSource | np.memmap) or self.is_sparse
         room = min(device.free_bytes() / 2, CACHE_BYTES if streamed else np.inf)
         self._keeps = self.n_rows * self.n_columns <= room and cluster is None
 

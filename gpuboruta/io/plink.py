@@ -55,6 +55,7 @@ def open_plink(path: PathArgument) -> FileColumns:
         variants["position"] = variants["position"].astype(float).astype(np.int64)
     features = variants[["feature", "chromosome", "position"]]
     source = FileColumns(partial(_read_variants, bed, shape), samples, features)
+    source.holds_genotypes = True
     if len(nameless):
         source.notes.append(
             f"{len(nameless):,} variant(s) with no ID are named chromosome:position."

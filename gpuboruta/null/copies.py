@@ -1,9 +1,11 @@
 """Rows that are copies of others, as after up-sampling a class or a join gone wide."""
 
 from collections.abc import Callable, Iterator
+from itertools import chain
 
 import numpy as np
 import pandas as pd
+from scipy.stats import poisson
 
 from gpuboruta.backend.arrays import chunks
 from gpuboruta.data.values import Values
@@ -13,8 +15,9 @@ MOST_COLUMNS = 2**12
 BATCH_CELLS = 2**22
 # Rows are copies if independent columns would give the whole table fewer such ties than this.
 MOST_CHANCE_TIES = 0.01
-# Copies agree on y. Rows that share only some cause of their columns differ nearly as others do.
-MOST_DISAGREEMENT = 0.1
+# Copies agree on y. Rows that share only some cause of their columns conflict nearly as others do.
+MOST_CONFLICTS = 0.1
+FEWEST_CHANCE_CONFLICTS = 3  # With fewer to expect, agreeing on y shows nothing.
 
 
 def find_originals(
@@ -31,28 +34,32 @@ def find_originals(
         tied = tied[pd.Index(keys[tied]).duplicated(keep=False)]
         if not len(tied):
             return None
-    pattern = pd.factorize(keys)[0]
-    firsts = np.unique(pattern, return_index=True)[1]
-    originals = firsts[pattern]
-    repeats = np.flatnonzero(originals != np.arange(n_rows))
-    by_chance = 1 - ((np.bincount(labels) / n_rows) ** 2).sum()
+    patterns = pd.factorize(keys)[0]
+    _, firsts, counts = np.unique(patterns, return_index=True, return_counts=True)
+    tied = np.flatnonzero(counts > 1)
+    expected = n_rows * np.exp(_log_chances(_batches(read, n_columns, n_rows), firsts[tied]))
+    is_unlikely = n_rows * poisson.sf(counts[tied] - 2, expected) < MOST_CHANCE_TIES
+    n_differing = np.bincount(patterns, labels != labels[firsts[patterns]])[tied]
 
-    log_chance = np.zeros(len(repeats))
-    for numbers in _batches(read, n_columns, n_rows):
-        for column in numbers:
-            levels = pd.factorize(column, use_na_sentinel=False)[0]
-            log_chance += np.log(np.bincount(levels) / n_rows)[levels[repeats]]
-    copies = repeats[log_chance + 2 * np.log(n_rows) < np.log(MOST_CHANCE_TIES)]
-    if not len(copies):
-        return None
-    disagreement = np.mean(labels[copies] != labels[originals[copies]])
-    if disagreement > MOST_DISAGREEMENT * by_chance:
+    # The chance that as many unrelated rows would all have the first one's y.
+    agreement = (np.bincount(labels) / n_rows)[labels[firsts[tied]]] ** (counts[tied] - 1)
+    by_chance = (1 - agreement)[is_unlikely].sum()
+    n_conflicts = (n_differing > 0)[is_unlikely].sum()
+    if by_chance < FEWEST_CHANCE_CONFLICTS or n_conflicts > MOST_CONFLICTS * by_chance:
         return None
     # Once some rows are plainly copies, so are the other ties, unless chance expects them.
-    copies = repeats[log_chance + np.log(n_rows) < 0]
-    found = np.arange(n_rows)
-    found[copies] = originals[copies]
-    return found
+    is_copied = np.zeros(len(counts), bool)
+    is_copied[tied] = (expected < 1) & (n_differing == 0)
+    return np.where(is_copied[patterns], firsts[patterns], np.arange(n_rows))
+
+
+def _log_chances(batches: Iterator[np.ndarray], rows: np.ndarray) -> np.ndarray:
+    """That a row drawn from independent columns equals each of these."""
+    total = np.zeros(len(rows))
+    for column in chain.from_iterable(batches):
+        levels = pd.factorize(column, use_na_sentinel=False)[0]
+        total += np.log(np.bincount(levels) / len(levels))[levels[rows]]
+    return total
 
 
 def _batches(
@@ -64,12 +71,16 @@ def _batches(
     while start < len(columns):
         batch = np.sort(columns[start:stop])
         for part in chunks(len(batch), BATCH_CELLS // n_rows):
-            numbers, is_category = read(batch[part])
-            is_name = is_category & (numbers.max(axis=1) == n_rows - 1)
-            with np.errstate(invalid="ignore"):
-                is_counter = (np.diff(numbers, axis=1) == 1).all(axis=1)
-            yield numbers[~(is_name | is_counter)]
+            numbers = read(batch[part]).numbers
+            yield numbers[[not _is_identifier(column) for column in numbers]]
         start, stop = stop, stop * 4
+
+
+def _is_identifier(column: np.ndarray) -> bool:
+    """Whether it is whole numbers that never repeat, as a row counter is, or a name's levels."""
+    if not np.isfinite(column).all() or np.ptp(column) < len(column) - 1:
+        return False
+    return bool((column == np.floor(column)).all()) and len(pd.unique(column)) == len(column)
 
 
 def _rehash(keys: np.ndarray, numbers: np.ndarray) -> np.ndarray:

@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass, field
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from gpuboruta.backend.device import CPU
-from gpuboruta.backend.workers import Workers
+from gpuboruta.backend.workers import Cluster, Workers
 from gpuboruta.data.containers import Table
 from gpuboruta.data.study import FEWEST_ROWS, Study
 from gpuboruta.data.tiles import CodedTable
@@ -59,8 +60,33 @@ class Findings:
         return found
 
 
-def copied_rows(table: CodedTable, study: Study) -> np.ndarray | None:
-    """For each of the study's rows, the first that it is a copy of. None if there is no copy."""
+class Rows(NamedTuple):
+    """A study's distinct rows, and what the data shows of them."""
+
+    study: Study
+    table: CodedTable
+    originals: np.ndarray | None  # for each row as given, the first that it is a copy of
+    has_genotypes: bool
+    order: RowOrder | None
+
+
+def examine_rows(
+    X: Table, study: Study, workers: Workers, cluster: Cluster | None, *, are_free: bool = False
+) -> Rows:
+    """Look for copies and for a series, unless the rows are known to be free of both."""
+    table = CodedTable(X, study.rows, workers, cluster)
+    has_genotypes = are_genotypes(table)
+    if are_free:
+        return Rows(study, table, None, has_genotypes, None)
+    if (originals := _copied_rows(table, study)) is not None:
+        study = study.without_copies(originals)
+        table = CodedTable(X, study.rows, workers, cluster)
+    # Relatives are listed together, but their kinship covers that.
+    order = None if has_genotypes else RowOrder.of(study, table)
+    return Rows(study, table, originals, has_genotypes, order)
+
+
+def _copied_rows(table: CodedTable, study: Study) -> np.ndarray | None:
     labels = np.zeros(study.n_rows, int)
     for outcome in study.outcomes:
         labels = pd.factorize(labels * study.n_rows + pd.factorize(outcome.values)[0])[0]
@@ -75,13 +101,10 @@ def dependent_units(X: Table, study: Study) -> np.ndarray | None:
 
     Copies share one, and so do the rows of each block of a series. None if all are independent.
     """
-    workers = Workers(CPU)
-    originals = copied_rows(CodedTable(X, study.rows, workers), study)
-    units = None if originals is None else np.unique(originals, return_inverse=True)[1]
-    if originals is not None:
-        study = study.without_copies(originals)
-    table = CodedTable(X, study.rows, workers)
-    if are_genotypes(table) or not RowOrder.of(study, table).is_series:
+    rows = examine_rows(X, study, Workers(CPU), None)
+    units = None if rows.originals is None else np.unique(rows.originals, return_inverse=True)[1]
+    if rows.order is None or not rows.order.is_series:
         return units
-    blocks = np.arange(study.n_rows) * min(N_BLOCKS, study.n_rows // 2) // study.n_rows
+    n_rows = rows.study.n_rows
+    blocks = np.arange(n_rows) * min(N_BLOCKS, n_rows // 2) // n_rows
     return blocks if units is None else blocks[units]

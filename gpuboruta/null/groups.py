@@ -1,5 +1,7 @@
 """Weighing groups as a random-intercept model would."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, cg
 
@@ -10,13 +12,35 @@ from gpuboruta.null.factor import Factor
 MOST_INTRACLASS_CORRELATION = 0.7
 
 
-def discount_groups(adjustment: Adjustment, residual: np.ndarray, groups: Factor) -> np.ndarray:
-    """One output's residual less its predicted group intercepts, fitted with the covariates.
+class GroupShares(NamedTuple):
+    """Each group's share of a true effect's score: outputs x groups."""
 
-    Otherwise chance differences between a few large groups drown the effects inside them. These
-    are Henderson's mixed-model equations, solved by conjugate gradients.
+    expected: np.ndarray  # from its size alone
+    observed: np.ndarray  # from its residuals, as the few groups of a rare class hold most
+
+
+def discount_groups(
+    adjustment: Adjustment, residuals: np.ndarray, groups: Factor
+) -> tuple[np.ndarray, GroupShares]:
+    """The outputs x rows less their predicted group intercepts.
+
+    Otherwise chance differences between a few large groups drown the effects inside them.
     """
-    correlation = _intraclass_correlation(adjustment, residual, groups)
+    weight = adjustment.root_weight**2
+    correlations = [_intraclass_correlation(adjustment, output, groups) for output in residuals]
+    pairs = zip(residuals, correlations, strict=True)
+    discounted = np.array([_less_intercepts(adjustment, *pair, groups) for pair in pairs])
+    sizes, shared = groups.sums(weight), np.array(correlations, np.float32)[:, None]
+    expected = sizes / (1 - shared + shared * sizes)
+    observed = np.maximum(groups.sums(residuals * discounted * weight), 1e-30)
+    shares = (part / part.sum(axis=1, keepdims=True) for part in (expected, observed))
+    return discounted, GroupShares(*shares)
+
+
+def _less_intercepts(
+    adjustment: Adjustment, residual: np.ndarray, correlation: float, groups: Factor
+) -> np.ndarray:
+    """Henderson's mixed-model equations, with the covariates, by conjugate gradients."""
     if correlation == 0:
         return residual
     ridge, root_weight = (1 - correlation) / correlation, adjustment.root_weight
@@ -36,12 +60,6 @@ def discount_groups(adjustment: Adjustment, residual: np.ndarray, groups: Factor
         maxiter=200,
     )
     return (residual - fitted(intercepts)).astype(np.float32)
-
-
-def information_shares(scores: np.ndarray, discounted: np.ndarray, groups: Factor) -> np.ndarray:
-    """How much of a true effect's score each group would hold: outputs x groups."""
-    information = np.maximum(groups.sums(scores * discounted), 1e-30)
-    return information / information.sum(axis=1, keepdims=True)
 
 
 def within_variance(scores: np.ndarray, weight: np.ndarray, groups: Factor) -> np.ndarray:

@@ -17,6 +17,8 @@ from gpuboruta.null.targets import Targets
 
 FEWEST_VARIANTS = 500  # Fewer columns of 0, 1 and 2 may be answers, and tell no kinship anyway.
 N_GLANCED_COLUMNS, GENOTYPE_SHARE = 32, 0.9
+# The lack of heterozygotes: continents together give about 0.1, and inbred lines nearly 1.
+MOST_OUTBRED_INBREEDING, LEAST_INBRED_INBREEDING = 0.18, 0.8
 INFLATED_Z = 2.5  # Unrelated samples pass it in one fit of a hundred.
 MOST_COMPONENTS = 128  # Each costs the screens two more multiplications a cell.
 ROWS_A_COMPONENT = 4
@@ -67,13 +69,21 @@ class Kinship:
 
 def are_genotypes(table: CodedTable) -> bool:
     """Whether the table is wide, and its columns are nearly all counts of an allele."""
-    if table.n_columns < FEWEST_VARIANTS:
+    if table.n_columns < FEWEST_VARIANTS or table.is_sparse:
         return False
+    if table.is_from_genotype_file:
+        return True
     sample = table.take(table.spread_columns(N_GLANCED_COLUMNS))
-    is_count = sample.has(Trait.ALLELE_COUNT)
-    # Flags, such as words or one-hot levels, have no 2.
-    has_twos = to_host(sample.codes.max(axis=1)) == 2 + sample.has(Trait.BLANKS)
-    return bool(is_count.mean() >= GENOTYPE_SHARE and has_twos.any())
+    if sample.has(Trait.ALLELE_COUNT).mean() < GENOTYPE_SHARE:
+        return False
+    calls = to_host(sample.codes).astype(np.int8) - sample.has(Trait.BLANKS)[:, None]
+    counts = np.stack([(calls == copies).sum(axis=1) for copies in range(3)])
+    frequencies = (counts[1] / 2 + counts[2]) / np.maximum(counts.sum(axis=0), 1)
+    # Answers on a scale of three, and flags, are far from Hardy-Weinberg's proportions.
+    expected = (2 * frequencies * (1 - frequencies) * counts.sum(axis=0)).sum()
+    inbreeding = 1 - counts[1].sum() / max(expected, 1)
+    is_plausible = abs(inbreeding) < MOST_OUTBRED_INBREEDING or inbreeding > LEAST_INBRED_INBREEDING
+    return bool(is_plausible and counts[2].any())
 
 
 def is_inflated(table: CodedTable, targets: Targets) -> bool:

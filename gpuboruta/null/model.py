@@ -13,7 +13,7 @@ from gpuboruta.null import outputs
 from gpuboruta.null.adjustment import Adjustment
 from gpuboruta.null.covariates import Covariates
 from gpuboruta.null.factor import Factor
-from gpuboruta.null.groups import discount_groups, information_shares
+from gpuboruta.null.groups import GroupShares, discount_groups
 from gpuboruta.null.kinship import Kinship, fit_kinship, is_inflated
 from gpuboruta.null.row_order import RowOrder
 from gpuboruta.null.series import Serial
@@ -23,7 +23,7 @@ from gpuboruta.null.targets import Flipped, FlippedByGroup, Shuffled, Targets
 LEAST_UNEXPLAINED = 1e-8  # of y's variance; float32 rounding leaves about 1e-12
 
 
-class Trial(NamedTuple):
+class Response(NamedTuple):
     """Some outputs under the null model, ready for any device or worker."""
 
     target: np.ndarray  # outputs x rows: the real targets, at variance 1
@@ -48,6 +48,7 @@ class NullModel:
     row_order: RowOrder | None = None  # None where the order of the rows does not count
     survival: Survival | None = None
     kinship: Kinship | None = None
+    is_cautious: bool = False  # for tests that a search picked, often for a few lucky rows
 
     def given(self, terms: np.ndarray) -> Self:
         """The model in which these terms x rows are covariates too."""
@@ -62,7 +63,7 @@ class NullModel:
 
     def with_kinship(self, table: CodedTable) -> Self:
         """The mixed model for a table of genotypes, unless their statistics need none."""
-        if not is_inflated(table, self.trial().targets.on(table.workers.device)):
+        if not is_inflated(table, self.response().targets.on(table.workers.device)):
             return self
         kinship = fit_kinship(table, self.adjustment, self.values)
         return replace(self, adjustment=kinship.adjustment, is_adjusted=True, kinship=kinship)
@@ -86,13 +87,21 @@ class NullModel:
         target = self.adjustment.transpose(residual)
         return _at_unit_variance(target, target)
 
-    def trial(self, values: np.ndarray | None = None, *, flipped: bool = False) -> Trial:
+    def response(self, values: np.ndarray | None = None, *, flipped: bool = False) -> Response:
         """For the main outputs, or others x rows. `flipped` rules out plain shuffles."""
         values, adjustment = self.values if values is None else values, self.adjustment
         residual = _at_unit_variance(adjustment.apply(values), values)
         scores, groups = residual * adjustment.root_weight, self.groups
         has_covariates = self.covariates is not None
-        draws = _Draws(adjustment, self.design, has_covariates, groups, self.n_draws, self.seed)
+        draws = _Draws(
+            adjustment,
+            self.design,
+            has_covariates,
+            groups,
+            self.n_draws,
+            self.seed,
+            self.is_cautious,
+        )
         serial = row_order = None
         # What a fit leaves of a slow target is seldom as free of drift as it looks.
         order = self.row_order
@@ -100,18 +109,19 @@ class NullModel:
             serial = PerDevice(partial(draws.serial, scores))
             row_order = PerDevice(order.to)
         if not (flipped or self.is_adjusted or groups is not None):
-            return Trial(residual, PerDevice(partial(draws.shuffled, residual)), serial, row_order)
+            return Response(
+                residual, PerDevice(partial(draws.shuffled, residual)), serial, row_order
+            )
 
-        information = None
+        shares = None
         if groups is not None:
-            residual = np.array([discount_groups(adjustment, r, groups) for r in residual])
-            information = information_shares(scores, residual * adjustment.root_weight, groups)
+            residual, shares = discount_groups(adjustment, residual, groups)
             residual = _at_unit_variance(residual, residual)
         target, inflation = adjustment.transpose(residual), np.ones(len(residual))
         if self.kinship is not None:
             inflation = self.kinship.inflation(adjustment, residual)
-        targets = PerDevice(partial(draws.flipped, residual, information, inflation))
-        return Trial(_at_unit_variance(target, target), targets, serial, row_order)
+        targets = PerDevice(partial(draws.flipped, residual, shares, inflation))
+        return Response(_at_unit_variance(target, target), targets, serial, row_order)
 
     def folds(self, count: int, rng: np.random.Generator | None) -> np.ndarray:
         """A fold for each row, with each group in one: at random, or in order without `rng`."""
@@ -178,6 +188,7 @@ class _Draws(NamedTuple):
     groups: Factor | None
     n_draws: int
     seed: int
+    is_cautious: bool
 
     def shuffled(self, residual: np.ndarray, device: Device) -> Targets:
         shuffles = permutations(self.adjustment.n_rows, self.n_draws, self.seed)
@@ -186,19 +197,18 @@ class _Draws(NamedTuple):
     def flipped(
         self,
         residual: np.ndarray,
-        information: np.ndarray | None,
+        shares: GroupShares | None,
         inflation: np.ndarray,
         device: Device,
     ) -> Targets:
         adjustment, groups = self.adjustment, self.groups
-        if groups is None or information is None:
+        if groups is None or shares is None:
             covariates = self.design if self.has_covariates else None
-            targets = Flipped(
-                adjustment, residual, self._signs(adjustment.n_rows), device, covariates
-            )
+            signs = self._signs(adjustment.n_rows)
+            targets = Flipped(adjustment, residual, signs, device, covariates, self.is_cautious)
         else:
             signs = self._signs(groups.n_levels)
-            targets = FlippedByGroup(adjustment, residual, signs, groups, information, device)
+            targets = FlippedByGroup(adjustment, residual, signs, groups, shares, device)
         if inflation.max() > 1:
             targets.vectors[:, 0] *= device.put((inflation**-0.5).astype(np.float32)[:, None])
         return targets

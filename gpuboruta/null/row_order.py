@@ -14,6 +14,7 @@ from gpuboruta.data.tiles import CodedTable
 from gpuboruta.null.adjustment import Adjustment
 from gpuboruta.null.factor import Factor
 from gpuboruta.null.outputs import main_outputs
+from gpuboruta.null.sort_key import sort_key_terms
 from gpuboruta.null.tails import neg_log_p
 
 SHORTEST_SERIES = 12
@@ -21,6 +22,8 @@ SLOW_P = 0.01  # The p-value at which an output counts as slow.
 # A column needs more, as sorted rows would lose every column that passed by chance. Where slow
 # columns are common, though, a hint is enough.
 SLOW_COLUMN_P, HINTED_COLUMN_P = 0.002, 0.2
+# A negative autocorrelation this weak adds an eighth to a variance, and a fit can leave one behind.
+HARMLESS_ALTERNATION = 0.25
 COMMON_SHARE = 0.25
 MOST_SAMPLED_COLUMNS, MOST_SAMPLED_CELLS = 256, 2**22
 MOST_Y_BINS, ROWS_A_Y_BIN = 16, 20
@@ -29,7 +32,7 @@ MOST_Y_BINS, ROWS_A_Y_BIN = 16, 20
 @dataclass(frozen=True)
 class RowOrder:
     steps: Factor | None  # Neighbours of one group are one step, as the groups cover those.
-    given_y: Adjustment  # takes y out of a column
+    given_y: Adjustment  # takes y out of a column, and the column that the rows are sorted by
     slow_column_p: float = SLOW_COLUMN_P
     has_slow_target: bool = False
     is_series: bool = False  # the target is slow, and so are more columns than chance explains
@@ -48,11 +51,16 @@ class RowOrder:
         order = cls(steps, Adjustment.of(study.n_rows, factor=Factor.of(levels)).extended(outputs))
         if not order.is_slow(outputs - outputs.mean(axis=1, keepdims=True)):
             return order
+        # Rows that were sorted by a column are independent given it. Those of a series are not.
+        if (terms := sort_key_terms(table)) is not None:
+            left = Adjustment.of(study.n_rows).extended(terms).apply(outputs)
+            if not order.is_slow(left):
+                order = cls(steps, order.given_y.extended(terms))
         count = int(np.clip(MOST_SAMPLED_CELLS // study.n_rows, 32, MOST_SAMPLED_COLUMNS))
         sample = trends(table.take(table.spread_columns(count)))
         is_slow = to_host(order.to(table.workers.device).are_slow(sample))
         slow_column_p = HINTED_COLUMN_P if is_slow.mean() > COMMON_SHARE else SLOW_COLUMN_P
-        is_series = bool(is_slow.mean() > 10 * SLOW_COLUMN_P)
+        is_series = bool(is_slow.mean() > 10 * SLOW_COLUMN_P)  # well past what chance gives
         return cls(order.steps, order.given_y, slow_column_p, True, is_series)
 
     def to(self, device: Device) -> Self:
@@ -86,9 +94,11 @@ class RowOrder:
         power = cosine_transform(vectors)[:, 1:] ** 2
         power *= (n_steps - 1) / (power.sum(axis=1, keepdims=True) + 1e-20)
         cosines = np.cos(np.pi * np.arange(1, n_steps) / n_steps).astype(np.float32)
-        lag_one = xp.maximum(power @ xp.asarray(cosines), 0.0) ** 2 / n_steps
+        correlation = power @ xp.asarray(cosines) / n_steps
+        beyond = xp.maximum(xp.maximum(correlation, -correlation - HARMLESS_ALTERNATION), 0.0)
+        lag_one = beyond * beyond * n_steps
         counts = (4 ** np.arange(int(log(n_steps, 4)))).tolist()
         slowest = xp.stack([power[:, :count].sum(axis=1) for count in counts])
         drift = neg_log_p(slowest, xp.asarray(np.array(counts, np.float32))[:, None]).max(axis=0)
-        # Each test gets half of the level, and the first is one-sided.
+        # Each test gets half of the level, and the first is in effect one-sided.
         return xp.maximum(neg_log_p(lag_one, 1.0), drift - log(2 * len(counts)))

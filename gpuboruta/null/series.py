@@ -20,6 +20,9 @@ LEAST_SPECTRUM = 1e-3  # of its mean, so that whitening a smooth y does not blow
 NORMAL_KURTOSIS = 3
 N_POOLED_OCTAVES = 4  # the slowest 15 cosines
 POOLED_FREEDOM = 2.0**N_POOLED_OCTAVES - 2  # less the one that a fit uses up
+# Where one trend explains more of another, what is left is the rounding to codes, and looks flat.
+LEAST_NOISE = 0.25
+FEWEST_BANDS = 12  # so that a fast wobble that two series share is seen too
 LEAST_POWER = 1e-9
 # Over each of the next two octaves. A flat spectrum seldom exceeds it; a random walk's is about 60.
 MOST_FLAT_RATIO = 4
@@ -62,6 +65,8 @@ class Serial(Adjusted):
 
         self._groups = None if groups is None else groups.to(device)
         self._has_excess = is_weighted or groups is not None
+        jumps = np.diff(residual, axis=1) ** 2
+        self._jumps = device.put(jumps / (jumps.mean(axis=1, keepdims=True) + 1e-30))
         self._real = device.put(draws[:, 0].copy())
         self._bands = _octaves(adjustment.n_rows)
         widths = np.array([band.stop - band.start for band in self._bands], np.float32)
@@ -77,6 +82,7 @@ class Serial(Adjusted):
         parts = [coefficients[:, band] for band in self._bands]
         own = xp.stack([row_dot(part, part) for part in parts])[:, None, None]
         variances = (own * (self._band_power / self._widths)).sum(axis=0)
+        jumps = self._shared_jumps(adjusted)
         if len(parts) > N_POOLED_OCTAVES:
             # Either series may be slow only because the other is. The changes are never slow.
             levels = slice(len(products) // 2)
@@ -85,15 +91,24 @@ class Serial(Adjusted):
             overlap = xp.stack(overlaps).reshape(len(parts), *products[levels].shape)
             squares = products[levels] * products[levels] + LEAST_VARIANCE
             of_column = _Residual(power, own, overlap, self._widths).t_deviance(squares)
-            of_target = _Residual(own, power, overlap, self._widths).likelihood_ratio()
+            of_target = _Residual(own, power, overlap, self._widths).likelihood_ratio(jumps)
             deviance = xp.maximum(xp.maximum(of_column, of_target), LEAST_VARIANCE**2)
             variances[levels] = xp.minimum(variances[levels], squares / deviance)
+        variances[len(products) // 2 :] *= jumps
+        # Steps at the same rows also raise the levels' variance, by up to a half.
+        variances[: len(products) // 2] *= 1.5 - 0.5 / jumps
         if self._has_excess:
             variances += self._excess(adjusted, products)
         return variances, variances
 
+    def _shared_jumps(self, adjusted: Array) -> Array:
+        """How far the changes' variance rises as both series move most in the same rows."""
+        steps = (adjusted[:, 1:] - adjusted[:, :-1]) ** 2
+        ratios = self._jumps @ steps.T / (steps.sum(axis=1) + 1e-30)
+        return namespace(steps).maximum(ratios, 1.0)[:, None]
+
     def _excess(self, adjusted: Array, products: Array) -> Array:
-        """What unequal rows or groups add, which no spectrum shows: a sandwich less the plain."""
+        """What groups or heavy rows add, which no spectrum shows."""
         xp, squares = namespace(adjusted), adjusted * adjusted
         if self._groups is None:
             sandwich = (self._real * self._real) @ squares.T
@@ -125,15 +140,20 @@ class _Residual:
         variances = (density * self._given).sum(axis=0)
         deviance = xp.log1p(squares / (variances * POOLED_FREEDOM)) * POOLED_FREEDOM
         faster = density[N_POOLED_OCTAVES : N_POOLED_OCTAVES + 2].min(axis=0)
-        return deviance * (density[0] < MOST_FLAT_RATIO * faster).astype("float32")
+        is_flat = density[0] < MOST_FLAT_RATIO * faster
+        is_noise = (density * self._widths).sum(axis=0) > LEAST_NOISE * self._other.sum(axis=0)
+        return deviance * (is_flat & is_noise).astype("float32")
 
-    def likelihood_ratio(self) -> Array:
+    def likelihood_ratio(self, jumps: Array) -> Array:
         """Whittle's, against a series with any spectrum of its own.
 
         It is for the target, whose drift may be one cosine that many a slow column would match.
         """
         alone = self._other / self._widths + LEAST_POWER
-        deviance = (self._xp.log(alone / self._density) * self._widths).sum(axis=0)
+        parts = self._xp.log(alone / self._density) * self._widths
+        # A few shared jumps fill all the faster cosines at once.
+        faster = parts[N_POOLED_OCTAVES:].sum(axis=0)
+        deviance = parts[:N_POOLED_OCTAVES].sum(axis=0) + self._xp.minimum(faster, faster / jumps)
         # Each further variance of that rival takes a chi-square off, and so log 2 off the tail.
         return deviance + (N_POOLED_OCTAVES - 1) * log(2)
 
@@ -170,6 +190,8 @@ def _spectrum(coefficients: np.ndarray) -> np.ndarray:
 
 
 def _octaves(n_rows: int) -> list[slice]:
-    """Bands of cosines, without the constant: 1, 2-3, 4-7 and so on. The last takes the rest."""
-    starts = [2**k for k in range(int(np.log2(n_rows)))]
+    """Bands of cosines, without the constant: 1, 2-3, 4-7 and so on, up to a greatest width."""
+    widest, starts = max(2**N_POOLED_OCTAVES, n_rows // FEWEST_BANDS), [1]
+    while starts[-1] + 2 * (width := min(starts[-1], widest)) <= n_rows:
+        starts.append(starts[-1] + width)
     return list(map(slice, starts, [*starts[1:], n_rows]))

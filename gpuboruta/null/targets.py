@@ -13,7 +13,7 @@ from gpuboruta.backend.arrays import Array, chunks, namespace, row_dot
 from gpuboruta.backend.device import Device
 from gpuboruta.null.adjustment import Adjustment
 from gpuboruta.null.factor import Factor
-from gpuboruta.null.groups import within_variance
+from gpuboruta.null.groups import GroupShares, within_variance
 
 # Keeps a column that the covariates or y explain in full from being divided by rounding noise.
 LEAST_VARIANCE = 1e-4
@@ -170,8 +170,13 @@ class Flipped(Adjusted):
         signs: np.ndarray,
         device: Device,
         covariates: Adjustment | None = None,
+        is_cautious: bool = False,
     ) -> None:
-        """`signs` are draws x rows, with 1 throughout the first draw."""
+        """`signs` are draws x rows, with 1 throughout the first draw.
+
+        `is_cautious` counts even a product's own part as noise, so that a few rows cannot carry it.
+        """
+        self._is_cautious = is_cautious
         self._covariates = None if covariates is None else covariates.to(device)
         # Fitting the covariates shrank the residual. Its flips would be shrunk a second time.
         self._kept = np.array([_share_kept(adjustment, output, signs) for output in residual])
@@ -181,7 +186,13 @@ class Flipped(Adjusted):
         variance = adjustment.variances(residual) / self._kept
         residual = (residual / np.sqrt(variance + 1e-30)[:, None]).astype(np.float32)
         self._restored = residual * scale[:, -1]
-        self._row_variances = device.put(np.vstack([weight, self._restored**2 * weight]))
+        # Those of precision weights, of sampling weights, and as observed.
+        observed = self._restored**2 * weight
+        self._row_variances = device.put(
+            np.vstack([weight, weight**2 / np.mean(weight**2), observed])
+        )
+        shares = observed / (observed.sum(axis=1, keepdims=True) + 1e-30)
+        self._leverage = device.put(row_dot(shares, shares)[:, None, None])
         real = device.put(residual)[:, None]
 
         def flips(part: slice) -> Array:
@@ -190,12 +201,21 @@ class Flipped(Adjusted):
         super().__init__(adjustment, residual, len(signs), flips, device)
 
     def _model_and_sandwich(self, columns: Array, products: Array) -> tuple[Array, Array]:
-        sizes = self._adjustment.squared_lengths(columns)
+        xp, sizes = namespace(columns), self._adjustment.squared_lengths(columns)
         # Only the covariates can tell where y's noise is large and a null column varies too.
         own = columns if self._covariates is None else self._covariates.residuals(columns)
-        noise = self._row_variances @ (own * own).T
-        sandwich = noise[1:] * (sizes / (noise[0] + 1e-30))
-        return sizes - products * products / columns.shape[1], sandwich[:, None]
+        squares = own * own
+        noise = self._row_variances @ squares.T
+        variances = noise[1:] * (sizes / (noise[0] + 1e-30))
+        explained = products * products
+        model = xp.maximum(sizes, variances[0]) - explained / columns.shape[1]
+        if self._is_cautious:
+            return model, variances[1:, None]
+        # A true effect sits in the rows where the column or y is large, and is no noise there.
+        total = squares.sum(axis=1) + 1e-15
+        leverage = xp.maximum(row_dot(squares, squares) / (total * total), self._leverage)
+        sandwich = variances[1:, None] - explained * leverage
+        return model, _trusted(sandwich, model, explained * leverage)
 
 
 class FlippedByGroup(Flipped):
@@ -209,15 +229,17 @@ class FlippedByGroup(Flipped):
         residual: np.ndarray,
         signs: np.ndarray,
         groups: Factor,
-        information: np.ndarray,
+        shares: GroupShares,
         device: Device,
     ) -> None:
-        """`signs` are draws x groups, and `information` each group's share of each output's."""
+        """`signs` are draws x groups."""
+        information = shares.observed
         super().__init__(adjustment, residual, groups.expand(signs), device)
         self._groups, self._signs = groups.to(device), device.put(signs.astype(np.float32))
         self._information, self._residuals = device.put(information), device.put(self._restored)
         concentration = (information**2).sum(axis=1)
         self._concentration = device.put(concentration[:, None, None])
+        self._even_concentration = device.put((shares.expected**2).sum(axis=1)[:, None, None])
         freedom = np.maximum(self._kept * groups.n_levels - 1, 1).astype(np.float32)
         # The sandwich rests on the informative groups alone (Bell and McCaffrey, 2002).
         informative = np.maximum(self._kept / concentration - 1, 1).astype(np.float32)
@@ -227,7 +249,7 @@ class FlippedByGroup(Flipped):
         # A random-intercept model of the residual: one variance within groups, one between.
         weight = adjustment.root_weight**2
         scores, sizes = self._restored * adjustment.root_weight, groups.sums(weight)
-        between = information * (groups.sums(scores) ** 2).sum(axis=1, keepdims=True) / sizes**2
+        between = shares.expected * (groups.sums(scores) ** 2).sum(axis=1, keepdims=True) / sizes**2
         within = within_variance(scores, weight, groups)[:, None]
         self._within, self._excess = device.put(within), device.put(between - within / sizes)
 
@@ -235,7 +257,8 @@ class FlippedByGroup(Flipped):
         xp, adjusted = namespace(columns), self._adjustment.apply(columns)
         totals = self._groups.sums(adjusted * self._adjustment.root_weight)
         model = self._within * row_dot(adjusted, adjusted) + self._excess @ (totals * totals).T
-        explained = products * products * self._concentration
+        squares = products * products
+        model = model[:, None] - squares * self._even_concentration
 
         sandwich = xp.empty_like(products)
         for k in range(len(products)):
@@ -245,12 +268,15 @@ class FlippedByGroup(Flipped):
         # Centring the scores uses up one group's worth of them.
         correction = 1 + 1 / self.degrees_of_freedom
         model, sandwich = (
-            (model[:, None] - explained) * correction,
-            (sandwich + explained) * correction,
+            model * correction,
+            (sandwich + squares * self._concentration) * correction,
         )
-        # Where the model plainly fails, the sandwich stands alone, on its own degrees of freedom.
-        is_alone = (sandwich > FAILED_MODEL_RATIO * model).astype("float32")
-        return model, sandwich + is_alone * products * products * self._lost_freedom
+        return model, _trusted(sandwich, model, squares * self._lost_freedom)
+
+
+def _trusted(sandwich: Array, model: Array, uncertainty: Array) -> Array:
+    """Where the model plainly fails the sandwich stands alone, and pays for its few terms."""
+    return sandwich + uncertainty * (sandwich > FAILED_MODEL_RATIO * model).astype("float32")
 
 
 def _share_kept(adjustment: Adjustment, residual: np.ndarray, signs: np.ndarray) -> float:

@@ -130,7 +130,7 @@ def _procedure(run: Run) -> Iterable[str]:
     yield (
         "Features and shadows got the same score tests, against the outcome and against what the "
         f"clearest features left of it. Features were also searched for interactions with {pairs}, "
-        "with a Bonferroni correction for the search."
+        "with a Bonferroni correction in place of a search by the shadows."
     )
     yield (
         f"A feature's importance was the rise in the held-out error of XGBoost "

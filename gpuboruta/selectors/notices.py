@@ -53,6 +53,7 @@ class Notices:
     has_groups: bool
     has_covariates: bool
     is_free: bool  # the rows were taken as independent, unchecked
+    was_discounted: bool  # as copies, or for kinship
     is_constant: bool
     has_genotypes: bool
     searched_pairs: bool
@@ -71,7 +72,10 @@ class Notices:
             has_groups=study.groups is not None,
             has_covariates=study.covariates is not None,
             is_free=selector.dependence == "none",
-            is_constant=not np.ptp(selector.shadow_threshold_history_),
+            was_discounted=bool(findings.n_copies or findings.kinship),
+            is_constant=bool(
+                (selector.shadow_threshold_history_ == selector.importance_history_.T).all()
+            ),
             has_genotypes=findings.has_genotypes,
             searched_pairs=findings.searched_pairs,
             structured_share=findings.kinship.structured_share if findings.kinship else 0.0,
@@ -97,6 +101,11 @@ class Notices:
         if self.is_constant:
             return "No feature was confirmed: no column could be split, so all may be constant."
         message = "No feature was confirmed: no column stood clear of the shuffled ones."
+        if self.was_discounted:
+            message += (
+                " The rows were taken to be copies or relatives. If they are independent, use "
+                f"{options.free_rows}."
+            )
         if self.searched_pairs:
             return message
         return (
