@@ -206,7 +206,8 @@ class Booster(xgboost.Booster):
     _seed = 0
 
     def __init__(self, params=None, cache=None, model_file=None):
-        super().__init__(params, cache, model_file)
+        super().__init__(None, cache, model_file)
+        self.set_param(params or {})  # XGBoost 3.5's constructor goes round that method.
         for matrix in cache or ():
             self._check_holds(getattr(matrix, "device_name", "cpu"))
 

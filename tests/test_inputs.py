@@ -134,7 +134,7 @@ def test_many_levels_neither_win_nor_hide_others():
 
 
 def test_a_subject_id_is_not_confirmed_within_its_groups():
-    subject = np.repeat(np.arange(60), 10)
+    subject = np.random.default_rng(0).permutation(N) % 60
     frame = NOISE.assign(subject=subject.astype(str))
     assert fit(frame, SIGNAL[subject]).support_[-1]
     assert not fit(frame, SIGNAL[subject], groups=subject).support_[-1]

@@ -9,12 +9,14 @@ import distributed
 import numpy as np
 import pandas as pd
 import pytest
+from bed_reader import to_bed
 from distributed import Client, LocalCluster
 from scipy import sparse
 
 from gpuboruta import ColumnSource, GPUBoruta, OnCluster
 from gpuboruta.backend import workers
 from gpuboruta.data import tiles
+from gpuboruta.io import read_plink
 
 RNG = np.random.default_rng(0)
 X = RNG.standard_normal((500, 4000), dtype=np.float32)
@@ -134,3 +136,19 @@ def test_a_cluster_is_sent_host_arrays_and_each_worker_takes_its_own_gpu(fake_cu
 def test_a_client_needs_no_gpu_for_its_workers_to_use_theirs(no_cupy):
     own, cluster = workers.hire("cuda", X, 1, verbose=False, is_spread=True)
     assert (own.device.name, cluster.request) == ("cpu", "cuda")
+
+
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+def test_plink_calls_skip_the_binning_and_give_the_same_result(device, fake_cupy, tmp_path):
+    calls = RNG.binomial(2, 0.3, (301, 600)).astype(np.float32)
+    y, weights = RNG.normal(calls[:, 7]), np.arange(301) % 9 > 0
+    calls[:, 300:][RNG.random((301, 300)) < 0.02] = np.nan
+    calls[:, -1] = np.nan
+    to_bed(tmp_path / "calls.bed", calls)
+    source = read_plink(tmp_path / "calls.bed")
+    assert source.read_calls(np.arange(2)).dtype == np.int8
+    streamed, plain = (
+        GPUBoruta(device=device, random_state=0).fit(table, y, weights) for table in (source, calls)
+    )
+    assert streamed.support_[7]
+    assert_same(streamed, plain)

@@ -2,7 +2,9 @@
 
 import sys
 from contextlib import AbstractContextManager, nullcontext
+from functools import reduce
 from importlib import import_module
+from operator import add
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,6 +13,7 @@ Array: TypeAlias = Any  # numpy.ndarray or cupy.ndarray
 # Without weights, CuPy's bincount keeps a copy of the bins for each block of threads, of which a
 # large GPU has hundreds. At 8 bytes a bin, this many take some tens of megabytes.
 MOST_UNWEIGHTED_GPU_BINS = 2**13
+LONGEST_FLOAT32_SUM = 2**13  # A running sum of more loses digits.
 LONGEST_CPU_RUN = 2**12  # Shorter runs slow NumPy's loops, and longer ones leave the cache.
 
 
@@ -86,7 +89,9 @@ def row_dot(first: Array, second: Array) -> Array:
     """The product of each row of one matrix with that row of another, or with its only row."""
     if on_gpu(first):
         return (first * second).sum(axis=-1)
-    return np.vecdot(first, second)  # Several times quicker, with no temporary array.
+    # This needs no temporary array, and unlike vecdot it frees the GIL.
+    parts = chunks(first.shape[-1], LONGEST_FLOAT32_SUM)
+    return reduce(add, (np.einsum("...j,...j", first[..., k], second[..., k]) for k in parts))
 
 
 def run_sums(vectors: Array, starts: Array) -> Array:

@@ -10,6 +10,7 @@ from functools import cache
 from numbers import Integral
 from typing import Any, TypeVar
 
+import numpy as np
 from joblib import cpu_count
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
@@ -21,6 +22,7 @@ from gpuboruta.backend.workload import table_workload
 
 Result = TypeVar("Result")
 MOST_GPU_THREADS = 4
+LARGEST_REUSED_BYTES = 2**25 - 2**16
 _local = threading.local()
 
 
@@ -74,6 +76,9 @@ class Workers:
     @contextmanager
     def alone(self) -> Iterator[None]:
         """Work on the device, with BLAS on one thread so that ours are the only ones."""
+        # Once a block this large has been freed, glibc keeps smaller ones for reuse. Until then it
+        # hands each tile's temporary arrays back to the system, and a third of the time goes there.
+        np.empty(LARGEST_REUSED_BYTES, np.uint8)
         with self.device.borrowed(), _libraries().limit(limits=1, user_api="blas"):
             yield
 

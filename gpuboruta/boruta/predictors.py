@@ -78,7 +78,8 @@ class Predictors:
             taken = table.take(columns)
             codes = to_host(taken.codes)
             # Where a column has one value, its blanks are its trend.
-            tiles.append(Tile(codes, taken.traits * (codes.max(axis=1) > 1)))
+            has_one_value = ((codes == 0) | (codes == codes.max(axis=1, keepdims=True))).all(axis=1)
+            tiles.append(Tile(codes, taken.traits * ~has_one_value))
         for number, (strength, codes) in enumerate(evidence.derived):
             if strength > bar and -1 - number not in self.considered:
                 self.considered.add(-1 - number)

@@ -24,9 +24,12 @@ class Shapes:
     @cached_property
     def trend(self) -> Array:
         codes = self.tile.codes.astype("float32")
-        if self.tile.has(Trait.BLANKS).any():
-            return next(polynomials(codes, self._constant, 1))
-        codes -= (row_dot(codes, self._constant) * self._constant[0, 0])[:, None]
+        totals, is_known = row_dot(codes, self._ones), self._is_known
+        if is_known is None:
+            codes -= (totals / codes.shape[1])[:, None]
+        else:
+            codes -= (totals / (row_dot(is_known, self._ones) + 1e-30))[:, None]
+            codes *= is_known
         codes *= _inverse_lengths(codes)
         return codes
 
@@ -35,16 +38,21 @@ class Shapes:
             yield self.trend
         if degree >= 2:
             points = self.tile.codes.astype("float32")
-            yield from _recurrence(points, self._constant, self.trend, degree - 1)
+            constant = unit_length(self._ones if self._is_known is None else self._is_known)
+            yield from _recurrence(points, constant, self.trend, degree - 1)
 
     @cached_property
-    def _constant(self) -> Array:
-        xp, has_blanks = namespace(self.tile.codes), self.tile.has(Trait.BLANKS)
-        n_rows = self.tile.codes.shape[1]
+    def _ones(self) -> Array:
+        return namespace(self.tile.codes).ones((1, self.tile.codes.shape[1]), "float32")
+
+    @cached_property
+    def _is_known(self) -> Array | None:
+        """1 for a value and 0 for a blank; None if there is no blank."""
+        has_blanks = self.tile.has(Trait.BLANKS)
         if not has_blanks.any():
-            return xp.asarray(np.full((1, n_rows), n_rows**-0.5, np.float32))
-        is_known = self.tile.codes >= xp.asarray(has_blanks.astype(np.uint8)[:, None])
-        return unit_length(is_known.astype("float32"))
+            return None
+        lowest = namespace(self.tile.codes).asarray(has_blanks.astype(np.uint8)[:, None])
+        return (self.tile.codes >= lowest).astype("float32")
 
 
 def trends(tile: Tile) -> Array:

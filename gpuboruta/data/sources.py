@@ -31,6 +31,10 @@ class ColumnSource(ABC):
         Any in-memory table will do: an array with NaN for blanks, a sparse matrix or a frame.
         """
 
+    def read_calls(self, columns: np.ndarray) -> np.ndarray | None:
+        """Optionally, genotypes as int8: 0, 1, 2, or negative if missing. It spares the binning."""
+        return None
+
 
 @dataclass(frozen=True)
 class OnCluster:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import IntFlag
 from functools import partial
 from math import ceil
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
@@ -59,6 +59,10 @@ class Tile:
         return cls(codes, np.concatenate([part.traits for part in parts]))
 
 
+class Calls(NamedTuple):
+    counts: np.ndarray  # rows x columns, as `ColumnSource.read_calls` gives them
+
+
 TileTask = Callable[[Tile], tuple]
 
 
@@ -68,9 +72,11 @@ class Coder:
 
     rows: np.ndarray | None  # the rows to keep, if not all
 
-    def __call__(self, piece: Table) -> Tile:
-        n_rows, width = piece.shape
+    def __call__(self, piece: Table | Calls) -> Tile:
         device = task_device()
+        if isinstance(piece, Calls):
+            return self._code_calls(piece.counts, device)
+        n_rows, width = piece.shape
         batches = chunks(width, _tile_cells(device, CPU_BATCH_CELLS) // n_rows)
         if len(batches) == 1:
             return self._code(piece, device)
@@ -83,6 +89,17 @@ class Coder:
         if self.rows is not None:
             numbers = numbers.take(device.put(self.rows), axis=1)
         return Values(numbers, is_category)
+
+    def _code_calls(self, counts: np.ndarray, device: Device) -> Tile:
+        """The codes that binning would give."""
+        calls = device.xp.ascontiguousarray(device.put(counts).T)
+        if self.rows is not None:
+            calls = calls.take(device.put(self.rows), axis=1)
+        has_blanks = to_host(calls.min(axis=1)) < 0
+        if has_blanks.any():
+            calls = (calls + device.put(has_blanks.astype(np.int8)[:, None])) * (calls >= 0)
+        traits = Trait.ALLELE_COUNT.value + Trait.BLANKS.value * has_blanks
+        return Tile(calls.view(np.uint8), traits.astype(np.uint8))
 
     def _code(self, piece: Table, device: Device) -> Tile:
         stop_if_interrupted()
@@ -164,7 +181,7 @@ class CodedTable:
         codes = self.workers.device.xp.empty((self.n_columns, self.n_rows), "uint8")
 
         def visit(part: slice) -> tuple:
-            tile = self._coder(select_columns(self._table, columns[part], view=True))
+            tile = self._coder(_load(self._table, columns[part]))
             codes[part], self.traits[part] = tile.codes, tile.traits
             return task(tile)
 
@@ -200,7 +217,12 @@ def _with_traits(coder: Coder, task: TileTask, piece: Table) -> tuple:
 
 
 def _read_columns(X: Table, task: Callable[[Table], tuple], columns: np.ndarray) -> tuple:
-    return task(load_columns(X, columns))
+    return task(_load(X, columns))
+
+
+def _load(X: Table, columns: np.ndarray) -> Table | Calls:
+    counts = X.read_calls(columns) if isinstance(X, ColumnSource) else None
+    return load_columns(X, columns) if counts is None else Calls(counts)
 
 
 def _codes(tile: Tile) -> tuple[Array]:

@@ -17,6 +17,10 @@ RAW_COLUMNS = ["FID", "IID", "PAT", "MAT", "SEX", "PHENOTYPE"]  # as --recode A 
 _FAM = ["FID", "IID", "father", "mother", "sex", PHENOTYPE]
 _BIM = ["chromosome", "feature", "centimorgans", "position", "allele_1", "allele_2"]
 _MAGIC = b"\x6c\x1b\x01"
+# The four calls in each possible byte, lowest bits first, packed as one number. -1 is missing.
+_CALLS = np.array([2, -1, 1, 0], np.int8)[np.arange(256)[:, None] >> [0, 2, 4, 6] & 3].view(
+    np.int32
+)[:, 0]
 N_PADDINGS = 2000  # variants whose last byte is checked; a sample differs in many of them
 
 
@@ -56,6 +60,7 @@ def open_plink(path: PathArgument) -> FileColumns:
     features = variants[["feature", "chromosome", "position"]]
     source = FileColumns(partial(_read_variants, bed, shape), samples, features)
     source.holds_genotypes = True
+    source.calls_reader = partial(_read_calls, bed, shape)
     if len(nameless):
         source.notes.append(
             f"{len(nameless):,} variant(s) with no ID are named chromosome:position."
@@ -132,3 +137,10 @@ def _open_bed(path: Path, shape: tuple[int, int]) -> Any:
 
 def _read_variants(path: Path, shape: tuple[int, int], columns: np.ndarray) -> np.ndarray:
     return _open_bed(path, shape).read(np.s_[:, columns], dtype="float32")
+
+
+def _read_calls(path: Path, shape: tuple[int, int], columns: np.ndarray) -> np.ndarray:
+    """By a table of bytes, which takes a fifth of bed-reader's time, and frees the GIL."""
+    n_samples, n_variants = shape
+    packed = np.memmap(path, np.uint8, "r", len(_MAGIC), (n_variants, (n_samples + 3) // 4))
+    return _CALLS.take(packed.take(columns, axis=0)).view(np.int8)[:, :n_samples].T

@@ -60,6 +60,7 @@ class FileColumns(ColumnSource):
     ) -> None:
         self.notes: list[str] = []
         self._reader = reader
+        self.calls_reader: Reader | None = None  # for `read_calls`
         self._text_columns = np.array(text_columns, int)
         self._rows: np.ndarray | None = None
         self._columns = np.arange(len(features))
@@ -81,6 +82,12 @@ class FileColumns(ColumnSource):
         if isinstance(block, pd.DataFrame):
             block.columns = self.features["feature"].take(columns).tolist()
         return block
+
+    def read_calls(self, columns: np.ndarray) -> np.ndarray | None:
+        if self.calls_reader is None:
+            return None
+        calls = self.calls_reader(self._columns[columns])
+        return calls if self._rows is None else _take_rows(calls, self._rows)
 
     def to_frame(self, columns: np.ndarray | None = None) -> pd.DataFrame:
         """These columns, or all, in memory."""
@@ -184,7 +191,7 @@ class StoredTable(FileTable):
         labelled = source._columns[list(categorical)]
         recoder = _Recoder(source._reader, self.path, origin, source._text_columns, labelled)
         if len(labelled) or len(source._text_columns) or self._spelling.na_values:
-            source._reader = recoder
+            source._reader, source.calls_reader = recoder, None
         # Text is parsed once now, so that its faults and notes come before the fit.
         text = np.intersect1d(source._columns[columns], source._text_columns)
         step = max(BLOCK_CELLS // self.n_rows, 1)

@@ -17,7 +17,7 @@ from gpuboruta.null.groups import GroupShares, within_variance
 
 # Keeps a column that the covariates or y explain in full from being divided by rounding noise.
 LEAST_VARIANCE = 1e-4
-MILD_SKEWNESS = 0.5  # Below this the correction is not worth its time.
+MILD_SKEWNESS = MILD_KURTOSIS = 0.5  # Below this a correction is not worth its time.
 FAILED_MODEL_RATIO = 2  # Chance seldom doubles a variance that rests on a dozen groups.
 N_LEVERAGE_DRAWS = 4
 CPU_BATCH_CELLS, GPU_BATCH_CELLS = 2**20, 2**26
@@ -96,6 +96,8 @@ class Targets:
 
     def variances(self, columns: Array, products: Array) -> Array:
         """The null variance of each product with columns x rows, which have unit length."""
+        if not self._is_skewed and self._kurtosis < MILD_KURTOSIS:
+            return namespace(columns).ones(len(columns), "float32")
         squares = columns * columns
         third, fourth = row_dot(squares, columns), row_dot(squares, squares)
         return self.tail_allowance(products, third, fourth) + 1.0
