@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+from gpuboruta import GPUBoruta
 from gpuboruta.backend.device import CPU
 from gpuboruta.backend.workers import Workers
 from gpuboruta.boruta.screen import Detail, screen
@@ -105,3 +106,15 @@ def test_a_columns_own_variance_is_that_of_its_null_products(design):
     products = targets.products(trend)
     mean_squares = (products**2 / targets.variances(trend, products))[0, 1:].mean(axis=0)
     assert ((mean_squares > 0.6) & (mean_squares < 1.15)).all()
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_rounding_over_a_million_rows_gives_no_evidence_to_flags(seed):
+    rng = np.random.default_rng(seed)
+    n_rows = 10**6
+    flags = rng.random((n_rows, 4)) < [0.3, 0.5, 2e-6, 1 - 2e-6]
+    X = np.column_stack([rng.normal(size=n_rows), flags]).astype(np.float32)
+    y = rng.logistic(X[:, 0]) > 1.5
+    selector = GPUBoruta(random_state=seed).fit(X, y)
+    assert selector.support_[0]
+    assert selector.scores_[1:].max() < 6

@@ -24,7 +24,7 @@ class Bins:
         by_code = cumulative.copy()
         by_code[:, 1:] -= cumulative[:, :-1]
         shape = (n_outputs, n_draws, n_codes, len(tile.codes))
-        self._left = cumulative[:n_vectors].reshape(shape)[:, :, :-1]
+        self._cumulative = cumulative[:n_vectors].reshape(shape)
         self._sums = by_code[:n_vectors].reshape(shape)
         self._counts = by_code[n_vectors]
         self._weights = self._variances = self._counts
@@ -62,14 +62,14 @@ class Bins:
         xp = namespace(self._counts)
         weights, variances = self._weights.cumsum(axis=0), self._variances.cumsum(axis=-2)
         share = weights[:-1] / weights[-1]
+        # Over a million rows, rounding leaves a centred target a total as large as several rows.
+        left = self._cumulative[:, :, :-1] - self._cumulative[:, :, -1:] * share
         balance = 1 - 2 * share
         variance = variances[..., :-1, :] * balance + variances[..., -1:, :] * (share * share)
-        variance = variance + (
-            self._targets.tail_allowance(self._left, balance, 1.0) + EMPTY_VARIANCE
-        )
+        variance = variance + (self._targets.tail_allowance(left, balance, 1.0) + EMPTY_VARIANCE)
         # Neighbouring cuts are so alike that two count as one.
         n_splits = xp.maximum(xp.minimum(self._counts, 1.0).sum(axis=0) * 0.5, 1.0)
-        return (self._left * self._left / variance).max(axis=2), n_splits
+        return (left * left / variance).max(axis=2), n_splits
 
     def all_codes(self) -> tuple[Array, Array]:
         """The chi-square that all codes have one mean, and its degrees of freedom."""
