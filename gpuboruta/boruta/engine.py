@@ -175,8 +175,10 @@ class Engine:
         n_searched, unexplained = 0, np.full(len(self.null.values), np.inf)
         for residual_share, partner_share in zip(RESIDUAL_SHARES, PARTNER_SHARES, strict=True):
             self._recruit()
+            if len(predictors) == n_searched:
+                return
             tester = ProductTester.of(table, self.null, self._linear, self.evidence, partner_share)
-            if len(predictors) == n_searched or not tester.target.any():
+            if not tester.target.any():
                 return
             tests, left = [], self._linear.unexplained()
             if (left < unexplained * (1 - LEAST_NEW_SHARE)).any():

@@ -79,15 +79,14 @@ def _under_null_model(
 ) -> Screened:
     """`test` of all columns, and again of the slow ones against the null targets of a series."""
     device = device_of(like)
-    evidence = test(response.targets.on(device), None)
+    targets = response.targets.on(device)
+    evidence = test(targets, None)
     unordered, is_slow = to_host(evidence[0]).copy(), np.zeros(len(like), bool)
     if response.serial is not None and response.row_order is not None:
         is_slow = to_host(response.row_order.on(device).are_slow(trend()))
         if len(slow := np.flatnonzero(is_slow)):
             serial = test(response.serial.on(device), slow)
-            if response.targets.on(
-                device
-            ).is_clustered:  # Few groups limit the evidence in any order.
+            if targets.is_clustered:  # Few groups limit the evidence in any order.
                 serial[0] = device.xp.minimum(serial[0], device.put(unordered[slow]))
             evidence[:, device.put(slow)] = serial
     return Screened(evidence, is_slow, unordered)

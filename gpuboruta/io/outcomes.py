@@ -71,6 +71,11 @@ def _refuse_missing_codes(
         )
 
 
+def _as_numbers(values: pd.Series) -> pd.Series:
+    """NaN for a label that is no number."""
+    return pd.to_numeric(pd.Series(as_text(values)), errors="coerce").astype(float)
+
+
 def _spelled(number: float) -> str:
     return repr(number).removesuffix(".0")
 
@@ -79,7 +84,7 @@ def _without_unknown(
     columns: Columns, column: Column, values: pd.Series, labels: list[str]
 ) -> pd.Series:
     """A missing code is not one of "the rest". Nor is PLINK's 0, unless it is called a class."""
-    numbers = pd.to_numeric(pd.Series(as_text(values)), errors="coerce").astype(float)
+    numbers = _as_numbers(values)
     if column in columns.categorical or numbers.count() < values.count():
         return values
     _refuse_missing_codes(columns, column, numbers, labels)
@@ -145,7 +150,7 @@ def read_amount(columns: Columns, column: Column, role: str) -> pd.Series:
     """Times or weights."""
     values = numbers = columns.read(column)
     if values.dtype.kind != "f":
-        numbers = pd.to_numeric(pd.Series(as_text(values)), errors="coerce").astype(float)
+        numbers = _as_numbers(values)
     if len(bad := np.flatnonzero(values.notna() & ~numbers.between(0, np.inf, "left"))):
         raise InputError(
             f"{columns.place(column, bad[0])}: {column.name!r} holds {str(values[bad[0]])!r}, but "

@@ -115,14 +115,17 @@ class Adjustment:
         whitened = self.components * xp.sqrt(1 - kept * kept)[:, None]
         return xp.concatenate([whitened, self._whiten(self.basis)])
 
+    @cached_property
+    def _level_weights(self) -> Array:
+        return None if self.factor is None else self.factor.sums(self.root_weight**2)
+
     def _weigh(self, vectors: Array) -> Array:
         return vectors * self.root_weight if self.is_weighted else vectors
 
     def _absorb(self, weighted: Array) -> Array:
         if self.factor is None:
             return weighted
-        totals = self.factor.sums(self.root_weight**2)
-        means = self.factor.sums(weighted * self.root_weight) / totals
+        means = self.factor.sums(weighted * self.root_weight) / self._level_weights
         return weighted - self.factor.expand(means) * self.root_weight
 
     def _whiten(self, weighted: Array) -> Array:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain, islice
 from typing import Self
 
 import numpy as np
@@ -106,8 +107,7 @@ class Covariates:
         """The standardized terms x rows whose products and sums may be added: numbers first."""
         flags = (level == k for level in self.levels for k in range(level.max()))
         rows = (_unit_range(row) for row in self.numbers)
-        trends = [row for _, row in zip(range(MOST_CROSSED_TERMS), rows, strict=False)]
-        trends += [f for _, f in zip(range(MOST_CROSSED_TERMS - len(trends)), flags, strict=False)]
+        trends = list(islice(chain(rows, flags), MOST_CROSSED_TERMS))
         stacked = np.array(trends, np.float32).reshape(-1, n_rows)
         stacked -= stacked.mean(axis=1, keepdims=True)
         stacked /= stacked.std(axis=1, keepdims=True) + 1e-12
