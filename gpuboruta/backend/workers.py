@@ -13,10 +13,10 @@ from typing import Any, TypeVar
 import numpy as np
 from joblib import cpu_count
 from threadpoolctl import ThreadpoolController
-from tqdm import tqdm
 
 from gpuboruta.backend.arrays import Array, chunks, to_host
 from gpuboruta.backend.device import Device, check_request, choose_device, resolve_device
+from gpuboruta.backend.progress import progress_bar
 from gpuboruta.backend.scheduler import result_of
 from gpuboruta.backend.workload import table_workload
 
@@ -106,7 +106,9 @@ class Workers:
         return total
 
     def _progress(self, futures: list[Any], label: str | None) -> Iterable[Any]:
-        return tqdm(futures, label, unit="task") if self.verbose and label else futures
+        if not (self.verbose and label):
+            return futures
+        return progress_bar(futures, label, is_shown=True, unit="task")
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ from math import ceil, log2
 
 import numpy as np
 from scipy.stats import binom
-from tqdm import tqdm
 
 from gpuboruta.backend.arrays import Array, namespace, to_host
+from gpuboruta.backend.progress import progress_bar
 from gpuboruta.boruta import decisions
 from gpuboruta.boruta.importances import ImportanceSource, Scores
 
@@ -68,7 +68,7 @@ def run_classic(
     state = None
     history: list[Array] = []
     thresholds: list[Array] = []
-    with tqdm(desc="Rounds", total=max_rounds, disable=not verbose) as progress:
+    with progress_bar(None, "Rounds", is_shown=verbose, total=max_rounds) as progress:
         while len(history) < max_rounds and (state is None or state.undecided.any()):
             size = CLASSIC_BATCH if history else ceil(log2(n_tests / alpha))
             rounds = range(len(history), min(len(history) + max(size, 1), max_rounds))

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,11 +18,15 @@ class ColumnSource(ABC):
     shape : (rows, columns)
     names : the columns' names, or None
     holds_genotypes : whether the columns are known to count alleles. If not, their values tell.
+    holds_counts : whether the columns count reads, at one depth. Effects are then fold changes.
+    cohort : the table that this one's rows were taken from, if several share one kinship
     """
 
     shape: tuple[int, int]
     names: Sequence[str] | None = None
     holds_genotypes: bool = False
+    holds_counts: bool = False
+    cohort: "Cohort | None" = None
 
     @abstractmethod
     def read(self, columns: np.ndarray) -> Any:
@@ -34,6 +38,24 @@ class ColumnSource(ABC):
     def read_calls(self, columns: np.ndarray) -> np.ndarray | None:
         """Optionally, genotypes as int8: 0, 1, 2, or negative if missing. It spares the binning."""
         return None
+
+    def alleles(self) -> tuple[Sequence[str], Sequence[str]] | None:
+        """Optionally, for each column the allele that it counts, and the other allele."""
+        return None
+
+
+class Cohort(NamedTuple):
+    """All samples of a study, of which each trait has measured some."""
+
+    source: ColumnSource
+    rows: np.ndarray  # the trait's, in `source`
+
+
+def declares(X: Any, content: str) -> bool:
+    """Whether a source, or a pandas frame in its `attrs`, sets holds_genotypes or holds_counts."""
+    if isinstance(X, ColumnSource):
+        return bool(getattr(X, content))
+    return bool(getattr(X, "attrs", {}).get(content)) if hasattr(X, "iloc") else False
 
 
 @dataclass(frozen=True)

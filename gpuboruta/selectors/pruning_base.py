@@ -13,10 +13,10 @@ from sklearn.metrics import get_scorer_names
 from sklearn.utils import ClassifierTags, RegressorTags, Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
-from tqdm import tqdm
 
 from gpuboruta import plotting
 from gpuboruta.backend.device import choose_device
+from gpuboruta.backend.progress import progress_bar
 from gpuboruta.backend.workers import Workers, thread_count
 from gpuboruta.backend.workload import Workload, models_workload, table_workload
 from gpuboruta.best_iteration_selection import select_best_by_key
@@ -167,7 +167,8 @@ class PathSelector(MetaEstimatorMixin, TableSelector):
     def _follow(self, search: Search, sizes: list[int]) -> None:
         steps = walk(self._lanes(search, sizes), sizes, search.run)
         path: Path
-        for path, importances in tqdm(steps, "Pruning", len(sizes), disable=not self.verbose):
+        shown = progress_bar(steps, "Pruning", is_shown=bool(self.verbose), total=len(sizes))
+        for path, importances in shown:
             if self.callbacks or len(path.sizes) == len(sizes):
                 self._path, self.cv_results_ = path, path.results()
                 self.feature_order_ = path.order.copy()

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
-from tqdm import tqdm
 
+from gpuboruta.backend.progress import progress_bar
 from gpuboruta.data.containers import Table, as_table, column_names
 from gpuboruta.data.outcomes import (
     Outcome,
@@ -86,7 +86,7 @@ def selection_stability(
     extra = {k: v for k, v in given.items() if v is not None and has_fit_parameter(selector, k)}
 
     counts = np.zeros(table.shape[1])
-    for _ in tqdm(range(n_subsamples), "Stability", unit="fit", disable=not verbose):
+    for _ in progress_bar(range(n_subsamples), "Stability", is_shown=bool(verbose), unit="fit"):
         copy, is_drawn = _fresh(selector, task, rng), _draw(units, outcome, fraction, rng)
         rows = kept[is_drawn]
         with without_notices():
