@@ -24,6 +24,7 @@ class Job:
 
     X: Table
     sample: Sample
+    forced: np.ndarray  # the columns of always_keep
     scoring: Any
     seed: int
 

@@ -18,12 +18,17 @@ class Order(NamedTuple):
     merits: dict[int, np.ndarray]  # for each size, the scores by which its last column was taken
 
 
-def by_information(information: Information, sizes: list[int]) -> Order:
+def forced_first(order: np.ndarray, forced: np.ndarray) -> np.ndarray:
+    return np.r_[forced, order[~np.isin(order, forced)]]
+
+
+def by_information(information: Information, sizes: list[int], forced: np.ndarray) -> Order:
     relevance = information.with_outcome()
-    return Order(np.argsort(-relevance, kind="stable"), dict.fromkeys(sizes, relevance))
+    order = forced_first(np.argsort(-relevance, kind="stable"), forced)
+    return Order(order, dict.fromkeys(sizes, relevance))
 
 
-def by_mrmr(information: Information, sizes: list[int]) -> Order:
+def by_mrmr(information: Information, sizes: list[int], forced: np.ndarray) -> Order:
     """Relevance less the mean redundancy with the columns taken (Peng, Long and Ding, 2005)."""
     relevance = information.with_outcome()
     redundancy = np.zeros_like(relevance)
@@ -35,22 +40,27 @@ def by_mrmr(information: Information, sizes: list[int]) -> Order:
             redundancy[:] += np.maximum(information.with_column(taken[-1]), 0)
         return relevance - redundancy / max(len(taken), 1)
 
-    return _greedy(merits, len(relevance), sizes)
+    return _greedy(merits, len(relevance), sizes, forced)
 
 
 def by_getter(getter: Callable, job: Job, rows: np.ndarray, sizes: list[int]) -> Order:
     width = job.X.shape[1]
     table, y = job.table(rows, np.arange(width)), job.sample.y[rows]
-    return _greedy(lambda taken: checked_importances(getter(table, y, taken), width), width, sizes)
+
+    def merits(taken: list[int]) -> np.ndarray:
+        return checked_importances(getter(table, y, taken), width)
+
+    return _greedy(merits, width, sizes, job.forced)
 
 
-def _greedy(merits: Merits, width: int, sizes: list[int]) -> Order:
+def _greedy(merits: Merits, width: int, sizes: list[int], forced: np.ndarray) -> Order:
     taken: list[int] = []
     left, kept, wanted = np.arange(width), {}, set(sizes)
     for size in range(1, max(sizes) + 1):
         stop_if_interrupted()
         scores = merits(list(taken))
-        best = scores[left].argmax()
+        is_forced = size <= len(forced)
+        best = np.searchsorted(left, forced[size - 1]) if is_forced else scores[left].argmax()
         taken.append(int(left[best]))
         left = np.delete(left, best)
         if size in wanted:

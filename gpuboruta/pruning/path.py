@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpuboruta.pruning.folds import Fold
-from gpuboruta.pruning.orders import Order
+from gpuboruta.pruning.orders import Order, forced_first
 
 # Calls a function on each item, in parallel, and gives the results in order.
 Map = Callable[[Callable[[Any], Any], Sequence[Any]], list]
@@ -53,7 +53,8 @@ class BackwardLane:
             found = [self.fold.own_importances(columns)]
         importances = np.full(self.fold.job.X.shape[1], np.nan)
         importances[columns] = np.mean(found, axis=0)
-        return self.fold.best_first(columns, importances[columns]), importances
+        order = self.fold.best_first(columns, importances[columns])
+        return forced_first(order, self.fold.job.forced), importances
 
     def start(self) -> np.ndarray:
         return np.arange(self.fold.job.X.shape[1])
@@ -90,11 +91,11 @@ def tabulate(sizes: list[int], scores: np.ndarray) -> dict[str, np.ndarray]:
     return results
 
 
-def step_sizes(start: int, stop: int, step: float) -> list[int]:
-    """From `start` to `stop`, by a count or by a fraction of the current size."""
+def step_sizes(start: int, stop: int, step: float, n_forced: int = 0) -> list[int]:
+    """From `start` to `stop`, by a count or by a fraction of the columns that are not forced."""
     sizes = [start]
     while left := stop - sizes[-1]:
-        stride = int(step) if step >= 1 else max(1, int(step * sizes[-1]))
+        stride = int(step) if step >= 1 else max(1, int(step * (sizes[-1] - n_forced)))
         sizes.append(sizes[-1] + int(np.sign(left)) * min(stride, abs(left)))
     return sizes
 

@@ -43,7 +43,9 @@ class Search:
         rule = orders.by_mrmr if getter == "mrmr" else orders.by_information
         coded = self._code(self.splits)
         found = self.workers.map(
-            lambda one: rule(Information(one.train, self.job.sample, one.split.train), sizes),
+            lambda one: rule(
+                Information(one.train, self.job.sample, one.split.train), sizes, self.job.forced
+            ),
             coded,
             "Ranking",
         )

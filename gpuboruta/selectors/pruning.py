@@ -26,6 +26,8 @@ class RecursiveEliminationCV(PathSelector):
         Features to drop at each step: a count, or a fraction of those left.
     min_features_to_select : int, default=1
         The smallest size to score; all the columns, if X has fewer.
+    always_keep : list of column names or positions, optional
+        These are in every model and always selected. Every size counts them.
     cv : int, splitter or list of (train, test), optional
         A number (5 by default) makes shuffled folds, with even classes and whole groups.
     scoring : str or callable, optional
@@ -78,6 +80,7 @@ class RecursiveEliminationCV(PathSelector):
         *,
         step: float = 0.2,
         min_features_to_select: int = 1,
+        always_keep: Sequence[str | int] | None = None,
         cv: Any = None,
         scoring: Any = None,
         importance_getter: str | Callable = "auto",
@@ -92,6 +95,7 @@ class RecursiveEliminationCV(PathSelector):
         self.estimator = estimator
         self.step = step
         self.min_features_to_select = min_features_to_select
+        self.always_keep = always_keep
         self.cv = cv
         self.scoring = scoring
         self.importance_getter = importance_getter
@@ -103,8 +107,8 @@ class RecursiveEliminationCV(PathSelector):
         self.random_state = random_state
         self.verbose = verbose
 
-    def _sizes(self, n_columns: int) -> list[int]:
-        return step_sizes(n_columns, min(int(self.min_features_to_select), n_columns), self.step)
+    def _sizes(self, n_columns: int, n_forced: int) -> list[int]:
+        return step_sizes(n_columns, self._smallest_size(n_columns, n_forced), self.step, n_forced)
 
     def _lanes(self, search: Search, sizes: list[int]) -> Sequence[Lane]:
         return search.backward(self.importance_getter)
@@ -140,6 +144,7 @@ class ForwardSelectorCV(PathSelector):
         step: float = 0.2,
         min_features_to_select: int = 1,
         max_features_to_select: int | str | None = "auto",
+        always_keep: Sequence[str | int] | None = None,
         cv: Any = None,
         scoring: Any = None,
         importance_getter: str | Callable = "auto",
@@ -153,17 +158,21 @@ class ForwardSelectorCV(PathSelector):
     ) -> None:
         self.estimator, self.step, self.cv, self.scoring = estimator, step, cv, scoring
         self.min_features_to_select = min_features_to_select
+        self.always_keep = always_keep
         self.max_features_to_select = max_features_to_select
         self.importance_getter, self.callbacks = importance_getter, callbacks
         self.best_iteration_selection_criteria = best_iteration_selection_criteria
         self.task, self.device, self.n_jobs = task, device, n_jobs
         self.random_state, self.verbose = random_state, verbose
 
-    def _sizes(self, n_columns: int) -> list[int]:
-        least, most = int(self.min_features_to_select), self.max_features_to_select
+    def _sizes(self, n_columns: int, n_forced: int) -> list[int]:
+        least, most = self._smallest_size(n_columns, n_forced), self.max_features_to_select
         if most == "auto":
             most = max(AUTO_MOST_FEATURES, 2 * least)
-        return step_sizes(min(least, n_columns), min(int(most or n_columns), n_columns), self.step)
+        largest = min(int(most or n_columns), n_columns)
+        rule = f"at least the {n_forced} columns of always_keep"
+        require("max_features_to_select", most, largest >= n_forced, rule)
+        return step_sizes(least, largest, self.step, n_forced)
 
     def _lanes(self, search: Search, sizes: list[int]) -> Sequence[Lane]:
         return search.forward(self.importance_getter, sizes)

@@ -22,6 +22,7 @@ from gpuboruta.backend.workload import Workload, models_workload, table_workload
 from gpuboruta.best_iteration_selection import select_best_by_key
 from gpuboruta.data.containers import Table
 from gpuboruta.data.outcomes import as_vector, as_weights
+from gpuboruta.data.positions import column_positions
 from gpuboruta.data.slices import load_columns
 from gpuboruta.pruning.folds import Job
 from gpuboruta.pruning.path import Lane, Path, tabulate, walk
@@ -51,6 +52,7 @@ class PathSelector(MetaEstimatorMixin, TableSelector):
     estimator: Any
     step: float
     min_features_to_select: int
+    always_keep: Sequence[str | int] | None
     cv: Any
     scoring: Any
     importance_getter: Any
@@ -63,7 +65,7 @@ class PathSelector(MetaEstimatorMixin, TableSelector):
     verbose: int
 
     @abstractmethod
-    def _sizes(self, n_columns: int) -> list[int]: ...
+    def _sizes(self, n_columns: int, n_forced: int) -> list[int]: ...
 
     @abstractmethod
     def _lanes(self, search: Search, sizes: list[int]) -> Sequence[Lane]: ...
@@ -89,14 +91,15 @@ class PathSelector(MetaEstimatorMixin, TableSelector):
         _refuse_no_columns(X)
         n_threads, verbose = thread_count(self.n_jobs), bool(self.verbose)
         with self._fitting(X) as table:
-            sizes = self._sizes(table.shape[1])
+            forced = column_positions(table, self.always_keep, "always_keep")
+            sizes = self._sizes(table.shape[1], len(forced))
             workload = self._workload(table.shape, sizes)
             device = choose_device(self.device, table, workload, verbose=verbose)
             sample = read_sample(table, y, sample_weight, groups, self._task())
             self.task_, self.device_ = sample.task, device.name
             workers = Workers(device, n_threads, verbose)
             with device.borrowed():
-                self._follow(self._search(table, sample, workers), sizes)
+                self._follow(self._search(table, sample, forced, workers), sizes)
             self._adopt(self._best_size())
         return self
 
@@ -136,6 +139,13 @@ class PathSelector(MetaEstimatorMixin, TableSelector):
     def classes_(self) -> np.ndarray:
         return self.estimator_.classes_
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A pruner that an earlier version stored lacks the newer parameters."""
+        super().__setstate__({"always_keep": None} | state)
+
+    def _smallest_size(self, n_columns: int, n_forced: int) -> int:
+        return min(max(int(self.min_features_to_select), n_forced), n_columns)
+
     def _workload(self, shape: tuple[int, int], sizes: list[int]) -> Workload:
         """What the device would do: bin X for each fold, and train our trees at each size."""
         binning = table_workload(shape)
@@ -145,7 +155,7 @@ class PathSelector(MetaEstimatorMixin, TableSelector):
             return binning
         return Workload(suits_gpu=False, reason="the estimator does the work")
 
-    def _search(self, table: Table, sample: Sample, workers: Workers) -> Search:
+    def _search(self, table: Table, sample: Sample, forced: np.ndarray, workers: Workers) -> Search:
         seed = draw_seed(self.random_state)
         # The user's estimator may take cells that we cannot read, such as lists.
         with suppress(*(() if self.estimator is None else (TypeError, ValueError))):
@@ -161,7 +171,7 @@ class PathSelector(MetaEstimatorMixin, TableSelector):
         check_positive_class(self.scoring, sample.classes)
         scoring = self.scoring
         self.scoring_ = default_scoring(sample, self.estimator) if scoring is None else scoring
-        job = Job(table, sample, self.scoring_, seed)
+        job = Job(table, sample, forced, self.scoring_, seed)
         return Search(job, [whole(sample), *splits], self.estimator, dress, workers, self.n_jobs)
 
     def _follow(self, search: Search, sizes: list[int]) -> None:
