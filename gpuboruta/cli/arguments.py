@@ -38,6 +38,18 @@ class _Names(argparse.Action):
         setattr(args, self.dest, getattr(args, self.dest) + [p.replace("\\,", ",") for p in parts])
 
 
+class _Paths(argparse.Action):
+    """One path as it is, and several as a list."""
+
+    def __call__(self, parser: Any, args: Any, values: Any, option: str | None = None) -> None:
+        paths = [*listed(getattr(args, self.dest)), *values]
+        setattr(args, self.dest, paths[0] if len(paths) == 1 else paths)
+
+
+def listed(paths: Path | list[Path] | None) -> list[Path]:
+    return [paths] if isinstance(paths, Path) else paths or []
+
+
 def parse(argv: Sequence[str]) -> argparse.Namespace:
     parser = _Parser(
         prog="gpuboruta", description="Find every feature that matters, on a GPU or a CPU."
@@ -69,7 +81,9 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
 def _add_inputs(parser: argparse.ArgumentParser) -> None:
     column: dict[str, Any] = {"metavar": "COLUMN"}
     columns: dict[str, Any] = {**column, "nargs": "+", "action": _Names, "default": []}
-    add = parser.add_argument_group("inputs (COLUMN: of DATA, or of the sample sheet)").add_argument
+    add = parser.add_argument_group(
+        "inputs (COLUMN: of DATA or of a sample sheet; in a list, PC1-PC10 is a range)"
+    ).add_argument
     add(
         "data",
         metavar="DATA",
@@ -82,7 +96,14 @@ def _add_inputs(parser: argparse.ArgumentParser) -> None:
         help="the outcome, or COLUMN=LABEL for one class against the rest "
         "(PLINK: by default the .fam's phenotype)",
     )
-    add("--samples", metavar="SHEET", type=_path, help="a table of samples, joined on their IDs")
+    add(
+        "--samples",
+        metavar="SHEET",
+        type=_path,
+        nargs=1,
+        action=_Paths,
+        help="a table of samples, joined on their IDs; repeat it for several",
+    )
     add("--time", **column, help="survival time; with --event, in place of --target")
     add("--event", **column, help="1 or true marks an event; otherwise write COLUMN=LABEL")
     add("--covariates", **columns, help="confirm features only for what they add beyond these")

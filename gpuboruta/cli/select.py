@@ -4,6 +4,7 @@ import warnings
 from argparse import Namespace
 from contextlib import ExitStack
 
+from gpuboruta.cli.arguments import listed
 from gpuboruta.cli.console import say
 from gpuboruta.report.folder import check_folder
 
@@ -18,7 +19,7 @@ READING = (
 
 def run(args: Namespace) -> int:
     _check_options(args)
-    check_folder(args.out, args.overwrite, filter(None, (args.data, args.samples)))
+    check_folder(args.out, args.overwrite, [*listed(args.data), *listed(args.samples)])
     # Only now, as these take seconds to load.
     from gpuboruta.backend.device import resolve_device
     from gpuboruta.backend.scheduler import connected

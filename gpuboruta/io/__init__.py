@@ -1,7 +1,7 @@
 """From the files that users have to the inputs of `fit`. Format libraries load on first use."""
 
 from gpuboruta.errors import InputError, InputWarning
-from gpuboruta.io.dataset import Dataset, load_dataset
+from gpuboruta.io.dataset import Dataset, load_dataset, load_each_target
 from gpuboruta.io.formats import read_table
 from gpuboruta.io.h5ad import read_h5ad
 from gpuboruta.io.npy import read_npy
@@ -15,6 +15,7 @@ __all__ = [
     "InputError",
     "InputWarning",
     "load_dataset",
+    "load_each_target",
     "read_h5ad",
     "read_npy",
     "read_parquet",

@@ -1,6 +1,6 @@
 """Getting at a file and at its format's library, with errors that name them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from os import PathLike
@@ -10,6 +10,13 @@ from typing import Any, TypeAlias
 from gpuboruta.errors import InputError
 
 PathArgument: TypeAlias = str | PathLike[str]
+PathArguments: TypeAlias = PathArgument | Iterable[PathArgument]
+
+
+def as_paths(paths: PathArguments | None) -> list[PathArgument]:
+    if paths is None:
+        return []
+    return [paths] if isinstance(paths, str | PathLike) else list(paths)
 
 
 def library(module: str, package: str, purpose: str) -> Any:

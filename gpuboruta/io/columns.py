@@ -35,6 +35,7 @@ class Columns:
     categorical: Collection[Column] = ()
     task: str = "auto"
     real_values: Collection[float] = ()  # that only look like codes for a blank
+    sheets: Collection[FileTable] = ()
     warnings: list[str] = field(default_factory=list)
 
     def search(self, name: str) -> Column | None:
@@ -59,6 +60,25 @@ class Columns:
             return self.find(name, role), []
         column, _, labels = name.partition("=")
         return self.find(column.strip(), role), labels.split("|")
+
+    def require_agreement(self, column: Column) -> None:
+        """A column that several sheets have must be the same in each, or their order would tell."""
+        others = [sheet for sheet in self.sheets if sheet is not column.table]
+        for sheet in others if column.table in self.sheets else ():
+            if (position := sheet.find_any(column.name)) is None:
+                continue
+            twin = Column(sheet, position)
+            ours, theirs = self._words(column), self._words(twin)
+            if len(differing := np.flatnonzero(_differ(ours, theirs))):
+                first = differing[0]
+                raise InputError(
+                    f"Two sheets disagree on {column.name!r} in {len(differing):,} sample(s), such "
+                    f"as {ours[first]!r} ({self.place(column, first)}) and {theirs[first]!r} "
+                    f"({self.place(twin, first)}). Rename or delete the column in one of them."
+                )
+
+    def _words(self, column: Column) -> pd.Series:
+        return pd.Series(column.table.text(column.position)[self.rows[column.table]], dtype=object)
 
     def place(self, column: Column, sample: int) -> str:
         return column.table.place(self.rows[column.table][sample], column.position)
@@ -108,3 +128,11 @@ class Columns:
                     f"{option('categorical')}."
                 )
         return values.cat.remove_categories(blanks)
+
+
+def _differ(ours: pd.Series, theirs: pd.Series) -> pd.Series:
+    """Two spellings of a number, or of a blank, do not."""
+    are_equal = pd.to_numeric(ours, errors="coerce") == pd.to_numeric(theirs, errors="coerce")
+    blanks = {"", *_NO_LABELS}
+    are_blank = ours.str.lower().isin(blanks) & theirs.str.lower().isin(blanks)
+    return ~((ours == theirs) | are_equal | are_blank)

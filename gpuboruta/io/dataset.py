@@ -1,37 +1,25 @@
 """From a data file and a sample sheet to everything that `fit` takes."""
 
 import warnings
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from inspect import signature
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from gpuboruta.data.text.numbers import Spelling, parse_number
-from gpuboruta.errors import N_EXAMPLES, InputError, InputWarning, examples, option
-from gpuboruta.io import plink
-from gpuboruta.io.access import PathArgument
-from gpuboruta.io.columns import Column, Columns
-from gpuboruta.io.features import find_id_columns, read_features
-from gpuboruta.io.formats import DataFile, open_file
+from gpuboruta.data.sources import Cohort, ColumnSource
+from gpuboruta.errors import N_EXAMPLES, InputError, InputWarning, examples
+from gpuboruta.io.access import PathArguments
+from gpuboruta.io.design import Design, read_design
+from gpuboruta.io.features import FeatureColumns, read_features, subset
 from gpuboruta.io.grid import releasing_cells
-from gpuboruta.io.ids import family_key
-from gpuboruta.io.names import as_names, loose
-from gpuboruta.io.options import FileOptions, check_choice
-from gpuboruta.io.roles import Roles
-from gpuboruta.io.samples import (
-    SampleOptions,
-    Samples,
-    check_orientation,
-    joined_samples,
-    open_sheet,
-    own_samples,
-)
-from gpuboruta.io.sex import find_sex
-from gpuboruta.io.subjects import find_subjects
-from gpuboruta.io.tables import FileTable
+from gpuboruta.io.inputs import open_inputs
+from gpuboruta.io.names import as_names
+from gpuboruta.io.request import Request
+from gpuboruta.io.samples import Samples
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,12 +40,25 @@ class Dataset:
     warnings: list[str] = field(default_factory=list)  # about samples that may be wrongly left out
 
 
-@releasing_cells()
+@dataclass(frozen=True)
+class _Loaded:
+    """One read of the files, which serves every target."""
+
+    X: Any
+    features: pd.DataFrame
+    is_read: np.ndarray  # for each joined sample, whether it is a row of X
+    positions: np.ndarray  # of X's columns in the data's table
+    samples: Samples
+    designs: list[Design]
+    notes: list[str]
+    files: list[Path]
+
+
 def load_dataset(
-    path: PathArgument,
+    path: PathArguments,
     target: str | None = None,
     *,
-    samples: PathArgument | None = None,
+    samples: PathArguments | None = None,
     time: str | None = None,
     event: str | None = None,
     covariates: Iterable[str] = (),
@@ -82,13 +83,14 @@ def load_dataset(
     """Read a data file, and join a sample sheet to it on the samples' IDs.
 
     A named column may be in the sheet, in `obs` or the .fam file, or in the data itself.
+    In a list of columns, "PC1-PC10" is a range.
 
     Parameters
     ----------
     path : text (CSV, TSV, compressed too), a workbook, Parquet, .h5ad, .npy or PLINK .bed
     target : the outcome's column, or "COLUMN=LABEL" for one class against the rest.
         For PLINK files, the .fam file's phenotype by default.
-    samples : a sample sheet. Its columns are never features.
+    samples : a sample sheet, or a list of them. Their columns are never features.
     time, event : the columns of a survival outcome. Unless events are 1 or true, say which value
         marks one: "status=dead".
     covariates, groups, weights : columns for the arguments of `fit`
@@ -107,57 +109,66 @@ def load_dataset(
     real_values : numbers of the outcome, such as 999, that are not codes for a blank
     task : as `GPUBoruta` will have it. With "regression", PLINK's 0, 1 and 2 are scores.
     """
-    check_choice("task", task, ("auto", "classification", "regression", "survival"))
-    spelling = Spelling(frozenset(as_names(na_values)), decimal)
-    file_options = FileOptions(spelling, encoding, sheet, header_line, unnamed_column)
-    sample_options = SampleOptions(id_column, orientation, partial_join)
-    notes: list[str] = []
-    data = open_file(path, file_options, notes, layer)
-    if is_default := target is None and time is None and event is None:
-        target = _default_target(data)
-    roles = Roles(target, time, event, as_names(covariates), groups, weights)
-    sheet_file = (
-        None if samples is None else open_sheet(samples, samples_encoding, data, file_options)
-    )
-    files = [data, sheet_file] if sheet_file else [data]
-    if sheet is not None and all(file.kind != "workbook" for file in files):
-        raise InputError(
-            f"{option('sheet')} names a sheet of an Excel workbook, and no file is one. A file "
-            f"that describes the samples goes in {option('samples')}."
-        )
-    taken = roles.taken() | set(map(loose, as_names(ignore)))
-    found = _find_samples(data, sheet_file, sample_options, roles, taken)
+    loaded = _load(_request(**locals()))
+    if len(loaded.designs) > 1:
+        raise InputError(f"{target!r} is a range of targets. Use load_each_target (--each-target).")
+    return _dataset(loaded, loaded.designs[0])
 
-    columns = Columns(found.rows, notes, _plink_coded(files), task=task)
-    if id_column is not None and not data.is_transposed:
-        columns.find(id_column, "id_column")
-    columns.categorical = {columns.find(name, "categorical") for name in as_names(categorical)}
-    columns.real_values = [parse_number(word, ".") for word in as_names(real_values)]
-    ignored = [columns.find(name, "ignore") for name in as_names(ignore)]
-    values, used = roles.read(columns)
-    if is_default and sheet_file:
-        _require_use(sheet_file, used)
-    required = [series for role, series in values if role != "covariates"]
-    kept = _complete_rows(required)
-    for role, column, series in _implied_roles(data, columns, values, kept, taken):
-        values.append((role, series))
-        used.append(column)
 
-    id_columns = find_id_columns(data, found, taken | {loose(c.name) for c in columns.categorical})
-    X, features = read_features(
-        data, found.rows[data.table][kept], columns, id_columns, used, ignored
-    )
-    ids = found.ids if found.ids is not None else np.arange(len(kept)) + 1
+def load_each_target(
+    path: PathArguments, targets: Iterable[str], **options: Any
+) -> Iterator[Dataset]:
+    """A `Dataset` for each target, from one read of the files.
+
+    Each is what `load_dataset` gives with these `options`, and with the other targets ignored.
+    Every name and outcome is checked before this returns. Streamed genotypes share one `cohort`,
+    so that their kinship is computed once.
+
+    Parameters
+    ----------
+    targets : as `load_dataset` takes one, or ranges such as "trait1-trait10"
+    """
+    if not (names := as_names(targets)):
+        raise InputError("targets is empty. Name at least one outcome's column.")
+    arguments = signature(load_dataset).bind(path, names, **options)
+    arguments.apply_defaults()
+    loaded = _load(_request(**arguments.arguments))
+    return (_with_cohort(_dataset(loaded, design), loaded, design) for design in loaded.designs)
+
+
+def _request(target: Any, **others: Any) -> Request:
+    return Request(targets=target, **others)
+
+
+@releasing_cells()
+def _load(request: Request) -> _Loaded:
+    inputs = open_inputs(request)
+    data, samples = inputs.data, inputs.samples
+    designs = [read_design(inputs, roles) for roles in inputs.request.roles()]
+    is_read = np.any([design.is_labelled for design in designs], axis=0)
+    if data.has_variants and data.is_matrix:  # Rows on disk cost nothing, and a cohort has all.
+        is_read[:] = True
+    positions = np.unique(np.concatenate([design.features.positions for design in designs]))
+    chosen = FeatureColumns(positions, designs[0].features.labelled)
+    X, features = read_features(data, samples.rows[data.table][is_read], chosen)
+    samples = replace(samples, rows={}, key=None)  # They would keep a text file's cells alive.
+    return _Loaded(X, features, is_read, positions, samples, designs, inputs.notes, inputs.files)
+
+
+def _dataset(loaded: _Loaded, design: Design) -> Dataset:
+    kept, samples = design.is_labelled, loaded.samples
+    is_feature = np.isin(loaded.positions, design.features.positions)
+    X = subset(loaded.X, kept[loaded.is_read], is_feature)
     excluded = {
-        "unmatched_in_data": found.only_in_data,
-        "unmatched_in_sheet": found.only_in_sheet,
-        "unlabelled": [f"row {k}" for k in ids[~kept]] if found.ids is None else ids[~kept],
-        "ignored_columns": [column.name for column in ignored],
+        "unmatched_in_data": samples.only_in_data,
+        "unmatched_in_sheet": samples.only_in_sheet,
+        "unlabelled": _sample_names(samples, ~design.is_labelled),
+        "ignored_columns": design.ignored,
     }
-    notes += _describe_exclusions(excluded, required)
-    for message in columns.warnings:
+    notes = [*loaded.notes, *design.notes, *_describe_exclusions(excluded, design.with_blanks)]
+    for message in design.warnings:
         warnings.warn(message, InputWarning, stacklevel=3)
-    values = [(role, _kept(series, kept)) for role, series in values]
+    values = [(role, _kept(series, kept)) for role, series in design.values]
     by_role = dict(values)
     adjusters = [series for role, series in values if role == "covariates"]
     return Dataset(
@@ -166,86 +177,29 @@ def load_dataset(
         covariates=pd.concat(adjusters, axis=1) if adjusters else None,
         groups=by_role.get("groups"),
         sample_weight=by_role.get("weights"),
-        sample_ids=None if found.ids is None else found.ids[kept].tolist(),
-        features=features,
-        target=f"{time}, {event}" if target is None else _label(target, used[0]),
+        sample_ids=None if samples.ids is None else samples.ids[kept].tolist(),
+        features=loaded.features[is_feature].reset_index(drop=True),
+        target=design.target,
         exclusions={
             cause: {"count": len(names), "examples": list(map(str, names[:N_EXAMPLES]))}
             for cause, names in excluded.items()
         },
         notes=list(dict.fromkeys(notes)),
-        files=list(dict.fromkeys(path for file in files for path in file.files)),
-        warnings=columns.warnings,
+        files=loaded.files,
+        warnings=design.warnings,
     )
 
 
-def _default_target(data: DataFile) -> str:
-    if data.kind != "plink":
-        raise InputError(
-            f"Name the outcome's column in {option('target')}. {data.name} has "
-            f"{examples(data.tables[0].names, 15)}."
-        )
-    return plink.PHENOTYPE
+def _with_cohort(dataset: Dataset, loaded: _Loaded, design: Design) -> Dataset:
+    if isinstance(dataset.X, ColumnSource) and dataset.X.holds_genotypes:
+        dataset.X.cohort = Cohort(loaded.X, np.flatnonzero(design.is_labelled))
+    return dataset
 
 
-def _require_use(sheet: DataFile, used: list[Column]) -> None:
-    """A sheet that gives no column was most likely meant to give the outcome."""
-    key = family_key(sheet)
-    names = sheet.table.names[len(key.columns) if key else 1 :]
-    if names and all(column.table not in sheet.tables for column in used):
-        raise InputError(
-            f"Name the outcome in {option('target')}: {sheet.name} has "
-            f"{examples(names, 15)}, and the .fam file has {plink.PHENOTYPE!r}."
-        )
-
-
-def _label(target: str, column: Column) -> str:
-    return column.name if loose(target) == loose(column.name) else target
-
-
-def _find_samples(
-    data: DataFile, sheet: DataFile | None, options: SampleOptions, roles: Roles, taken: set[str]
-) -> Samples:
-    check_orientation(data, options)
-    if sheet is not None:
-        return joined_samples(data, sheet, options, roles.taken(but="groups"))
-    _, outcome = roles.named()[0]
-    return own_samples(data, options, outcome, taken)
-
-
-def _plink_coded(files: list[DataFile]) -> list[FileTable]:
-    """The tables in PLINK's coding. A column called IID says so only beside PLINK's other signs."""
-    keys = [key for file in files if (key := family_key(file))]
-    is_plink = files[0].has_variants or any(len(key.columns) == 2 for key in keys)
-    return [key.table for key in keys] if is_plink else []
-
-
-def _implied_roles(
-    data: DataFile,
-    columns: Columns,
-    values: list[tuple[str, pd.Series]],
-    kept: np.ndarray,
-    taken: set[str],
-) -> list[tuple[str, Column, pd.Series]]:
-    """The roles that a safe analysis needs, and that the user has not given."""
-    by_role, implied = dict(values), []
-    covariates = [series for role, series in values if role == "covariates"]
-    if sex := find_sex(data, columns, by_role.get("target"), covariates, kept, taken):
-        implied.append(("covariates", *sex))
-    if "groups" not in by_role:
-        _, outcome = values[0]
-        meant_as_features = {loose(column.name) for column in columns.categorical}
-        if subjects := find_subjects(data, columns, outcome, kept, taken | meant_as_features):
-            implied.append(("groups", *subjects))
-    return implied
-
-
-def _complete_rows(required: list[pd.Series]) -> np.ndarray:
-    kept = np.all([series.notna() for series in required], axis=0)
-    if not kept.any():
-        names = examples(series.name for series in required)
-        raise InputError(f"No sample has a value in each of {names}. Check these columns.")
-    return kept
+def _sample_names(samples: Samples, mask: np.ndarray) -> list[str]:
+    if samples.ids is None:
+        return [f"row {k + 1}" for k in np.flatnonzero(mask)]
+    return samples.ids[mask].tolist()
 
 
 def _kept(series: pd.Series, kept: np.ndarray) -> pd.Series:
@@ -264,10 +218,8 @@ def _outcome(values: dict[str, pd.Series]) -> Any:
     return y
 
 
-def _describe_exclusions(
-    excluded: dict[str, Sequence[str]], required: list[pd.Series]
-) -> list[str]:
-    blank = " or ".join(repr(series.name) for series in required if series.isna().any())
+def _describe_exclusions(excluded: dict[str, Sequence[str]], with_blanks: list[str]) -> list[str]:
+    blank = " or ".join(map(repr, with_blanks))
     causes = {
         "unmatched_in_data": "of the data that the sheet does not list",
         "unmatched_in_sheet": "of the sheet that the data does not hold",

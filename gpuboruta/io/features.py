@@ -1,7 +1,7 @@
 """The columns of the data that are left to select from, as an X."""
 
 from collections.abc import Collection
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,17 @@ from gpuboruta.io.formats import DataFile
 from gpuboruta.io.ids import called_ids, pedigree_columns, row_ids
 from gpuboruta.io.names import names_subjects
 from gpuboruta.io.samples import Samples
+
+# The reads that HTSeq and STAR could give to no gene. They list them among the genes.
+UNASSIGNED_READS = frozenset(
+    {"__no_feature", "__ambiguous", "__too_low_aQual", "__not_aligned", "__alignment_not_unique"}
+    | {"N_unmapped", "N_multimapping", "N_noFeature", "N_ambiguous"}
+)
+
+
+class FeatureColumns(NamedTuple):
+    positions: np.ndarray  # ascending, in the data's table
+    labelled: set[int]  # the positions of those to read as categories
 
 
 def find_id_columns(data: DataFile, found: Samples, taken: Collection[str]) -> set[int]:
@@ -34,15 +45,13 @@ def find_id_columns(data: DataFile, found: Samples, taken: Collection[str]) -> s
     return positions | copied
 
 
-def read_features(
+def choose_features(
     data: DataFile,
-    rows: np.ndarray,
     columns: Columns,
     id_columns: set[int],
     used: list[Column],
     ignored: list[Column],
-) -> tuple[Any, pd.DataFrame]:
-    """X, and what is known of each of its columns."""
+) -> FeatureColumns:
     table, left_out = data.table, set(id_columns)
 
     def in_data(column: Column) -> int | None:
@@ -59,6 +68,10 @@ def read_features(
                 "that name out."
             )
     left_out.update(k for column in (*used, *ignored) if (k := in_data(column)) is not None)
+    if unassigned := [k for k, name in enumerate(table.names) if name in UNASSIGNED_READS]:
+        names = examples(table.names[k] for k in unassigned)
+        columns.notes.append(f"Left out {names}, which count the reads of no gene.")
+        left_out.update(unassigned)
     positions = np.delete(np.arange(len(table.names)), list(left_out))
     if not len(positions):
         raise InputError(
@@ -66,7 +79,24 @@ def read_features(
             f"and that {option('ignore')} leaves some."
         )
     labelled = {k for column in columns.categorical if (k := in_data(column)) is not None}
-    X = table.features(rows, positions, labelled)
+    return FeatureColumns(positions, labelled)
+
+
+def read_features(
+    data: DataFile, rows: np.ndarray, chosen: FeatureColumns
+) -> tuple[Any, pd.DataFrame]:
+    """X, and what is known of each of its columns."""
+    positions, labelled = chosen
+    X = data.table.features(rows, positions, labelled)
     names = X.columns.tolist() if isinstance(X, pd.DataFrame) else X.names
     known = pd.DataFrame() if data.features is None else data.features.take(positions)
     return X, known.reset_index(drop=True).assign(feature=names)
+
+
+def subset(X: Any, rows: np.ndarray, columns: np.ndarray | None = None) -> Any:
+    """The rows and columns in these masks. A frame is copied only if it loses some."""
+    columns = np.ones(X.shape[1], bool) if columns is None else columns
+    if not isinstance(X, pd.DataFrame):
+        return X.subset(rows, columns)
+    X = X if columns.all() else X.loc[:, columns]
+    return X.copy(deep=False) if rows.all() else X[rows].reset_index(drop=True)

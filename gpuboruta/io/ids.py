@@ -26,13 +26,14 @@ class Key:
 
     table: FileTable
     columns: tuple[int, ...]
+    joiner: str = " "  # between FID and IID
 
     @cached_property
     def ids(self) -> np.ndarray:
         if not self.columns:
             return np.array(self.table.names, object)
         parts = [self.table.text(k) for k in self.columns]
-        return parts[0] if len(parts) == 1 else parts[0] + " " + parts[1]
+        return parts[0] if len(parts) == 1 else parts[0] + self.joiner + parts[1]
 
     @cached_property
     def distinct(self) -> set[str]:
@@ -115,6 +116,16 @@ def family_key(file: DataFile) -> Key | None:
     if "IID" not in first and not {"FID", "IID"} <= set(columns):
         return None
     return Key(table, tuple(columns[name] for name in ("FID", "IID") if name in columns))
+
+
+def family_spellings(family: Key, n_parts: int) -> list[Key]:
+    """How a file with IDs of so many parts may name these samples.
+
+    Where PLINK 2 has room for one name, as in a VCF, it writes FID_IID.
+    """
+    if len(family.columns) <= n_parts:
+        return [family]
+    return [Key(family.table, family.columns[-1:]), Key(family.table, family.columns, "_")]
 
 
 def pedigree_columns(table: FileTable) -> list[int]:

@@ -8,9 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from gpuboruta.errors import InputError, examples, option
+from gpuboruta.io.bam_names import name_bam_columns
 from gpuboruta.io.formats import DataFile
 from gpuboruta.io.grid import N_EDGE_COLUMNS
-from gpuboruta.io.ids import Key, called_ids, family_key, named_key
+from gpuboruta.io.ids import Key, called_ids, family_key, family_spellings, named_key
 from gpuboruta.io.names import is_id_name, loose, names_samples
 
 IN_ROWS, IN_COLUMNS = ORIENTATIONS = ("samples-in-rows", "samples-in-columns")
@@ -57,6 +58,8 @@ def choose_pair(
     if id_column is None and orientation != IN_COLUMNS and (pair := _family_pair(data, sheet)):
         return pair
     in_sheet = _sheet_keys(data, sheet, id_column, taken)
+    if not data.is_matrix and orientation != IN_ROWS:
+        name_bam_columns(data.table, in_sheet)
     in_data = _data_keys(data, in_sheet, id_column, orientation)
     pairs = [pair for pair in map(Pair._make, product(in_data, in_sheet)) if pair.n_shared]
     pairs = [pair for pair in pairs if pair.covers_a_file] or pairs
@@ -94,8 +97,9 @@ def _family_pair(data: DataFile, sheet: DataFile) -> Pair | None:
     ours, theirs = family_key(data), family_key(sheet)
     if not (ours and theirs):
         return None
-    n_parts = min(len(ours.columns), len(theirs.columns))
-    return Pair(*(Key(key.table, key.columns[-n_parts:]) for key in (ours, theirs)))
+    in_data = family_spellings(ours, len(theirs.columns))
+    in_sheet = family_spellings(theirs, len(ours.columns))
+    return max(map(Pair._make, product(in_data, in_sheet)), key=lambda pair: pair.n_shared)
 
 
 def _sheet_keys(
@@ -118,6 +122,8 @@ def _sheet_keys(
             is_free = key not in called and loose(name) not in taken
             if is_free and (is_placed or (key.is_mostly_distinct and not key.is_numeric)):
                 keys.append(key)
+    if (family := family_key(sheet)) and len(family.columns) == 2:
+        keys.append(family_spellings(family, 1)[-1])
     return keys
 
 
@@ -168,12 +174,18 @@ def _nearly_match(pair: Pair) -> bool:
     return 2 * len(ours & theirs) > min(len(key.ids) for key in pair)
 
 
+def require_one_orientation(pairs: Sequence[Pair]) -> None:
+    best, *rivals = pairs
+    for rival in rivals:
+        if bool(best.in_data.columns) != bool(rival.in_data.columns):
+            raise InputError(
+                f"The samples may be in the rows or in the columns: they can be matched by {best}, "
+                f"or by {rival}. Set {option('orientation')} to {IN_ROWS} or {IN_COLUMNS}."
+            )
+
+
 def _require_agreement(best: Pair, rival: Pair) -> None:
-    if bool(best.in_data.columns) != bool(rival.in_data.columns):
-        raise InputError(
-            f"The samples may be in the rows or in the columns: they can be matched by {best}, or "
-            f"by {rival}. Set {option('orientation')} to {IN_ROWS} or {IN_COLUMNS}."
-        )
+    require_one_orientation([best, rival])
     if any(key.has_repeats for key in rival):
         return
     rows, others = (_sheet_rows(pair.in_data.ids, pair.in_sheet) for pair in (best, rival))

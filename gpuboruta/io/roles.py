@@ -54,6 +54,7 @@ class Roles:
                     f"{column.name!r} is in both {option(used[column])} and {option(role)}. An "
                     "outcome's column can have no other role."
                 )
+            columns.require_agreement(column)
             used[column] = role
             if role == "target":
                 series = read_outcome(columns, column, labels, role)

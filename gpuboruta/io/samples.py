@@ -1,18 +1,17 @@
 """Which of a data file's rows are samples to use, and where the sheet holds each."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from gpuboruta.data.text.numbers import BLANK_NUMBERS, is_number
-from gpuboruta.errors import InputError, option
+from gpuboruta.data.text.numbers import is_number
+from gpuboruta.errors import InputError, examples, option
 from gpuboruta.io import joins
-from gpuboruta.io.access import PathArgument, existing
-from gpuboruta.io.formats import DataFile, open_file
-from gpuboruta.io.ids import Key, family_key, named_key, own_key
+from gpuboruta.io.formats import DataFile
+from gpuboruta.io.ids import Key, named_key, own_key
 from gpuboruta.io.names import loose
-from gpuboruta.io.options import FileOptions, check_choice
+from gpuboruta.io.options import check_choice
 from gpuboruta.io.tables import FileTable
 from gpuboruta.io.transposing import transpose
 
@@ -34,35 +33,6 @@ class SampleOptions:
 
     def __post_init__(self) -> None:
         check_choice("orientation", self.orientation, joins.ORIENTATIONS)
-
-
-def open_sheet(
-    path: PathArgument, encoding: str | None, data: DataFile, of_data: FileOptions
-) -> DataFile:
-    options = FileOptions(of_data.spelling, encoding, of_data.sheet, is_sample_sheet=True)
-    if data.kind == "workbook":  # The named sheet was the data's.
-        is_same = existing(path, may_be_folder=True) == data.files[0]
-        options = replace(options, sheet=None, skipped_sheet=(of_data.sheet or "") * is_same)
-    notes = data.table.notes
-    sheet, key = open_file(path, options, notes), family_key(data)
-    if sheet.kind == "text" and key and _lacks_header(sheet.table, key):
-        phenotypes = [f"PHENO{k}" for k in range(1, len(sheet.table.names) - 1)]
-        sheet = open_file(path, replace(options, names=("FID", "IID", *phenotypes)), notes)
-        notes.append(f"{sheet.name} has no header, so its columns are FID, IID, PHENO1 and so on.")
-    return sheet
-
-
-def _lacks_header(table: FileTable, family: Key) -> bool:
-    """PLINK's own phenotype files need none, and may start with a sample that the data lacks."""
-    if " ".join(table.names[:2]) in family.distinct:
-        return True
-    values = table.names[2:]
-    return (
-        bool(values)
-        and "IID" not in map(str.upper, table.names[:2])
-        and all(is_number(word) or word.lower() in BLANK_NUMBERS for word in values)
-        and not Key(table, (0, 1)).distinct.isdisjoint(family.distinct)
-    )
 
 
 def check_orientation(data: DataFile, options: SampleOptions) -> None:
@@ -102,25 +72,53 @@ def _is_row_name(table: FileTable, outcome: str) -> bool:
 
 
 def joined_samples(
-    data: DataFile, sheet: DataFile, options: SampleOptions, taken: Collection[str]
+    data: DataFile, sheets: list[DataFile], options: SampleOptions, taken: Collection[str]
 ) -> Samples:
-    """The rows that are in both files, in the data's order."""
-    pair = joins.choose_pair(data, sheet, options.id_column, options.orientation, taken)
-    ours, theirs = pair
-    ids = ours.ids if ours.columns else transpose(data, theirs.distinct)
-    in_sheet = joins.match_rows(pair, ids, partial_join=options.partial_join)
-    matched = in_sheet >= 0
-    only_in_sheet = sorted(np.delete(theirs.ids, in_sheet[matched]))
-    if data.kind == "npy" and only_in_sheet:
-        raise InputError(
-            f"{sheet.name} names row {only_in_sheet[0]!r}, but the rows of {data.name} are 0 to "
-            f"{len(ids) - 1}. Count them from 0."
-        )
-    data.table.notes.append(f"Matched {matched.sum():,} samples by {pair}.")
+    """The rows that are in the data and in every sheet, in the data's order."""
+    pairs = [
+        joins.choose_pair(data, sheet, options.id_column, options.orientation, taken)
+        for sheet in sheets
+    ]
+    joins.require_one_orientation(pairs)
+    ours = pairs[0].in_data
+    if ours.columns:
+        ids, shown = [pair.in_data.ids for pair in pairs], _shown_ids(ours)
+    else:
+        shown = transpose(data, set.intersection(*(pair.in_sheet.distinct for pair in pairs)))
+        ids = [shown] * len(pairs)
+    in_sheets = [
+        joins.match_rows(pair, names, partial_join=options.partial_join)
+        for pair, names in zip(pairs, ids, strict=True)
+    ]
+    matched = np.min(in_sheets, axis=0) >= 0
+    _require_overlap(matched, sheets, options)
+    rows: dict[FileTable, np.ndarray] = {}
+    only_in_sheet: list[str] = []
+    for sheet, pair, in_sheet in zip(sheets, pairs, in_sheets, strict=True):
+        rows.update(dict.fromkeys(sheet.tables, in_sheet[matched]))
+        unknown = sorted(np.delete(pair.in_sheet.ids, in_sheet[in_sheet >= 0]))
+        if data.kind == "npy" and unknown:
+            raise InputError(
+                f"{sheet.name} names row {unknown[0]!r}, but the rows of {data.name} are 0 to "
+                f"{len(matched) - 1}. Count them from 0."
+            )
+        counted = set(only_in_sheet)
+        only_in_sheet += [name for name in unknown if name not in counted]
+        data.table.notes.append(f"Matched {(in_sheet >= 0).sum():,} samples by {pair}.")
     in_data = np.flatnonzero(matched) if ours.columns else np.arange(matched.sum())
-    rows = dict.fromkeys(sheet.tables, in_sheet[matched]) | dict.fromkeys(data.tables, in_data)
-    shown = _shown_ids(ours) if ours.columns else ids
+    rows.update(dict.fromkeys(data.tables, in_data))
     return Samples(rows, shown[matched], ours, list(shown[~matched]), only_in_sheet)
+
+
+def _require_overlap(matched: np.ndarray, sheets: list[DataFile], options: SampleOptions) -> None:
+    """Each sheet may list enough of the data's samples, and yet share few with the others."""
+    fewest = 1 if options.partial_join else len(matched) / 2
+    if matched.sum() < fewest:
+        raise InputError(
+            f"Only {matched.sum():,} of {len(matched):,} samples are in each of "
+            f"{examples(sheet.name for sheet in sheets)}. Check the sheets' IDs, or set "
+            f"{option('partial_join')} if they are meant to choose a few."
+        )
 
 
 def _shown_ids(key: Key) -> np.ndarray:

@@ -104,6 +104,7 @@ class FileColumns(ColumnSource):
     def subset(self, rows: Any = slice(None), columns: Any = slice(None)) -> "FileColumns":
         """A view of some rows and columns, each by position or by mask. Nothing is read."""
         other = copy(self)
+        other.cohort = None  # Its rows and columns would no longer be these.
         kept = np.arange(self.shape[0])[rows]
         if not np.array_equal(kept, np.arange(self.shape[0])):
             other._rows = kept if self._rows is None else self._rows[kept]

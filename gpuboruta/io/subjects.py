@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 from scipy.special import fdtrc
 
+from gpuboruta.data.study import FEWEST_GROUPS
 from gpuboruta.errors import InputError, examples, option
 from gpuboruta.io.columns import Column, Columns
 from gpuboruta.io.formats import DataFile
 from gpuboruta.io.ids import Key, called_ids
 from gpuboruta.io.names import is_id_name, loose, names_subjects
 
-FEWEST_SUBJECTS = 4  # as `fit` needs of groups
 FEWEST_OTHER_GROUPS = 10  # A region_id with fewer values is an ordinary category.
 # Rows that share an ID count as alike if it explains this much of the outcome, beyond chance.
 LEAST_SHARE, MOST_CHANCE = 0.05, 0.01
@@ -41,7 +41,7 @@ def find_subjects(
             is_subject = _is_surely_subject(key, data) or (
                 names_subjects(key.name) and not are_kinds
             )
-            fewest = FEWEST_SUBJECTS if is_subject else FEWEST_OTHER_GROUPS
+            fewest = FEWEST_GROUPS if is_subject else FEWEST_OTHER_GROUPS
             if groups[kept].nunique() >= fewest and _are_alike(outcome[kept], groups[kept]):
                 found.append((key, groups))
     if not found:

@@ -46,7 +46,7 @@ class FileTable(ABC):
 
     def find(self, name: str, *, exact: bool) -> int | None:
         """The column with this name; unless `exact`, in any letter case and spacing."""
-        names, key = (self.names, name) if exact else (self._loose_names, loose(name))
+        names, key = (self.names, name) if exact else (self._loose_names, _unmarked(name))
         if key not in names:
             return None
         if names.count(key) > 1:
@@ -60,9 +60,18 @@ class FileTable(ABC):
         found = self.find(name, exact=True)
         return self.find(name, exact=False) if found is None else found
 
+    def rename(self, new_names: dict[str, str]) -> None:
+        self.names = [new_names.get(name, name) for name in self.names]
+        vars(self).pop("_loose_names", None)
+
     @cached_property
     def _loose_names(self) -> list[str]:
-        return [loose(name) for name in self.names]
+        return [_unmarked(name) for name in self.names]
+
+
+def _unmarked(name: str) -> str:
+    """PLINK marks the first name of its header, which is no part of the name."""
+    return loose(name.removeprefix("#") if name in ("#FID", "#IID") else name)
 
 
 def as_text(values: pd.Series) -> np.ndarray:
