@@ -68,7 +68,9 @@ def test_q_values_are_benjamini_and_hochbergs(seed):
 def test_p_values_follow_the_shadows_tail_but_never_undercut_the_nominal(scale):
     shadows = np.random.default_rng(0).exponential(scale, (15, 2000)).astype(np.float32)
     evidence = np.linspace(3, 60, 200, dtype=np.float32)
-    pvalues = decisions.calibrated_pvalues(Scores(evidence, shadows))
+    pvalues = decisions.calibrated_pvalues(
+        evidence, decisions.shadow_pvalues(Scores(evidence, shadows))
+    )
     assert (np.diff(pvalues) <= 0).all()
     assert (pvalues >= decisions.nominal_pvalues(evidence)).all()
     np.testing.assert_allclose(-np.log(pvalues), evidence / max(scale, 1), rtol=0.25)

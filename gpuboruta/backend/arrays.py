@@ -94,6 +94,15 @@ def row_dot(first: Array, second: Array) -> Array:
     return reduce(add, (np.einsum("...j,...j", first[..., k], second[..., k]) for k in parts))
 
 
+def small_sums(codes: Array) -> np.ndarray:
+    """On the host, the sum of each row of a uint8 matrix whose entries are under 16."""
+    if on_gpu(codes):
+        return to_host(codes.sum(axis=1, dtype=np.int64))
+    # Sums in 16 bits are several times quicker than in 64, and hold this many entries.
+    parts = chunks(codes.shape[1], 2**12)
+    return reduce(add, (codes[:, k].sum(axis=1, dtype=np.uint16).astype(int) for k in parts))
+
+
 def run_sums(vectors: Array, starts: Array) -> Array:
     """The sums along the last axis from each of the ascending `starts`, of which the first is 0."""
     if not on_gpu(vectors):

@@ -21,6 +21,8 @@ class Bins:
         n_outputs, n_draws, _ = targets.vectors.shape
         n_vectors = n_outputs * n_draws
         cumulative = _cumulative_sums(tile.codes, n_codes, targets.stacked, targets.totals)
+        if (has_failed_calls := tile.has(Trait.FAILED_CALLS)).any():
+            _leave_out_blanks(cumulative, xp.asarray(has_failed_calls.astype(np.float32)), targets)
         by_code = cumulative.copy()
         by_code[:, 1:] -= cumulative[:, :-1]
         shape = (n_outputs, n_draws, n_codes, len(tile.codes))
@@ -61,7 +63,7 @@ class Bins:
         """The chi-square of a stump, and the number of separate tries that its cuts amount to."""
         xp = namespace(self._counts)
         weights, variances = self._weights.cumsum(axis=0), self._variances.cumsum(axis=-2)
-        share = weights[:-1] / weights[-1]
+        share = weights[:-1] / xp.maximum(weights[-1], LEAST_VARIANCE)
         # Over a million rows, rounding leaves a centred target a total as large as several rows.
         left = self._cumulative[:, :, :-1] - self._cumulative[:, :, -1:] * share
         balance = 1 - 2 * share
@@ -79,6 +81,15 @@ class Bins:
         )
         freedom = xp.maximum(xp.minimum(self._counts, 1.0).sum(axis=0) - 1, 1.0)
         return (self._sums * self._sums / variances).sum(axis=2), freedom
+
+
+def _leave_out_blanks(cumulative: Array, is_chosen: Array, targets: Targets) -> None:
+    """In the chosen columns of vectors x codes x columns, empty code 0 and centre on the rest."""
+    n_vectors = targets.vectors.shape[0] * targets.vectors.shape[1]
+    cumulative -= cumulative[:, :1] * is_chosen
+    weights = cumulative[n_vectors if targets.weight is None else n_vectors + 1]
+    shares = weights * (is_chosen / namespace(weights).maximum(weights[-1], LEAST_VARIANCE))
+    cumulative[:n_vectors] -= cumulative[:n_vectors, -1:] * shares
 
 
 def _cumulative_sums(codes: Array, n_codes: int, vectors: Array, totals: Array) -> Array:

@@ -10,6 +10,8 @@ import numpy as np
 from gpuboruta.backend import trees
 from gpuboruta.backend.arrays import Array, as_rows, namespace, to_host
 from gpuboruta.backend.workers import Workers, stop_if_interrupted
+from gpuboruta.data.genotypes import with_calls_drawn
+from gpuboruta.data.tiles import Tile, Trait
 
 USUAL_TREES = 24  # in one model. At the rate below they fit all but a hundredth of a main effect.
 LEARNING_RATE = 0.3
@@ -32,6 +34,16 @@ class TreeParams:
         ours = {"max_depth": depth, "eta": LEARNING_RATE, "seed": seed}
         ours |= {"min_child_weight": leaf_rows, "reg_lambda": leaf_rows}
         return ours | dict(self.overrides or {})
+
+
+def tree_codes(tile: Tile, rng: np.random.Generator) -> Array:
+    """The tile's codes, with no failed call for a tree to split on."""
+    has_failed_calls = tile.has(Trait.FAILED_CALLS)
+    if not has_failed_calls.any():
+        return tile.codes
+    codes = to_host(tile.codes)
+    filled = with_calls_drawn(codes, (codes == 0) & has_failed_calls[:, None], rng)
+    return namespace(tile.codes).asarray(filled)
 
 
 class CrossFitted:

@@ -33,8 +33,13 @@ def nominal_pvalues(evidence: Array) -> Array:
     return -xp.expm1(-xp.exp(-evidence.astype(float)))
 
 
-def calibrated_pvalues(evidence: Scores) -> Array:
-    """The larger of each column's nominal p-value, and the share of shadows with such evidence.
+def calibrated_pvalues(evidence: Array, shadow_pvalues: Array) -> Array:
+    """The larger of each column's nominal p-value, and its p-value among the shadows."""
+    return namespace(evidence).maximum(shadow_pvalues, nominal_pvalues(evidence))
+
+
+def shadow_pvalues(evidence: Scores) -> Array:
+    """The share of shadows with as much evidence as each column. For null columns it is uniform.
 
     Among the best few shadows and beyond them, that share follows an exponential tail. It has the
     slope that theory gives, unless those shadows show a flatter one (Knijnenburg et al., 2009).
@@ -51,7 +56,7 @@ def calibrated_pvalues(evidence: Scores) -> Array:
     shares *= xp.exp(-excess / scale)
     # Among few rows many shadows tie, in steps that no smooth tail follows.
     shares = xp.maximum(shares, (n_reaching - 1) / len(pool))
-    return xp.maximum(xp.maximum(shares, nominal_pvalues(evidence.real)), LEAST_PVALUE)
+    return xp.maximum(shares, LEAST_PVALUE)
 
 
 def benjamini_hochberg(pvalues: Array) -> Array:

@@ -13,7 +13,7 @@ import numpy as np
 
 from gpuboruta.backend.arrays import Array, chunks
 from gpuboruta.boruta import clocks
-from gpuboruta.boruta.boosted import CrossFitted, TreeParams
+from gpuboruta.boruta.boosted import CrossFitted, TreeParams, tree_codes
 from gpuboruta.boruta.evidence import Evidence
 from gpuboruta.boruta.exact_values import N_FOLDS, columns_to_test, search_exact_values
 from gpuboruta.boruta.model_importance import ModelImportance, model_importances
@@ -73,7 +73,7 @@ class Engine:
     ) -> None:
         self._table, self._study, self._options = table, study, options
         self._n_rounds, self._rng = n_rounds, np.random.default_rng([null.seed, 3])
-        self._predictors = Predictors.none(table.n_rows)
+        self.predictors = Predictors.none(table.n_rows)
         self.null, self.searched_pairs = null, False
         self._linear = null  # given the predictors too
         self._has_slow_target = null.row_order is not None and null.row_order.has_slow_target
@@ -88,7 +88,7 @@ class Engine:
         self._search_derived(response, near_copies, DERIVED_SHARES[0])
         self._recruit()
         if (self._linear.unexplained() < DOMINATED_SHARE * self.null.unexplained()).any():
-            self._linear = self._linear.given(self._predictors.exact_terms(self._table))
+            self._linear = self._linear.given(self.predictors.exact_terms(self._table))
             self._search_derived(
                 self._linear.response(flipped=True), near_copies, DERIVED_SHARES[1]
             )
@@ -104,8 +104,11 @@ class Engine:
         device = table.workers.device
         self.evidence = Evidence(self.null.n_draws, table.n_columns, self._n_rounds, device)
         describe = partial(_sample_and_clocks, table.n_columns, self._has_slow_target)
-        for tests in self._passes_alone():
-            samples, are_clocks = zip(*self._screen(tests, describe, "Screening"), strict=True)
+        passes = self._passes_alone()
+        samples, are_clocks = zip(*self._screen(next(passes), describe, "Screening"), strict=True)
+        for tests in passes:
+            self._screen(tests, _nothing, "Screening")
+        self.evidence_alone = self.evidence.real
         return np.vstack(samples), np.concatenate(are_clocks)
 
     def _passes_alone(self) -> Iterator[list[Test]]:
@@ -150,7 +153,7 @@ class Engine:
         table, evidence = self._table, self.evidence
         bar, is_open = evidence.significance_bar - log(share), ~evidence.is_significant
         # A significant category is encoded too at first, to make a better predictor than its codes.
-        is_open |= table.has(Trait.CATEGORY) & (not len(self._predictors))
+        is_open |= table.has(Trait.CATEGORY) & (not len(self.predictors))
         # In random folds, a slow column's values would only tell the time, and so a slow y.
         for is_included, rng in ((~evidence.is_slow, self._rng), (evidence.is_slow, None)):
             if len(columns := columns_to_test(table, is_open & is_included)):
@@ -171,7 +174,7 @@ class Engine:
 
     def _screen_beside_predictors(self) -> None:
         """Screen for what a column adds to them, and with them, while that finds new ones."""
-        table, predictors = self._table, self._predictors
+        table, predictors = self._table, self.predictors
         n_searched, unexplained = 0, np.full(len(self.null.values), np.inf)
         for residual_share, partner_share in zip(RESIDUAL_SHARES, PARTNER_SHARES, strict=True):
             self._recruit()
@@ -188,16 +191,17 @@ class Engine:
                 unexplained = left
             new = predictors.newest(len(predictors) - n_searched)
             effort = 0 if self._options.has_genotypes else partner_share / PARTNER_SHARES[0]
-            partners = PartnerSearch(new, tester.target, table.n_columns, effort)
+            sources = predictors.sources[n_searched:]
+            partners = PartnerSearch(new, sources, tester.target, table.n_columns, effort)
             n_searched = len(predictors)
             tiles = self._screen(tests, partners, "Screening beside the predictors")
             self.evidence.add_derived(partners.test(tester, tiles), partner_share)
 
     def _recruit(self) -> None:
-        if count := self._predictors.recruit(self._table, self.evidence):
+        if count := self.predictors.recruit(self._table, self.evidence):
             target = self._linear.target(self._linear.values)
             self._linear = self._linear.given(
-                regression_terms(self._predictors.newest(count), target)
+                regression_terms(self.predictors.newest(count), target)
             )
 
     def _with_trees(self) -> NullModel:
@@ -205,7 +209,7 @@ class Engine:
         # Trees would read the time off a slow predictor, and fit y's drift.
         if (self.evidence.is_slow & self.evidence.is_significant).any():
             return self._linear
-        codes = self._table.workers.device.put(self._predictors.tile.codes)
+        codes = self._table.workers.device.put(self.predictors.tile.codes)
         return self._linear.given(self._cross_fitted(codes, self._linear.response()).predictions())
 
     def _cross_fitted(self, codes: Array, response: Response) -> CrossFitted:
@@ -222,7 +226,7 @@ class Engine:
         is_judged = ~self.evidence.is_slow
         for part in parts or [slice(0)]:
             columns = np.sort(np.r_[leaders, others[part]])
-            codes = [table.take(columns).codes]
+            codes = [tree_codes(table.take(columns), self._rng)]
             if self.null.covariates is not None:  # Or the trees would use their stand-ins.
                 fitted = self.null.values - self.null.adjustment.residuals(self.null.values)
                 codes.append(device.put(bin_columns(fitted).codes))
@@ -239,6 +243,10 @@ def _screen_tile(
 ) -> tuple[list[Screened], tuple]:
     columns = Shapes(tile)
     return [screen(test.response, columns, test.detail) for test in tests], other_task(columns)
+
+
+def _nothing(columns: Shapes) -> tuple:
+    return ()
 
 
 def _sample_and_clocks(

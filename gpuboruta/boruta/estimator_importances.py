@@ -13,6 +13,7 @@ from gpuboruta.backend.device import CPU
 from gpuboruta.boruta.estimator_shadows import shadows
 from gpuboruta.boruta.importances import Scores
 from gpuboruta.data.contrasts import trends
+from gpuboruta.data.genotypes import with_calls_drawn
 from gpuboruta.data.study import Study
 from gpuboruta.data.tiles import CodedTable
 from gpuboruta.null.factor import Factor
@@ -90,6 +91,9 @@ class EstimatorImportances:
         )
         everything = np.arange(table.n_columns)
         columns = table.values(everything, CPU).numbers
+        if (frequencies := table.frequencies()) is not None:
+            is_failed = np.isnan(columns) & ~np.isnan(frequencies)[:, None]
+            columns = with_calls_drawn(columns, is_failed, np.random.default_rng([seed, 4]))
         self.is_slow = np.zeros(table.n_columns, bool)
         if row_order is not None and row_order.has_slow_target:
             are_slow = row_order.to(self._device).are_slow(trends(table.take(everything)))

@@ -1,5 +1,6 @@
 """The best evidence so far for each column and each of its shadows."""
 
+from collections.abc import Sequence
 from math import log
 from typing import NamedTuple
 
@@ -22,6 +23,8 @@ class Derived(NamedTuple):
     evidence: np.ndarray  # draws x tests, less what the search's choices cost
     unordered: np.ndarray  # as in `Screened`
     codes: dict[int, np.ndarray]  # of the tests that stand out most
+    # For each test, the other real columns that it was made from. Empty if from its parent alone.
+    partners: Sequence[tuple[int, ...]] = ()
 
     @classmethod
     def of(
@@ -39,6 +42,14 @@ class Derived(NamedTuple):
         return cls(parents, evidence, screened.unordered - cost, codes)
 
 
+class Candidate(NamedTuple):
+    """A derived column that may become a predictor."""
+
+    evidence: float
+    codes: np.ndarray
+    sources: tuple[int, ...]  # the real columns that it was made from
+
+
 class Evidence:
     """-log p, draws x columns, on the device. The real columns are the first draw."""
 
@@ -47,9 +58,9 @@ class Evidence:
         self.best = device.xp.full((1 + n_draws, n_columns), -30.0, "float32")
         self.unordered = np.full(n_columns, -30.0, np.float32)
         self.is_slow = np.zeros(n_columns, bool)
-        self.derived: list[
-            tuple[float, np.ndarray]
-        ] = []  # the evidence and codes of significant ones
+        self.derived: list[Candidate] = []
+        # For each real column that was tested with others: its best evidence so, and those others.
+        self.partners: dict[int, tuple[float, tuple[int, ...]]] = {}
 
     @property
     def real(self) -> np.ndarray:
@@ -90,8 +101,16 @@ class Evidence:
         unordered = np.concatenate([batch.unordered for batch in batches]) + log(share)
         np.maximum.at(self.unordered, parents, unordered.astype(np.float32))
         for batch in batches:
-            for k, codes in batch.codes.items():
-                self.derived.append((batch.evidence[0, k] + log(share), codes))
+            self._remember(batch, batch.evidence[0] + log(share))
+
+    def _remember(self, batch: Derived, real: np.ndarray) -> None:
+        """Keep the columns that stood out, and each parent's best partners."""
+        for k, codes in batch.codes.items():
+            others = batch.partners[k] if batch.partners else ()
+            self.derived.append(Candidate(real[k], codes, (int(batch.parents[k]), *others)))
+        for k in np.flatnonzero(real > 0).tolist() if batch.partners else ():
+            parent, found = int(batch.parents[k]), (float(real[k]), batch.partners[k])
+            self.partners[parent] = max(found, self.partners.get(parent, found))
 
 
 def _as_codes(column: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """One whole selection: find how the rows depend, get the importances, and apply the rule."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import ceil
 from typing import Any
@@ -10,14 +11,18 @@ from gpuboruta.backend.workers import Cluster, Workers
 from gpuboruta.boruta import decisions
 from gpuboruta.boruta.boosted import USUAL_TREES, TreeParams
 from gpuboruta.boruta.builtin_importances import BuiltinImportances, shadow_copies
+from gpuboruta.boruta.company import find_partners
 from gpuboruta.boruta.engine import Engine, Options
 from gpuboruta.boruta.estimator_importances import EstimatorImportances, estimator_copies
 from gpuboruta.boruta.importances import ImportanceSource
 from gpuboruta.boruta.rules import Selection, run_classic, run_greedy
 from gpuboruta.data.containers import Table
 from gpuboruta.data.study import Study
-from gpuboruta.null.dependence import Findings, examine_rows
-from gpuboruta.null.model import fit_null_model
+from gpuboruta.data.tiles import CodedTable
+from gpuboruta.effects.describe import Effects, describe_effects
+from gpuboruta.null.dependence import Findings, examine_rows, series_blocks
+from gpuboruta.null.factor import Factor
+from gpuboruta.null.model import NullModel, fit_null_model
 from gpuboruta.null.outputs import count_main_outputs
 
 SCORE_BYTES = 48  # for each column and draw: evidence, importances, and the sorted pool of shadows
@@ -44,36 +49,77 @@ class Settings:
     dependence: str
 
 
+@dataclass(frozen=True)
+class Result:
+    """On the host."""
+
+    selection: Selection
+    findings: Findings
+    effects: Effects  # of the confirmed and the tentative
+    partners: dict[int, tuple[int, ...]] | None  # of those that need any; None if not looked for
+    frequencies: np.ndarray | None  # of each variant's counted allele
+
+
 def select(
-    X: Table, study: Study, settings: Settings, workers: Workers, cluster: Cluster | None, seed: int
-) -> tuple[Selection, Findings]:
+    X: Table,
+    study: Study,
+    target_names: Sequence[str],
+    settings: Settings,
+    workers: Workers,
+    cluster: Cluster | None,
+    seed: int,
+) -> Result:
     n_rounds, copies = _rounds_and_copies(X.shape[1], study, settings)
     with workers.alone():
         _require_memory(X.shape[1], study, n_rounds * copies, workers)
         rows = examine_rows(X, study, workers, cluster, are_free=settings.dependence == "none")
         n_copies = study.n_rows - rows.study.n_rows
         findings = Findings(study.n_rows, n_copies, has_genotypes=rows.has_genotypes)
-        study, table, row_order = rows.study, rows.table, rows.order
-        if settings.estimator is not None:
-            own = EstimatorImportances(
-                table, study, row_order, settings.estimator, settings.n_estimators, seed
+        study, table = rows.study, rows.table
+        null = fit_null_model(study, n_rounds * copies, seed, rows.order)
+        engine = None
+        if settings.estimator is None:
+            engine = _run_engine(table, study, null, n_rounds, settings, findings)
+            source: ImportanceSource = BuiltinImportances(engine, n_rounds, workers.device)
+            null = engine.null
+        else:
+            source = own = EstimatorImportances(
+                table, study, rows.order, settings.estimator, settings.n_estimators, seed
             )
             findings.slow = np.flatnonzero(own.is_slow)
-            return _decide(own, table.n_columns, n_rounds, settings, workers), findings
-
-        null = fit_null_model(study, n_rounds * copies, seed, row_order)
-        if findings.has_genotypes and settings.dependence == "auto":
-            null, findings.checked_kinship = null.with_kinship(table), True
-        engine = Engine(table, study, null, n_rounds, _options(settings, findings.has_genotypes))
-        engine.run()
-        source = BuiltinImportances(engine, n_rounds, workers.device)
         selection = _decide(source, table.n_columns, n_rounds, settings, workers)
-        findings.slow = np.flatnonzero(engine.evidence.is_slow)
-        findings.searched_pairs = engine.searched_pairs
-        findings.kinship = null.kinship.summary if null.kinship else None
-        if len(findings.slow):
+        if engine is not None and len(findings.slow):
             findings.trends = _trends(engine, selection, settings.fdr or settings.alpha)
-        return selection, findings
+
+        leaders = np.union1d(
+            np.flatnonzero(selection.confirmed | selection.tentative), findings.trends
+        )
+        clusters = null.groups
+        if clusters is None and len(findings.slow):
+            clusters = Factor.of(series_blocks(study.n_rows))
+        frequencies = table.frequencies()
+        effects = describe_effects(table, study, null, leaders, clusters, target_names)
+        partners = None if engine is None else find_partners(engine, table, leaders)
+        return Result(selection, findings, effects, partners, frequencies)
+
+
+def _run_engine(
+    table: CodedTable,
+    study: Study,
+    null: NullModel,
+    n_rounds: int,
+    settings: Settings,
+    findings: Findings,
+) -> Engine:
+    """It adds what it learns of the rows to `findings`."""
+    if findings.has_genotypes and settings.dependence == "auto":
+        null, findings.checked_kinship = null.with_kinship(table), True
+    engine = Engine(table, study, null, n_rounds, _options(settings, findings.has_genotypes))
+    engine.run()
+    findings.slow = np.flatnonzero(engine.evidence.is_slow)
+    findings.searched_pairs = engine.searched_pairs
+    findings.kinship = null.kinship.summary if null.kinship else None
+    return engine
 
 
 def _decide(

@@ -14,6 +14,7 @@ from gpuboruta.null.model import Response
 # An importance counts by its lower bound, so that noise in a large one lifts no shadow.
 STANDARD_ERRORS = 3
 MOST_BATCH_CELLS = 2**23
+MOST_PARTNERS = 3  # to name for one column
 
 
 class ModelImportance(NamedTuple):
@@ -47,4 +48,15 @@ def _tested(
     losses = 2 * lengths * np.maximum(z_scores - STANDARD_ERRORS, 0)
     # Each half trained the other's model, so their chance findings agree: half the evidence counts.
     halved = tests._replace(evidence=tests.evidence / 2, unordered=tests.unordered / 2)
-    return ModelImportance(halved, losses)
+    return ModelImportance(halved._replace(partners=_partners(parents, shapes)), losses)
+
+
+def _partners(parents: np.ndarray, shapes: Array) -> list[tuple[int, ...]]:
+    """For each column, those whose swaps take away the same part of the predictions."""
+    overlaps = to_host(shapes @ shapes.T)
+    np.fill_diagonal(overlaps, 0)
+    closest = np.argsort(-overlaps, axis=1)[:, :MOST_PARTNERS]
+    return [
+        tuple(parents[best[own[best] > own.max() / 2]].tolist())
+        for own, best in zip(overlaps, closest, strict=True)
+    ]

@@ -112,8 +112,9 @@ def _test_batch(
     found = []
     for shape in (gaps, centred(abs(gaps))):  # Its sign may not matter.
         screened = screen_derived(response, shape)
-        for side, side_bar in zip(pairs.T, (bar, np.inf), strict=True):
-            found.append(Derived.of(side, shape, screened, np.log(2 * tries[side]), side_bar))
+        for side, others, side_bar in zip(pairs.T, pairs.T[::-1], (bar, np.inf), strict=True):
+            tests = Derived.of(side, shape, screened, np.log(2 * tries[side]), side_bar)
+            found.append(tests._replace(partners=[(other,) for other in others.tolist()]))
     return found
 
 

@@ -9,7 +9,7 @@ from gpuboruta.backend.arrays import Array, chunks, namespace, row_dot, to_host
 from gpuboruta.backend.device import Device
 from gpuboruta.backend.workers import stop_if_interrupted
 from gpuboruta.boruta.evidence import Derived
-from gpuboruta.boruta.products import MOST_SEARCHED_OUTPUTS, ProductTester
+from gpuboruta.boruta.products import MOST_SEARCHED_OUTPUTS, Partner, ProductTester
 from gpuboruta.data.contrasts import trends
 from gpuboruta.data.tiles import CodedTable, Tile
 
@@ -51,7 +51,9 @@ def search_pairs(tester: ProductTester) -> list[Derived]:
 
     def test_with(other: int) -> Derived:
         trend = to_host(trends(table.take(np.array([other]))))[0]
-        return tester.test(promising[partner[promising] == other], 1, trend, cost)
+        return tester.test(
+            promising[partner[promising] == other], 1, Partner(trend, (other,)), cost
+        )
 
     return table.workers.map(test_with, np.unique(partner[promising]).tolist())
 

@@ -8,7 +8,7 @@ import numpy as np
 from gpuboruta.backend.arrays import Array, chunks, row_dot, to_host
 from gpuboruta.backend.device import Device, PerDevice, device_of
 from gpuboruta.boruta.evidence import Derived
-from gpuboruta.boruta.products import ProductTester
+from gpuboruta.boruta.products import Partner, ProductTester
 from gpuboruta.data.contrasts import Shapes
 from gpuboruta.data.tiles import Tile
 
@@ -25,8 +25,18 @@ CPU_ROWS = 2**14  # Taller columns are taken in parts, each with its own z, to s
 class PartnerSearch:
     """Each column's polynomials against *probes*: the target times the predictors' polynomials."""
 
-    def __init__(self, predictors: Tile, target: np.ndarray, n_columns: int, effort: float) -> None:
-        """`predictors` are on the host, and `target` is what their main effects leave."""
+    def __init__(
+        self,
+        predictors: Tile,
+        sources: list[tuple[int, ...]],
+        target: np.ndarray,
+        n_columns: int,
+        effort: float,
+    ) -> None:
+        """`predictors` are on the host, each made from the real columns in `sources`.
+
+        `target` is what their main effects leave.
+        """
         n_rows, n_trends = target.shape[1], len(predictors.codes) * len(target)
         budget = effort * max(PRODUCTS_A_CELL, FEWEST_PRODUCTS / (n_rows * n_columns))
         degrees = np.arange(1, MOST_DEGREE + 1)
@@ -40,6 +50,8 @@ class PartnerSearch:
         degrees = np.repeat(np.arange(1, own_degree + 1), len(predictors.codes))
         exists = np.array([shape.any() for shape in shapes])
         self._shapes = np.array(list(compress(shapes, exists)))
+        crossed_sources = [a + b for a, b in combinations(sources[:N_CROSSED_PREDICTORS], 2)]
+        self._sources = list(compress(sources * own_degree + crossed_sources, exists))
         self._shape_costs = _costs(np.r_[degrees, np.full(len(crossed), 2)][exists])
         self._degree_costs = _costs(np.arange(1, self._degree + 1))
         self._probes = PerDevice(partial(_probes, self._shapes, target))
@@ -76,7 +88,8 @@ class PartnerSearch:
             shape, degree = kind
             alike = columns[(shapes[columns] == shape) & (degrees[columns] == degree)]
             cost = self._shape_costs[shape] + self._degree_costs[degree - 1]
-            return tester.test(alike, degree, self._shapes[shape], cost)
+            partner = Partner(self._shapes[shape], self._sources[shape])
+            return tester.test(alike, degree, partner, cost)
 
         kinds = set(zip(shapes[columns].tolist(), degrees[columns].tolist(), strict=True))
         return tester.table.workers.map(test_kind, sorted(kinds))

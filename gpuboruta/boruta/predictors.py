@@ -28,6 +28,7 @@ LEAST_CURVE_GAIN = 8  # A chi-square that chance gives one curve in 200.
 class Predictors:
     tile: Tile  # on the host; real columns and derived ones
     columns: list[int] = field(default_factory=list)  # Derived ones count from -1 down.
+    sources: list[tuple[int, ...]] = field(default_factory=list)  # the real ones behind each
     considered: set[int] = field(default_factory=set)
 
     @classmethod
@@ -40,12 +41,16 @@ class Predictors:
     def recruit(self, table: CodedTable, evidence: Evidence) -> int:
         """Add the columns that have become significant, and return how many."""
         room = min(MOST_NEW_PREDICTORS, max(table.n_rows // ROWS_A_PREDICTOR, 1) - len(self))
+        if room <= 0:
+            return 0
         candidates, numbers, strengths = self._candidates(table, evidence)
-        if not len(strengths) or room <= 0:
+        if not len(strengths):
             return 0
         everyone = Tile.join([self.tile, candidates])
         chosen = _least_redundant(everyone, len(self), strengths, evidence.significance_bar, room)
-        self.columns += [numbers[position - len(self)] for position in chosen]
+        new = [numbers[position - len(self)] for position in chosen]
+        self.columns += new
+        self.sources += [(j,) if j >= 0 else evidence.derived[-1 - j].sources for j in new]
         kept = np.r_[np.arange(len(self)), chosen].astype(int)
         self.tile = Tile(everyone.codes[kept], everyone.traits[kept])
         return len(chosen)
@@ -80,7 +85,7 @@ class Predictors:
             # Where a column has one value, its blanks are its trend.
             has_one_value = ((codes == 0) | (codes == codes.max(axis=1, keepdims=True))).all(axis=1)
             tiles.append(Tile(codes, taken.traits * ~has_one_value))
-        for number, (strength, codes) in enumerate(evidence.derived):
+        for number, (strength, codes, _) in enumerate(evidence.derived):
             if strength > bar and -1 - number not in self.considered:
                 self.considered.add(-1 - number)
                 numbers.append(-1 - number)

@@ -6,6 +6,7 @@ with shadows like any column, and pays for the number of products that it was pi
 
 from dataclasses import dataclass, replace
 from math import log
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,6 +20,13 @@ from gpuboruta.null.model import NullModel
 MOST_SEARCHED_OUTPUTS = 8
 TAIL_FACTOR = 2.0  # A search takes z squared over 2 for -log p, which is larger by about this.
 MOST_TESTED = 256  # in one search
+
+
+class Partner(NamedTuple):
+    """What a column is multiplied by."""
+
+    shape: np.ndarray  # rows
+    sources: tuple[int, ...]  # the real columns that it was made from
 
 
 @dataclass(frozen=True)
@@ -57,7 +65,7 @@ class ProductTester:
         columns = np.flatnonzero((search_score > self.least_search_score) & ~self.is_significant)
         return np.sort(columns[np.argsort(-search_score[columns], kind="stable")][:MOST_TESTED])
 
-    def test(self, columns: np.ndarray, degree: int, partner: np.ndarray, cost: float) -> Derived:
+    def test(self, columns: np.ndarray, degree: int, partner: Partner, cost: float) -> Derived:
         """These columns' polynomials of one degree against the residuals times `partner`.
 
         That product is a target like any other, so the null model covers a slope that changes with
@@ -65,7 +73,8 @@ class ProductTester:
         """
         *_, shapes = Shapes(self.table.take(columns)).up_to(degree)
         screened = screen_derived(
-            self.null.response(self.residuals * partner, flipped=True), shapes
+            self.null.response(self.residuals * partner.shape, flipped=True), shapes
         )
-        products = centred(shapes * task_device().put(partner))
-        return Derived.of(columns, products, screened, cost, self.significance_bar)
+        products = centred(shapes * task_device().put(partner.shape))
+        tests = Derived.of(columns, products, screened, cost, self.significance_bar)
+        return tests._replace(partners=[partner.sources] * len(columns))

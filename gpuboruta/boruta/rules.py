@@ -26,6 +26,7 @@ class Selection:
     scores: np.ndarray  # the evidence behind the p-values
     history: np.ndarray  # rounds x columns; NaN once the classic rule has rejected a column
     thresholds: np.ndarray
+    shadow_pvalues: np.ndarray  # the share of shadows that did as well as each column
     finest_fdr: float | None = None  # the least q-value that a lone column could have had
 
     @property
@@ -43,14 +44,16 @@ def run_greedy(
     evidence, finest_fdr = source.evidence, 0.0
     if evidence is None:
         evidence = Scores(namespace(hits).median(importances.real, axis=0), importances.shadow)
-        pvalues = decisions.pooled_pvalues(evidence)
+        pvalues = among_shadows = decisions.pooled_pvalues(evidence)
         finest_fdr = n_columns / (1 + importances.shadow.size)
     else:
-        pvalues = decisions.calibrated_pvalues(evidence)
+        among_shadows = decisions.shadow_pvalues(evidence)
+        pvalues = decisions.calibrated_pvalues(evidence.real, among_shadows)
     qvalues = decisions.benjamini_hochberg(pvalues)
     confirmed, tentative = decisions.guard(hits, qvalues, fdr)
     arrays = (confirmed, tentative, hits, pvalues, qvalues, evidence.real)
-    selection = Selection(*map(to_host, (*arrays, importances.real.copy(), thresholds)))
+    rounds = (importances.real.copy(), thresholds)
+    selection = Selection(*map(to_host, (*arrays, *rounds, among_shadows)))
     return replace(selection, finest_fdr=finest_fdr)
 
 
@@ -93,7 +96,9 @@ def run_classic(
         pvalues,
         np.minimum(pvalues * n_tests, 1),
     )
-    return Selection(*map(to_host, (*vectors, scores, xp.stack(history), xp.stack(thresholds))))
+    among_shadows = decisions.shadow_pvalues(source.evidence) if source.evidence else pvalues
+    by_round = (xp.stack(history), xp.stack(thresholds))
+    return Selection(*map(to_host, (*vectors, scores, *by_round, among_shadows)))
 
 
 class _BinomialTests:

@@ -1,22 +1,24 @@
 """X as binned codes, a tile of columns at a time, so that it never has to be held whole."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntFlag
 from functools import partial
 from math import ceil
 from typing import NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
-from gpuboruta.backend.arrays import Array, as_index, chunks, namespace, to_host
+from gpuboruta.backend.arrays import Array, as_index, chunks, namespace, small_sums, to_host
 from gpuboruta.backend.device import Device
 from gpuboruta.backend.workers import Cluster, Workers, stop_if_interrupted, task_device
 from gpuboruta.data.binning import MOST_CUTS, bin_columns
-from gpuboruta.data.containers import Table, by_columns, is_dask, select_columns
-from gpuboruta.data.slices import load_columns
-from gpuboruta.data.sources import ColumnSource
+from gpuboruta.data.containers import Table, by_columns, frame_on_host, is_dask, select_columns
+from gpuboruta.data.genotypes import allele_frequencies, dosage_steps
+from gpuboruta.data.slices import load_columns, raw_column
+from gpuboruta.data.sources import ColumnSource, declares
 from gpuboruta.data.values import Values, column_values
 
 CACHE_BYTES = 2**30  # Codes of a sparse or streamed X are kept only up to this size.
@@ -37,12 +39,14 @@ class Trait(IntFlag):
     ALLELE_COUNT = 2  # only 0, 1 and 2
     REPEATS = 4  # common values that share their code with others
     CATEGORY = 8
+    FAILED_CALLS = 16  # Its blanks are genotypes that could not be called, and are no evidence.
 
 
 @dataclass(frozen=True)
 class Tile:
     codes: Array  # uint8, columns x rows
     traits: np.ndarray  # of each column
+    frequencies: np.ndarray | None = None  # of the alleles, in genotypes that were just coded
 
     def has(self, trait: Trait) -> np.ndarray:
         return self.traits & trait.value > 0
@@ -56,7 +60,9 @@ class Tile:
         if len(parts) == 1:
             return parts[0]
         codes = namespace(parts[0].codes).concatenate([part.codes for part in parts])
-        return cls(codes, np.concatenate([part.traits for part in parts]))
+        known = [part.frequencies for part in parts if part.frequencies is not None]
+        frequencies = np.concatenate(known) if len(known) == len(parts) else None
+        return cls(codes, np.concatenate([part.traits for part in parts]), frequencies)
 
 
 class Calls(NamedTuple):
@@ -71,6 +77,7 @@ class Coder:
     """Turns columns into codes. A column's codes do not depend on the columns beside it."""
 
     rows: np.ndarray | None  # the rows to keep, if not all
+    has_calls: bool = False  # whether the columns from 0 to 2 are genotypes
 
     def __call__(self, piece: Table | Calls) -> Tile:
         device = task_device()
@@ -96,10 +103,16 @@ class Coder:
         if self.rows is not None:
             calls = calls.take(device.put(self.rows), axis=1)
         has_blanks = to_host(calls.min(axis=1)) < 0
+        n_known = np.full(len(calls), calls.shape[1])
         if has_blanks.any():
-            calls = (calls + device.put(has_blanks.astype(np.int8)[:, None])) * (calls >= 0)
-        traits = Trait.ALLELE_COUNT.value + Trait.BLANKS.value * has_blanks
-        return Tile(calls.view(np.uint8), traits.astype(np.uint8))
+            is_known = calls >= 0
+            n_known = small_sums(is_known.view(np.uint8))
+            calls = (calls + device.put(has_blanks.astype(np.int8)[:, None])) * is_known
+        codes = calls.view(np.uint8)
+        n_alleles = small_sums(codes) - n_known * has_blanks
+        frequencies = n_alleles / np.where(n_known, 2 * n_known, np.nan)
+        traits = Trait.ALLELE_COUNT.value + (Trait.BLANKS | Trait.FAILED_CALLS).value * has_blanks
+        return Tile(codes, traits.astype(np.uint8), frequencies)
 
     def _code(self, piece: Table, device: Device) -> Tile:
         stop_if_interrupted()
@@ -110,12 +123,18 @@ class Coder:
             levels = numbers[index]
             has_many_levels[is_category] = to_host(levels.max(axis=1)) > MOST_CUTS
             numbers[index] = levels % (MOST_CUTS + 1)
+        frequencies, is_variant = None, np.zeros_like(is_category)
+        if self.has_calls:
+            frequencies = allele_frequencies(numbers, is_category)
+            is_variant = ~np.isnan(frequencies)
+            numbers = dosage_steps(numbers, is_variant)
         binned = bin_columns(numbers)
         traits = Trait.BLANKS.value * binned.has_blanks
+        traits += Trait.FAILED_CALLS.value * (binned.has_blanks & is_variant)
         traits += Trait.ALLELE_COUNT.value * (binned.is_allele_count & ~is_category)
         traits += Trait.REPEATS.value * (binned.has_repeats | has_many_levels)
         traits += Trait.CATEGORY.value * is_category
-        return Tile(binned.codes, traits.astype(np.uint8))
+        return Tile(binned.codes, traits.astype(np.uint8), frequencies)
 
 
 class CodedTable:
@@ -130,10 +149,12 @@ class CodedTable:
         self.n_columns = X.shape[1]
         self.workers, self.cluster = workers, cluster
         self.traits = np.zeros(self.n_columns, np.uint8)  # known after the first pass
-        self._table, self._coder = by_columns(X), Coder(rows)
+        self.is_from_genotype_file = declares(X, "holds_genotypes")
+        self.holds_counts = declares(X, "holds_counts")
+        self._table, self._coder = by_columns(X), Coder(rows, self.is_from_genotype_file)
+        self._frequencies: np.ndarray | None = None
         self._codes: Array | None = None
         self.is_sparse = sparse.issparse(X)
-        self.is_from_genotype_file = isinstance(X, ColumnSource) and X.holds_genotypes
 
         width = _tile_cells(device, CPU_TILE_CELLS) // X.shape[0]
         if not device.is_gpu:
@@ -147,6 +168,21 @@ class CodedTable:
     def has(self, trait: Trait) -> np.ndarray:
         return self.traits & trait.value > 0
 
+    def read_as_genotypes(self) -> None:
+        """Before the first pass: take blanks for failed calls, and fractions for dosages."""
+        self._coder = replace(self._coder, has_calls=True)
+
+    def frequencies(self) -> np.ndarray | None:
+        """Of the allele that each column counts; None unless the table holds genotypes."""
+        if self._coder.has_calls and self._frequencies is None:
+            self.map(_nothing, "Counting alleles")
+        return self._frequencies
+
+    def cells(self, column: int) -> pd.Series:
+        """One column's labels as they were given."""
+        cells = raw_column(frame_on_host(load_columns(self._table, np.array([column]))), 0)
+        return pd.Series(cells).iloc[slice(None) if self._coder.rows is None else self._coder.rows]
+
     def spread_columns(self, count: int, shift: int = 0) -> np.ndarray:
         """At most `count` positions, evenly spread. A `shift` gives others, if there are any."""
         count = min(count, self.n_columns)
@@ -159,10 +195,13 @@ class CodedTable:
         if self._codes is not None:
             return self.workers.map(lambda part: task(self.take(columns[part])), parts, label)
         if self._keeps:
-            return self._map_and_keep(task, parts, label)
-        results = self._read(partial(_with_traits, self._coder, task), columns, label)
+            results = self._map_and_keep(task, parts, label)
+        else:
+            results = self._read(partial(_with_traits, self._coder, task), columns, label)
         self.traits = np.concatenate([result[0] for result in results])
-        return [result[1:] for result in results]
+        if self._coder.has_calls:
+            self._frequencies = np.concatenate([result[1] for result in results])
+        return [result[2:] for result in results]
 
     def take(self, columns: np.ndarray) -> Tile:
         """One tile of the columns at these ascending positions."""
@@ -170,7 +209,7 @@ class CodedTable:
             return Tile(self._codes, self.traits).pick(columns)
         put = self.workers.device.put
         results = self._read(partial(_with_traits, self._coder, _codes), columns, None)
-        return Tile.join([Tile(put(codes), traits) for traits, codes in results])
+        return Tile.join([Tile(put(codes), traits) for traits, _, codes in results])
 
     def values(self, columns: np.ndarray, device: Device) -> Values:
         """The numbers themselves, read again, of the columns at these ascending positions."""
@@ -182,8 +221,8 @@ class CodedTable:
 
         def visit(part: slice) -> tuple:
             tile = self._coder(_load(self._table, columns[part]))
-            codes[part], self.traits[part] = tile.codes, tile.traits
-            return task(tile)
+            codes[part] = tile.codes
+            return tile.traits, tile.frequencies, *task(tile)
 
         results = self.workers.map(visit, parts, label)
         self._codes = codes
@@ -213,7 +252,7 @@ def _tile_cells(device: Device, on_cpu: int) -> int:
 
 def _with_traits(coder: Coder, task: TileTask, piece: Table) -> tuple:
     tile = coder(piece)
-    return tile.traits, *task(tile)
+    return tile.traits, tile.frequencies, *task(tile)
 
 
 def _read_columns(X: Table, task: Callable[[Table], tuple], columns: np.ndarray) -> tuple:
@@ -223,6 +262,10 @@ def _read_columns(X: Table, task: Callable[[Table], tuple], columns: np.ndarray)
 def _load(X: Table, columns: np.ndarray) -> Table | Calls:
     counts = X.read_calls(columns) if isinstance(X, ColumnSource) else None
     return load_columns(X, columns) if counts is None else Calls(counts)
+
+
+def _nothing(tile: Tile) -> tuple:
+    return ()
 
 
 def _codes(tile: Tile) -> tuple[Array]:

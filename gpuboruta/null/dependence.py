@@ -76,13 +76,14 @@ def examine_rows(
     """Look for copies and for a series, unless the rows are known to be free of both."""
     table = CodedTable(X, study.rows, workers, cluster)
     has_genotypes = are_genotypes(table)
-    if are_free:
-        return Rows(study, table, None, has_genotypes, None)
-    if (originals := _copied_rows(table, study)) is not None:
+    originals = None if are_free else _copied_rows(table, study)
+    if originals is not None:
         study = study.without_copies(originals)
         table = CodedTable(X, study.rows, workers, cluster)
+    if has_genotypes:
+        table.read_as_genotypes()
     # Relatives are listed together, but their kinship covers that.
-    order = None if has_genotypes else RowOrder.of(study, table)
+    order = None if has_genotypes or are_free else RowOrder.of(study, table)
     return Rows(study, table, originals, has_genotypes, order)
 
 
@@ -105,6 +106,10 @@ def dependent_units(X: Table, study: Study) -> np.ndarray | None:
     units = None if rows.originals is None else np.unique(rows.originals, return_inverse=True)[1]
     if rows.order is None or not rows.order.is_series:
         return units
-    n_rows = rows.study.n_rows
-    blocks = np.arange(n_rows) * min(N_BLOCKS, n_rows // 2) // n_rows
+    blocks = series_blocks(rows.study.n_rows)
     return blocks if units is None else blocks[units]
+
+
+def series_blocks(n_rows: int) -> np.ndarray:
+    """For each row of a series, the number of its stretch."""
+    return np.arange(n_rows) * min(N_BLOCKS, n_rows // 2) // n_rows

@@ -34,10 +34,15 @@ class Survival:
         return output * expected
 
     def fit(self) -> tuple[np.ndarray, np.ndarray]:
-        """The output (1 x rows) and the weights of the model on the covariates, by Newton's method.
+        """The output (1 x rows) and the weights of the model on the covariates.
 
         A column's weighted product with that output is its log-rank score.
         """
+        return self._working(self.log_hazards)
+
+    @cached_property
+    def log_hazards(self) -> np.ndarray:
+        """Each row's, in the model on the covariates, by Newton's method."""
         risk = np.zeros(self.covariates.n_rows)
         for _ in range(MOST_STEPS):
             output, expected = self._working(risk)
@@ -45,7 +50,7 @@ class Survival:
             if (expected * step**2).sum() < LEAST_GAIN:
                 break
             risk += step / max(np.abs(step).max() / LONGEST_STEP, 1)
-        return output, expected
+        return risk
 
     def _working(self, risk: np.ndarray | float) -> tuple[np.ndarray, np.ndarray]:
         """Observed over expected events less 1, and the expected, at these log hazards."""

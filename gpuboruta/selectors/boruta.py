@@ -20,6 +20,7 @@ from gpuboruta.data.outcomes import TASKS
 from gpuboruta.data.sources import OnCluster
 from gpuboruta.data.study import prepare_study
 from gpuboruta.selectors.base import TableSelector, draw_seed, is_between, is_count, require
+from gpuboruta.selectors.details import Details, target_names
 from gpuboruta.selectors.notices import Notices
 
 FINEST_FDR = 0.001
@@ -82,6 +83,8 @@ class GPUBoruta(TableSelector):
     hits_, feature_importances_, pvalues_, qvalues_ : arrays, one entry a feature
         Importance is the rise in XGBoost's held-out squared error when the feature is swapped for
         its shadow, or the chi-square of its best test if that is larger.
+    shadow_pvalues_ : array
+        The share of shadows that did as well as each feature: uniform for those that do not matter.
     scores_ : array
         The evidence behind the p-values: -log p, before it is checked against the shadows.
     dependence_ : dict
@@ -161,12 +164,14 @@ class GPUBoruta(TableSelector):
             is_spread = is_dask(X) or isinstance(X, OnCluster)
             workers, cluster = hire(self.device, table, n_threads, bool(self.verbose), is_spread)
             study = prepare_study(table, y, sample_weight, covariates, groups, task=self.task)
-            selection, findings = select(table, study, settings, workers, cluster, seed)
+            result = select(table, study, target_names(y), settings, workers, cluster, seed)
+        findings = result.findings
+        self._details: Details | None = Details.of(result, table)
         self.task_ = study.task
         self.device_ = workers.device.name if cluster is None else max(cluster.used)
         self.dependence_ = findings.sentences()
         self._trends = findings.trends
-        self._store(selection)
+        self._store(result.selection)
         self._notices = Notices.of(self, study, findings)
         self._notices.warn()
         return self
@@ -186,7 +191,10 @@ class GPUBoruta(TableSelector):
             "pvalue": self.pvalues_,
             "qvalue": self.qvalues_,
         }
-        return pd.DataFrame(table).take(self._best_first())
+        summary = pd.DataFrame(table)
+        if self._details is not None:
+            summary = summary.join(self._details.table(self._feature_names()))
+        return summary.take(self._best_first())
 
     def plot(self, top: int = 30, ax: Any = None) -> Any:
         """Each leading feature's importances against the shadow threshold. Returns the Axes."""
@@ -217,7 +225,7 @@ class GPUBoruta(TableSelector):
         """A selector that 0.1.0 stored had shuffled its rows freely."""
         added: dict[str, Any] = {"pairs": "auto", "dependence": "none"}
         if "support_" in state:
-            added |= {"dependence_": {}, "_trends": np.empty(0, int)}
+            added |= {"dependence_": {}, "_trends": np.empty(0, int), "_details": None}
         super().__setstate__(added | state)
 
     def __sklearn_tags__(self) -> Tags:
@@ -228,6 +236,7 @@ class GPUBoruta(TableSelector):
     def _store(self, selection: Selection) -> None:
         self.hits_, self.scores_ = selection.hits, selection.scores
         self.pvalues_, self.qvalues_ = selection.pvalues, selection.qvalues
+        self.shadow_pvalues_ = selection.shadow_pvalues
         self.importance_history_ = selection.history
         self.shadow_threshold_history_ = selection.thresholds
         self.feature_importances_ = selection.importances

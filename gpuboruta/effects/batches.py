@@ -1,0 +1,65 @@
+"""A few columns' own numbers, with the unit in which an effect on them is counted."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from gpuboruta.backend.arrays import row_dot, to_host
+from gpuboruta.backend.device import CPU
+from gpuboruta.data.tiles import CodedTable
+from gpuboruta.effects.comparisons import second_of_two, spelled
+
+PER_UNIT, PER_ALLELE = "per unit", "per allele"
+
+
+class Batch(NamedTuple):
+    """Columns x rows."""
+
+    numbers: np.ndarray  # as given, or 0 and 1 for two levels; 0 where they are not known
+    is_known: np.ndarray  # neither blank nor infinite
+    codes: np.ndarray
+    is_blank: np.ndarray
+    units: np.ndarray  # of each column, in words; None for a category that has no order
+
+    def pick(self, is_chosen: np.ndarray) -> "Batch":
+        return self if is_chosen.all() else Batch(*(array[is_chosen] for array in self))
+
+
+def read_batch(table: CodedTable, columns: np.ndarray) -> Batch:
+    """The columns at these ascending positions."""
+    numbers, is_category = table.values(columns, CPU)
+    numbers, units = numbers.copy(), np.full(len(columns), PER_UNIT, object)
+    if (frequencies := table.frequencies()) is not None:
+        units[~np.isnan(frequencies[columns])] = PER_ALLELE
+    for k in np.flatnonzero(is_category):
+        numbers[k], units[k] = _as_indicator(numbers[k], table.cells(columns[k]))
+    is_known, is_blank = np.isfinite(numbers), np.isnan(numbers)
+    numbers[~is_known] = 0
+    return Batch(numbers, is_known, to_host(table.take(columns).codes), is_blank, units)
+
+
+def standardized(numbers: np.ndarray, is_known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Columns x rows in float32 at mean 0 and variance 1, and their standard deviations.
+
+    They have 0 where they are not known, before and after.
+    """
+    n_known = np.maximum(is_known.sum(axis=1), 1)
+    means = numbers.sum(axis=1, dtype=float) / n_known
+    centred = (numbers - means[:, None].astype(numbers.dtype)) * is_known
+    reach = np.maximum(np.abs(centred).max(axis=1), np.finfo(centred.dtype).tiny)
+    columns = (centred / reach[:, None]).astype(np.float32, copy=False)
+    spreads = np.sqrt(row_dot(columns, columns) / n_known + 1e-30).astype(np.float32)
+    return columns / spreads[:, None], spreads * reach.astype(float)
+
+
+def _as_indicator(levels: np.ndarray, cells: pd.Series) -> tuple[np.ndarray, str | None]:
+    """1 for the second of two levels and 0 for the first, with NaN for a blank; and that unit."""
+    is_blank = cells.isna().to_numpy()
+    distinct, first_rows = np.unique(levels[~is_blank], return_index=True)
+    if len(distinct) != 2:
+        return np.where(is_blank, np.nan, 0), None
+    labels = cells[~is_blank].iloc[first_rows].tolist()
+    second = second_of_two(labels)
+    unit = f"for {spelled(labels[second])} against {spelled(labels[1 - second])}"
+    return np.where(is_blank, np.nan, levels == distinct[second]), unit

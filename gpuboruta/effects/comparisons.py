@@ -1,0 +1,91 @@
+"""What a column's effect is an effect on: a quantity, the hazard, or one class against the rest."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from gpuboruta.data.outcomes import Outcome
+from gpuboruta.data.study import Study
+from gpuboruta.null.factor import Factor
+from gpuboruta.null.outputs import main_outputs
+
+# Of two labels, these are the reference, which the alphabet would put after "case" or "affected".
+REFERENCE_WORDS = (
+    *("control", "ctrl", "ctl", "normal", "healthy", "untreated", "unaffected", "placebo"),
+    *("vehicle", "mock", "sham", "wt", "wildtype", "wild type", "wild-type", "baseline"),
+    *("no", "negative", "neg", "absent", "false", "pre", "before"),
+)
+
+
+class Comparison(NamedTuple):
+    outcome: Outcome
+    level: int | None = None  # the class that is set against the rest
+    label: str = ""  # of that class
+    target: str = ""  # its name, where y has several
+    is_one_of_many: bool = False  # classes
+
+    @property
+    def values(self) -> np.ndarray:
+        """For each row: the quantity or the time, or 1 in the class and 0 outside it."""
+        values = self.outcome.values
+        return (values if self.level is None else values == self.level).astype(float)
+
+    @property
+    def mark(self) -> str | None:
+        """What sets it apart from y's other comparisons, if there are any."""
+        parts = [self.target, self.label * self.is_one_of_many]
+        return "=".join(filter(None, parts)) or None
+
+
+class Comparisons:
+    """All that y offers, and for each column the one in which it stands out most."""
+
+    def __init__(self, study: Study, target_names: Sequence[str]) -> None:
+        targets = study.y.T if study.y.ndim == 2 else [study.y]
+        varying = [k for k, labels in enumerate(targets) if (labels != labels[0]).any()]
+        self._by_outcome = [
+            _comparisons(outcome, targets[k], target_names[k] * (len(targets) > 1))
+            for outcome, k in zip(study.outcomes, varying, strict=True)
+        ]
+        self.all = [comparison for some in self._by_outcome for comparison in some]
+
+    def strongest(self, scores: np.ndarray) -> np.ndarray:
+        """Positions in `all`, for columns x rows that are adjusted for the design."""
+        sizes = np.hstack([_correlations(some, scores) for some in self._by_outcome])
+        return np.abs(sizes).argmax(axis=1)
+
+
+def second_of_two(labels: Sequence[object]) -> int:
+    """The position of the label that is compared with the other: the later, unless a control."""
+    is_reference = [str(label).strip().lower() in REFERENCE_WORDS for label in labels]
+    if sum(is_reference) == 1:
+        return is_reference.index(False)
+    is_text = any(isinstance(label, str) for label in labels)
+    return int(np.argmax(np.array([str(label) if is_text else label for label in labels])))
+
+
+def spelled(label: object) -> str:
+    return str(label).removesuffix(".0") if isinstance(label, float | np.floating) else str(label)
+
+
+def _comparisons(outcome: Outcome, given: np.ndarray, target: str) -> list[Comparison]:
+    if outcome.task != "classification":
+        return [Comparison(outcome, target=target)]
+    levels, first_rows = np.unique(outcome.values, return_index=True)
+    labels = list(given[first_rows])
+    chosen = [second_of_two(labels)] if len(levels) == 2 else range(len(levels))
+    return [
+        Comparison(outcome, levels[k], spelled(labels[k]), target, len(levels) > 2) for k in chosen
+    ]
+
+
+def _correlations(comparisons: list[Comparison], scores: np.ndarray) -> np.ndarray:
+    """Columns x one target's comparisons, each up to a factor of the column's own."""
+    outcome = comparisons[0].outcome
+    if len(comparisons) == 1:
+        (output,) = main_outputs([outcome])
+        return (scores @ output / (output.std() + 1e-30))[:, None]
+    classes = Factor.of(outcome.values)
+    shares = np.bincount(classes.levels) / len(classes.levels)
+    return classes.sums(scores) / np.sqrt(shares * (1 - shares))

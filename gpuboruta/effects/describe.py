@@ -1,0 +1,168 @@
+"""From the columns that had a hit to what a table of results says of each."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+import pandas as pd
+
+from gpuboruta.backend.arrays import chunks, row_dot
+from gpuboruta.backend.workers import stop_if_interrupted
+from gpuboruta.data.study import Study
+from gpuboruta.data.tiles import CodedTable
+from gpuboruta.effects.batches import PER_ALLELE, Batch, read_batch, standardized
+from gpuboruta.effects.comparisons import Comparison, Comparisons
+from gpuboruta.effects.regressions import Estimates, Regressions
+from gpuboruta.effects.shapes import CodeSums, find_shapes
+from gpuboruta.null.adjustment import Adjustment
+from gpuboruta.null.factor import Factor
+from gpuboruta.null.model import NullModel
+from gpuboruta.null.outputs import normal_scores
+
+BATCH_CELLS = 2**17  # A batch's dozen arrays then stay in a CPU's cache.
+
+
+@dataclass(frozen=True)
+class Effects:
+    """One entry for each of `columns`. A blank is NaN or None."""
+
+    columns: np.ndarray
+    effects: np.ndarray
+    errors: np.ndarray
+    measures: np.ndarray  # what each effect is, in words
+    marks: np.ndarray
+    is_in_blanks: np.ndarray
+
+    @classmethod
+    def blank(cls, columns: np.ndarray) -> "Effects":
+        numbers, words = np.full((2, len(columns)), np.nan), np.full((2, len(columns)), None)
+        return cls(
+            columns, numbers[0], numbers[1], words[0], words[1], np.zeros(len(columns), bool)
+        )
+
+
+def describe_effects(
+    table: CodedTable,
+    study: Study,
+    null: NullModel,
+    columns: np.ndarray,
+    clusters: Factor | None,
+    target_names: Sequence[str],
+) -> Effects:
+    """Of the columns at these ascending positions."""
+    found, comparisons = Effects.blank(columns), Comparisons(study, target_names)
+    weight = np.ones(study.n_rows) if study.weights is None else study.weights
+    weight = (weight / weight.mean()).astype(np.float32)
+
+    @cache
+    def prepared(number: int) -> tuple[Regressions, np.ndarray]:
+        comparison = comparisons.all[number]
+        return Regressions(comparison, null, weight, clusters), _target(comparison, null)
+
+    def describe(part: slice) -> None:
+        stop_if_interrupted()
+        batch = read_batch(table, columns[part])
+        chosen = np.zeros(len(batch.units), int)
+        if len(comparisons.all) > 1:
+            chosen = comparisons.strongest(_adjusted(_trends(batch), null.adjustment))
+        for number in np.unique(chosen).tolist():
+            at = np.arange(part.start, part.stop)[chosen == number]
+            _fill(found, at, batch.pick(chosen == number), *prepared(number), table.holds_counts)
+
+    table.workers.map(describe, chunks(len(columns), BATCH_CELLS // table.n_rows))
+    return found
+
+
+def _fill(
+    found: Effects,
+    at: np.ndarray,
+    batch: Batch,
+    regressions: Regressions,
+    target: np.ndarray,
+    are_counts: bool,
+) -> None:
+    comparison, adjustment = regressions.comparison, regressions.null.adjustment
+    with np.errstate(all="ignore"):  # A hopeless column ends as a blank.
+        estimates, measures = _estimate(batch, regressions, are_counts)
+    weight = adjustment.root_weight**2 if adjustment.is_weighted else None
+    if regressions.null.is_adjusted:
+        target = _partial_residuals(batch, target, adjustment)
+    bins = CodeSums.of(batch.codes, batch.is_blank, target, weight)
+    shape = find_shapes(bins, np.nan_to_num(estimates.design_effects, nan=1))
+    has_order = pd.notna(batch.units)
+    is_shown = shape.is_monotone & has_order & np.isfinite(estimates.errors)
+    found.effects[at[is_shown]] = estimates.effects[is_shown]
+    found.errors[at[is_shown]] = estimates.errors[is_shown]
+    found.measures[at[is_shown]] = np.array(measures, object)[is_shown]
+    found.marks[at[has_order]] = comparison.mark
+    found.is_in_blanks[at] = shape.is_in_blanks & (batch.units != PER_ALLELE)
+
+
+def _estimate(
+    batch: Batch, regressions: Regressions, are_counts: bool
+) -> tuple[Estimates, list[str]]:
+    """The effects that suit y and the columns, and what each one is."""
+    comparison = regressions.comparison
+    task, subject = comparison.outcome.task, _subject(comparison)
+    if are_counts and task != "survival":
+        per = "per unit of" if task == "regression" else "in"
+        measure = f"log2 fold change {per} {subject}"
+        return regressions.log2_fold_changes(batch.numbers.astype(np.float32)), [measure] * len(
+            batch.units
+        )
+    numbers, units = batch.numbers, list(batch.units)
+    if are_counts:
+        numbers, units = np.log2(1 + numbers), ["per doubling"] * len(units)
+    columns, scales = standardized(numbers, batch.is_known)
+    if task == "regression":
+        measure, estimates = f"change in {subject}", regressions.slopes(columns)
+    elif task == "survival":
+        measure, estimates = (
+            "log hazard ratio",
+            regressions.log_hazard_ratios(columns, batch.is_known),
+        )
+    else:
+        measure = f"log odds ratio of {subject}"
+        estimates = regressions.log_odds_ratios(columns, batch.is_known)
+    estimates = estimates._replace(
+        effects=estimates.effects / scales, errors=estimates.errors / scales
+    )
+    return estimates, [f"{measure} {unit}" for unit in units]
+
+
+def _subject(comparison: Comparison) -> str:
+    if comparison.level is None:
+        return comparison.target or "the target"
+    return " ".join(filter(None, (comparison.target, f"class {comparison.label}")))
+
+
+def _target(comparison: Comparison, null: NullModel) -> np.ndarray:
+    """What the design leaves of the comparison, at variance 1 in a row of weight 1."""
+    output = comparison.values
+    if comparison.outcome.task == "survival":
+        output = null.values[0]
+    elif comparison.outcome.task == "regression":
+        output = normal_scores(output)
+    return null.target(output[None].astype(np.float32))[0].astype(float)
+
+
+def _trends(batch: Batch) -> np.ndarray:
+    """The standardized codes, in which no outlier counts for much."""
+    return standardized(batch.codes * batch.is_known.astype(np.float32), batch.is_known)[0]
+
+
+def _adjusted(columns: np.ndarray, adjustment: Adjustment) -> np.ndarray:
+    """Columns x rows whose plain products with any output are its adjusted scores."""
+    return adjustment.transpose(adjustment.apply(columns))
+
+
+def _partial_residuals(batch: Batch, target: np.ndarray, adjustment: Adjustment) -> np.ndarray:
+    """The target with the part of each column's trend put back that the design took out.
+
+    Otherwise a recessive allele, for one, would seem to fall and then rise.
+    """
+    trends = _trends(batch)
+    adjusted = _adjusted(trends, adjustment)
+    slopes = trends @ target / (row_dot(trends, adjusted) + 1e-6)
+    return target + slopes[:, None] * (trends * adjustment.root_weight**2 - adjusted)

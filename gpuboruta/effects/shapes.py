@@ -1,0 +1,81 @@
+"""The shape of the link between a column and y, from y's mean in each of the column's codes."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import chdtri
+
+from gpuboruta.backend.trees import N_CODES
+from gpuboruta.data.contrasts import polynomials
+
+# Chi-squares on one degree of freedom. The column is known to matter, so the first is mild.
+LEAST_TREND, LEAST_BLANK_EFFECT = 6.6, 10.8  # p = 0.01 and 0.001
+LEAST_STEP = 15  # for the best rising or falling fit, which chance reaches once in 200
+LEAST_TURN = 4  # by which a parabola must beat that fit
+LACK_OF_FIT_P = 0.001
+# Among many rows any wiggle is significant. One with less of the link's variance does not count.
+LEAST_TURN_SHARE = 0.1
+
+
+class CodeSums(NamedTuple):
+    """Columns x codes, with the blanks in a bin of their own."""
+
+    sums: np.ndarray  # of a target that has variance 1
+    weights: np.ndarray
+    blank_sums: np.ndarray  # columns
+    blank_weights: np.ndarray
+
+    @classmethod
+    def of(
+        cls, codes: np.ndarray, is_blank: np.ndarray, target: np.ndarray, weight: np.ndarray | None
+    ) -> "CodeSums":
+        """`codes` and `is_blank` are columns x rows, and `target` is that or one row for all."""
+        bins = np.where(is_blank, np.uint8(N_CODES), codes).astype(np.intp)
+        pairs = zip(bins, np.broadcast_to(target, bins.shape), strict=True)
+        sums = np.array([np.bincount(column, own, N_CODES + 1) for column, own in pairs])
+        weights = np.array([np.bincount(column, weight, N_CODES + 1) for column in bins], float)
+        return cls(sums[:, :-1], weights[:, :-1], sums[:, -1], weights[:, -1])
+
+
+class Shape(NamedTuple):
+    is_monotone: np.ndarray  # y rises or falls with the values
+    is_in_blanks: np.ndarray  # y differs in the blank rows, and not with the values
+
+
+def find_shapes(bins: CodeSums, design_effects: np.ndarray) -> Shape:
+    """Dependent rows inflate a column's chi-squares, so they are divided by its design effect."""
+    weights, total = bins.weights, bins.weights.sum(axis=1) + 1e-30
+    centre = bins.sums.sum(axis=1) / total
+    sums = (bins.sums - weights * centre[:, None]) / np.sqrt(design_effects)[:, None]
+    standardized = sums / np.sqrt(weights + 1e-30)
+    any_shape = (standardized**2).sum(axis=1)
+    trend, curve = (
+        (polynomial * standardized).sum(axis=1) ** 2
+        for polynomial in polynomials(np.arange(N_CODES, dtype=float), np.sqrt(weights), 2)
+    )
+    monotone = np.maximum(_rising_fit(sums, weights), _rising_fit(-sums, weights))
+    chance = chdtri(np.maximum((weights > 0).sum(axis=1) - 1, 1), LACK_OF_FIT_P)
+    turns = (trend + curve > monotone + LEAST_TURN) | (any_shape > monotone + chance)
+    turns &= any_shape - monotone > LEAST_TURN_SHARE * any_shape
+    has_direction = (trend > LEAST_TREND) | (monotone > LEAST_STEP)
+
+    gap = bins.blank_sums - bins.blank_weights * centre
+    blanks = gap**2 * total / ((bins.blank_weights + 1e-30) * (bins.blank_weights + total))
+    values_matter = has_direction | turns | (any_shape > chance)
+    return Shape(has_direction & ~turns, (blanks > LEAST_BLANK_EFFECT) & ~values_matter)
+
+
+def _rising_fit(sums: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The chi-square of each isotonic regression, by its max-min formula (Barlow et al., 1972)."""
+
+    def over_spans(values: np.ndarray) -> np.ndarray:
+        """Columns x first code x last code."""
+        through = values.cumsum(axis=1)
+        return through[:, None, :] - (through - values)[:, :, None]
+
+    span_weights = over_spans(weights)
+    means = np.where(span_weights > 0, over_spans(sums) / np.maximum(span_weights, 1e-30), np.inf)
+    lowest_onward = np.minimum.accumulate(means[:, :, ::-1], axis=2)[:, :, ::-1]
+    starts_in_time = np.tri(N_CODES, dtype=bool).T
+    fitted = np.where(starts_in_time, lowest_onward, -np.inf).max(axis=1)
+    return (weights * np.where(weights > 0, fitted, 0) ** 2).sum(axis=1)

@@ -1,0 +1,71 @@
+"""The columns of `summary()` that say what a feature does, beside whether it matters."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from gpuboruta.boruta.method import Result
+from gpuboruta.data.containers import Table, is_frame
+from gpuboruta.data.sources import ColumnSource
+from gpuboruta.effects.describe import Effects
+
+ALONE, WITH_OTHERS, BY_BLANKS = "alone", "with others", "by its blanks"
+SEPARATOR = " | "  # between names, which often hold commas
+
+
+@dataclass(frozen=True)
+class Details:
+    effects: Effects
+    partners: dict[int, tuple[int, ...]] | None
+    frequencies: np.ndarray | None
+    alleles: tuple[pd.Categorical, pd.Categorical] | None
+
+    @classmethod
+    def of(cls, result: Result, X: Table) -> Self:
+        alleles = X.alleles() if isinstance(X, ColumnSource) else None
+        compact = alleles and (pd.Categorical(alleles[0]), pd.Categorical(alleles[1]))
+        return cls(result.effects, result.partners, result.frequencies, compact)
+
+    def table(self, names: np.ndarray) -> pd.DataFrame:
+        """One row a feature, in the order of X's columns."""
+        effects, partners = self.effects, self.partners or {}
+        has_partners = np.isin(effects.columns, list(partners))
+        # An estimator does not say how a column matters, unless its effect shows.
+        is_alone = ~np.isnan(effects.effects) | (self.partners is not None)
+        ways = np.select([has_partners, effects.is_in_blanks, is_alone], [1, 2, 3])
+        described = pd.DataFrame(
+            {
+                "effect": effects.effects,
+                "effect_se": effects.errors,
+                "effect_measure": effects.measures,
+                "marks": effects.marks,
+                "matters": np.array([None, WITH_OTHERS, BY_BLANKS, ALONE])[ways],
+                "partners": [joined(names, partners.get(j, ())) for j in effects.columns.tolist()],
+            },
+            index=effects.columns,
+            dtype=object,
+        ).astype({"effect": float, "effect_se": float})
+        # What such a column shows alone is chance, and not its effect.
+        described.loc[has_partners, ["effect", "effect_se", "effect_measure", "marks"]] = np.nan
+        table = described.reindex(range(len(names)))
+        if not described["marks"].count():
+            del table["marks"]
+        if self.alleles is not None:
+            table["effect_allele"], table["other_allele"] = map(np.asarray, self.alleles)
+        if self.frequencies is not None:
+            table["effect_allele_frequency"] = self.frequencies
+        return table
+
+
+def joined(names: np.ndarray, columns: tuple[int, ...]) -> str | None:
+    return SEPARATOR.join(str(names[j]) for j in columns) or None
+
+
+def target_names(y: Any) -> list[str]:
+    """Those of a table of targets, or else y0, y1 and so on."""
+    names = getattr(y, "column_names", y.columns) if is_frame(y) else None
+    shape = getattr(y, "shape", None) or np.shape(np.asarray(y, dtype=object))
+    count = shape[1] if len(shape) == 2 else 1
+    return [f"y{k}" for k in range(count)] if names is None else list(map(str, names))
