@@ -12,8 +12,8 @@ from scipy import sparse
 from sklearn.ensemble import ExtraTreesClassifier
 
 from gpuboruta import GPUBoruta
-from gpuboruta.boruta.exact_values import N_FOLDS, OrderedEncoder
 from gpuboruta.data.binning import bin_columns
+from gpuboruta.data.encoding import N_FOLDS, OrderedEncoder
 from gpuboruta.data.outcomes import as_outcome
 
 RNG = np.random.default_rng(0)
@@ -143,7 +143,7 @@ def test_a_subject_id_is_not_confirmed_within_its_groups():
 def test_no_row_sees_its_own_target_in_an_encoding():
     rng = np.random.default_rng(0)
     levels, folds = rng.integers(40, size=N), rng.integers(N_FOLDS, size=N)
-    encoder = OrderedEncoder(levels[None], folds)
+    encoder = OrderedEncoder(levels[None], 40, folds)
     codes = encoder.encode(Y)[0]
     assert np.ptp(codes[folds > 0])
     for fold in range(N_FOLDS):

@@ -13,8 +13,8 @@ from sklearn.linear_model import Ridge
 from sklearn.metrics import mutual_info_score
 from sklearn.model_selection import KFold
 
-from gpuboruta import ColumnSource, ForwardSelectorCV, RecursiveEliminationCV
-from gpuboruta.pruning.coding import _learn_cuts
+from gpuboruta import ColumnSource, ForwardSelectorCV, GPUBoruta, RecursiveEliminationCV
+from gpuboruta.data.binning import learn_bins
 from gpuboruta.pruning.information import Information
 from gpuboruta.pruning.sample import read_sample
 from gpuboruta.selectors.pruning_trees import BinnedTreesClassifier, BinnedTreesRegressor
@@ -188,7 +188,7 @@ def test_information_is_the_plug_in_estimate_less_chance():
     y = rng.integers(3, size=500)
     X = (y + rng.integers([[1], [2], [3]], size=(3, 500))) % 3.0
     sample = read_sample(X.T, y, None, None, "auto")
-    information = Information(_learn_cuts(X, 14)[0], sample, sample.kept)
+    information = Information(learn_bins(X, 14)[0], sample, sample.kept)
     expected = [mutual_info_score(column.astype(int), y) - 4 / 1000 for column in X]
     np.testing.assert_allclose(information.with_outcome(), expected, atol=1e-9)
 
@@ -209,3 +209,22 @@ def test_a_few_rows_of_numbers_written_as_text_predict_as_in_the_whole_table():
     selector = RecursiveEliminationCV(random_state=0).fit(X, dose)
     assert selector.score(X, dose) > 0.9
     np.testing.assert_array_equal(selector.predict(X[:3]), selector.predict(X)[:3])
+
+
+@pytest.mark.parametrize("kind", [GPUBoruta, RecursiveEliminationCV])
+@pytest.mark.parametrize(
+    ("cell", "message"), [(np.inf, r"1 value\(s\) at infinity"), (np.nan, "1 blank")]
+)
+def test_selection_and_pruning_refuse_the_same_y(kind, cell, message):
+    X, y = counts()
+    y[7] = cell
+    with pytest.raises(ValueError, match=message):
+        kind().fit(X, y)
+
+
+def test_later_text_is_read_as_numbers_by_the_rules_for_files():
+    X = pd.DataFrame({"price": np.arange(100) * 50.0})
+    model = BinnedTreesRegressor().fit(X, X.price)
+    spelt = pd.DataFrame({"price": pd.Categorical(["$4,000", "150", None])})
+    expected = model.predict(pd.DataFrame({"price": [4000, 150, np.nan]}))
+    np.testing.assert_array_equal(model.predict(spelt), expected)

@@ -9,9 +9,9 @@ from typing import Any, Self
 import numpy as np
 import xgboost
 
-from gpuboruta.backend.arrays import Array, as_rows, namespace, to_host
+from gpuboruta.backend.arrays import Array, as_rows, to_host
 from gpuboruta.backend.device import Device
-from gpuboruta.backend.trees import per_column
+from gpuboruta.backend.trees import per_column, predict, untrained
 from gpuboruta.backend.workers import stop_if_interrupted
 
 CHECK_EVERY = 8  # Rounds between checks that the trees still split.
@@ -25,7 +25,7 @@ class Boosted:
 
     def predict(self, rows: Array) -> np.ndarray:
         """Quantities or probabilities for C-ordered codes with one row for each row of X."""
-        return to_host(self.booster.inplace_predict(rows, validate_features=False))
+        return to_host(predict(self.booster, rows))
 
     def splits(self) -> tuple[np.ndarray, np.ndarray]:
         """The column and the gain of every split."""
@@ -45,9 +45,6 @@ class Boosted:
         return type(self)(booster, self.gains)
 
 
-# A matrix's own nthread does not cover its labels, and waking idle threads costs milliseconds.
-# The limit outlasts the call, so this belongs on a worker's thread.
-@xgboost.config_context(nthread=1)
 def boost(
     codes: Array,
     label: np.ndarray,
@@ -56,21 +53,16 @@ def boost(
     device: Device,
 ) -> tuple[Boosted, np.ndarray]:
     """A model with XGBoost's `settings`, and its predictions for the rows that trained it."""
-    # One thread a booster: its sums are then the same for any n_jobs.
-    params = {**settings, "tree_method": "hist", "device": device.name, "nthread": 1}
-    n_rounds, max_bin = params.pop("n_estimators"), params["max_bin"]
+    params = dict(settings)
+    n_rounds = params.pop("n_estimators")
     rows, firsts = as_rows(codes), np.arange(len(label))
     if weight is not None and weight.sum() <= MOST_COPIES and not (weight % 1).any():
         # Among few rows many splits tie, and the rounding of weighted gradients would pick one.
         copies = np.repeat(np.arange(len(label)), weight.astype(int))
         firsts = np.searchsorted(copies, firsts)
         rows, label, weight = rows[device.put(copies)], label[copies], None
-    reference = _one_bin_a_code(codes, max_bin)
-    weight = None if weight is None else device.put(weight)
-    matrix = xgboost.QuantileDMatrix(
-        rows, device.put(label), weight=weight, ref=reference, max_bin=max_bin, nthread=1
-    )
-    booster = xgboost.Booster(params, [matrix])
+    top_codes = to_host(codes.max(axis=1))
+    booster, matrix = untrained(rows, device.put(label), params, top_codes, device.put(weight))
     for done in range(n_rounds):
         stop_if_interrupted()
         splits = booster.get_score() if done and done % CHECK_EVERY == 0 else None
@@ -81,10 +73,3 @@ def boost(
     fitted = booster.predict(matrix, validate_features=False)[firsts]
     gains = per_column(booster, "total_gain")
     return Boosted(booster.reset(), gains), fitted
-
-
-def _one_bin_a_code(codes: Array, max_bin: int) -> xgboost.QuantileDMatrix:
-    """A reference that spares XGBoost its sketch, and gives a column no more bins than it uses."""
-    xp = namespace(codes)
-    every_code = xp.minimum(xp.arange(max_bin, dtype=xp.uint8)[:, None], codes.max(axis=1))
-    return xgboost.QuantileDMatrix(every_code, max_bin=max_bin, nthread=1)

@@ -26,21 +26,38 @@ _ALIASES = {"learning_rate": "eta", "lambda": "reg_lambda"}
 
 def train(rows: Array, label: Array, n_trees: int, params: Mapping[str, Any]) -> xgboost.Booster:
     """Boosted least squares on codes, rows x columns, on the device that holds them."""
-    xp = namespace(rows)
+    top_codes = np.full(rows.shape[1], N_CODES - 1, np.uint8)
+    booster, matrix = untrained(rows, label, {**params, "base_score": 0}, top_codes)
+    for number in range(n_trees):
+        booster.update(matrix, number)
+    return booster
+
+
+def untrained(
+    rows: Array,
+    label: Array,
+    params: Mapping[str, Any],
+    top_codes: np.ndarray,
+    weight: Array | None = None,
+    n_threads: int = 1,
+) -> tuple[xgboost.Booster, xgboost.QuantileDMatrix]:
+    """A booster with no trees, and its matrix, on the device that holds the codes.
+
+    `rows` are rows x columns, and `top_codes` each column's highest code.
+    """
+    max_bin = params.get("max_bin", N_CODES)
+    shared = {"max_bin": max_bin, "nthread": n_threads}
     device = f"cuda:{rows.device.id}" if on_gpu(rows) else "cpu"
-    # One thread a booster: its sums are then the same for any n_jobs.
-    fixed = {"device": device, "max_bin": N_CODES, "nthread": 1, "base_score": 0}
     named = {_ALIASES.get(name, name): value for name, value in params.items()}
     # Cuts that give each code its own bin spare XGBoost its sketch.
-    every_code = np.repeat(np.arange(N_CODES, dtype=np.uint8)[:, None], rows.shape[1], axis=1)
-    # XGBoost would start threads to copy the labels, which stall when the cores are busy.
-    with xgboost.config_context(nthread=1):
-        reference = xgboost.QuantileDMatrix(xp.asarray(every_code), max_bin=N_CODES, nthread=1)
-        matrix = xgboost.QuantileDMatrix(rows, label, ref=reference, max_bin=N_CODES, nthread=1)
-        booster = xgboost.Booster(named | fixed | {"tree_method": "hist"}, [matrix])
-        for number in range(n_trees):
-            booster.update(matrix, number)
-    return booster
+    every_code = np.minimum(np.arange(max_bin, dtype=np.uint8)[:, None], top_codes)
+    # XGBoost would start threads to copy the labels, which stall when the cores are busy. The
+    # limit outlasts the context, so this belongs on a worker's thread.
+    with xgboost.config_context(nthread=n_threads):
+        reference = xgboost.QuantileDMatrix(namespace(rows).asarray(every_code), **shared)
+        matrix = xgboost.QuantileDMatrix(rows, label, weight=weight, ref=reference, **shared)
+        fixed = shared | {"device": device, "tree_method": "hist"}
+        return xgboost.Booster(named | fixed, [matrix]), matrix
 
 
 def predict(booster: xgboost.Booster, rows: Array) -> Array:

@@ -15,7 +15,7 @@ from gpuboruta.backend.arrays import Array, chunks
 from gpuboruta.boruta import clocks
 from gpuboruta.boruta.boosted import CrossFitted, TreeParams, tree_codes
 from gpuboruta.boruta.evidence import Evidence
-from gpuboruta.boruta.exact_values import N_FOLDS, columns_to_test, search_exact_values
+from gpuboruta.boruta.exact_values import columns_to_test, search_exact_values
 from gpuboruta.boruta.model_importance import ModelImportance, model_importances
 from gpuboruta.boruta.near_copies import find_near_copies, sample_rows, search_differences
 from gpuboruta.boruta.pairs import can_afford_pairs, search_pairs
@@ -25,6 +25,7 @@ from gpuboruta.boruta.products import ProductTester
 from gpuboruta.boruta.screen import Detail, Screened, screen
 from gpuboruta.data.binning import bin_columns
 from gpuboruta.data.contrasts import Shapes
+from gpuboruta.data.encoding import N_FOLDS
 from gpuboruta.data.study import Study
 from gpuboruta.data.tiles import CodedTable, Tile, Trait
 from gpuboruta.null import outputs

@@ -4,16 +4,15 @@ from functools import partial
 
 import numpy as np
 
-from gpuboruta.backend.arrays import Array, chunks, count_by, namespace
+from gpuboruta.backend.arrays import Array, chunks, namespace
 from gpuboruta.backend.workers import task_device
 from gpuboruta.boruta.evidence import Derived
 from gpuboruta.boruta.screen import screen_derived
 from gpuboruta.data.contrasts import centred
+from gpuboruta.data.encoding import OrderedEncoder
 from gpuboruta.data.tiles import CodedTable, Trait
 from gpuboruta.null.model import Response
 
-N_FOLDS = 8  # The first has no fold to learn from, so an eighth of the rows is lost.
-PRIOR_ROWS = 5.0  # A value's mean is shrunk as if this many more rows had the overall mean.
 ROWS_A_BUCKET = 4
 MOST_BUCKETS = 2**18
 MOST_ENCODED_OUTPUTS = 8
@@ -47,7 +46,7 @@ def _test_batch(
     table: CodedTable, response: Response, folds: np.ndarray, bar: float, columns: np.ndarray
 ) -> list[Derived]:
     device = task_device()
-    encoder = OrderedEncoder(table.values(columns, device).numbers, device.put(folds))
+    encoder = _value_encoder(table.values(columns, device).numbers, device.put(folds))
     outputs = response.target[:MOST_ENCODED_OUTPUTS]
     cost = np.log(len(outputs))
     found = []
@@ -58,32 +57,11 @@ def _test_batch(
     return found
 
 
-class OrderedEncoder:
-    """Gives each row the mean target of its value in the folds before its own.
-
-    No row sees its own target, nor that of a row which saw it. A useless column then gives a
-    useless encoding however many values it has, and an ID a constant. These are the ordered target
-    statistics of Prokhorenkova et al. (2018).
-    """
-
-    def __init__(self, numbers: Array, folds: Array) -> None:
-        xp, (n_columns, n_rows) = namespace(numbers), numbers.shape
-        n_buckets = min(n_rows // ROWS_A_BUCKET, MOST_BUCKETS)
-        bounded = xp.nan_to_num(numbers.astype(float), nan=LARGEST_VALUE)
-        multiples = xp.clip(bounded, -LARGEST_VALUE, LARGEST_VALUE) * GOLDEN_RATIO
-        buckets = ((multiples - xp.floor(multiples)) * (n_buckets - 1)).astype(xp.intp)
-        buckets += xp.arange(n_columns)[:, None] * n_buckets
-        self._cells = buckets + folds * (n_columns * n_buckets)
-        self._shape = (N_FOLDS, n_columns * n_buckets)
-        self._counts = self._before(None) + PRIOR_ROWS
-
-    def encode(self, target: Array) -> Array:
-        """Columns x rows, for a centred `target` with an entry for each row."""
-        repeated = namespace(target).broadcast_to(target, self._cells.shape)
-        return (self._before(repeated.ravel()) / self._counts).ravel().take(self._cells)
-
-    def _before(self, values: Array | None) -> Array:
-        n_cells = self._shape[0] * self._shape[1]
-        sums = count_by(self._cells.ravel(), n_cells, values).astype("float32")
-        before = namespace(sums).asarray(np.tri(N_FOLDS, k=-1, dtype=np.float32))
-        return before @ sums.reshape(self._shape)
+def _value_encoder(numbers: Array, folds: Array) -> OrderedEncoder:
+    """An encoder whose levels are hashes of the `numbers`, columns x rows, which spares a sort."""
+    xp = namespace(numbers)
+    n_buckets = min(numbers.shape[1] // ROWS_A_BUCKET, MOST_BUCKETS)
+    bounded = xp.nan_to_num(numbers.astype(float), nan=LARGEST_VALUE)
+    multiples = xp.clip(bounded, -LARGEST_VALUE, LARGEST_VALUE) * GOLDEN_RATIO
+    buckets = ((multiples - xp.floor(multiples)) * (n_buckets - 1)).astype(xp.intp)
+    return OrderedEncoder(buckets, n_buckets, folds)

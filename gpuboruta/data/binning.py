@@ -6,6 +6,7 @@ import numpy as np
 
 from gpuboruta.backend.arrays import Array, as_index, blocks, namespace, on_gpu, to_host
 from gpuboruta.backend.trees import N_CODES
+from gpuboruta.data.counts import joint_counts
 
 MOST_CUTS = N_CODES - 2  # One code is kept for blanks.
 GLANCED_ROWS = 8  # Enough to see that most columns are not small whole numbers.
@@ -21,21 +22,29 @@ def cut_shares(n_rows: int) -> np.ndarray:
     return np.sort(np.r_[tail, np.arange(1, 8) / 8, 1 - tail])
 
 
-def find_cuts(numbers: Array, shares: np.ndarray, most_cuts: int = MOST_CUTS) -> Array:
-    """Ascending cuts for each column, padded with infinity. A code counts the cuts below a value.
+def learn_bins(numbers: Array, most_cuts: int) -> tuple[Array, Array, Array]:
+    """Bins of equal counts that later rows can share: the codes, the cuts, and the blanks' codes.
 
-    A column with few values gets a cut after each, however rare. Others get one at each share.
+    A blank gets code 0, or the middle code in a column that has none here to learn from.
     """
-    return _Sorted(numbers).cuts(shares, most_cuts)
+    xp, ordered = namespace(numbers), _Sorted(numbers)
+    cuts = ordered.cuts(np.arange(1, most_cuts + 1) / (most_cuts + 1), most_cuts)
+    codes = _codes(numbers, cuts, np.ones(len(numbers), bool))
+    counts = joint_counts(codes, cuts.shape[1] + 2)[:, :, 0]
+    n_below = counts[:, 1:].cumsum(axis=1).astype(np.intp)
+    middle = 1 + (2 * n_below < n_below[:, -1:]).sum(axis=1)
+    blank_codes = xp.where(counts[:, 0] > 0, 0, middle).astype(np.uint8)
+    return codes, ordered.midway(cuts, n_below[:, :-1]), blank_codes
 
 
-def apply_cuts(numbers: Array, cuts: Array) -> Array:
-    """uint8 codes. In a column with blanks they get code 0, and the values start at 1."""
-    has_blanks = to_host(namespace(numbers).isnan(numbers).any(axis=1))
-    return _codes(numbers, cuts, has_blanks)
+def apply_bins(numbers: Array, cuts: Array, blank_codes: Array) -> Array:
+    """The codes of other rows, in the bins of `learn_bins`."""
+    codes = _codes(numbers, cuts, np.ones(len(numbers), bool))
+    return namespace(codes).where(codes == 0, blank_codes[:, None], codes)
 
 
 def _codes(numbers: Array, cuts: Array, has_blanks: np.ndarray) -> Array:
+    """A code counts the cuts below a value: from 1 where a column `has_blanks`, which get 0."""
     xp = namespace(numbers)
     codes = xp.empty(numbers.shape, xp.uint8)
     by_cut = xp.ascontiguousarray(cuts.T)[:, :, None]
@@ -63,6 +72,10 @@ class _Sorted:
             self._last = np.maximum(self._last - n_blanks, 0)
 
     def cuts(self, shares: np.ndarray, most_cuts: int) -> Array:
+        """Ascending cuts for each column, padded with infinity.
+
+        A column with few values gets a cut after each, however rare. Others get one at each share.
+        """
         xp, dtype = namespace(self._values), self._values.dtype
         found = self._at((self._last * np.r_[0, shares, 1]).astype(int))
         lowest, at_shares, highest = found[:, :1], found[:, 1:-1], found[:, -1:]
@@ -83,6 +96,15 @@ class _Sorted:
         useful[:, 1:] &= cuts[:, 1:] != cuts[:, :-1]
         cuts[~useful] = np.inf
         return xp.asarray(np.sort(cuts, axis=1)[:, : useful.sum(axis=1).max()].copy())
+
+    def midway(self, cuts: Array, n_below: Array) -> Array:
+        """The cuts moved midway between their neighbours, so a rounded value keeps its code."""
+        xp, last = namespace(cuts), self._values.shape[1] - 1
+        low = xp.take_along_axis(self._values, xp.clip(n_below - 1, 0, last), axis=1)
+        high = xp.take_along_axis(self._values, xp.clip(n_below, 0, last), axis=1)
+        with np.errstate(invalid="ignore"):
+            midway = low / 2 + high / 2
+        return xp.where((low <= midway) & (midway < high), midway, cuts)
 
     def has_repeats(self) -> np.ndarray:
         """The lowest and the highest value do not count: the cuts set those apart if common."""

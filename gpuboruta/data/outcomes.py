@@ -135,6 +135,10 @@ def as_outcome(y: np.ndarray, task: str = "auto", *, labelled: bool = False) -> 
         y = pd.to_datetime(y, utc=True).tz_localize(None).to_numpy()
     if y.dtype.kind in "mM":
         y = y.astype(np.int64).astype(float)
+    if y.dtype.kind == "f" and (n_infinite := np.isinf(y).sum()):
+        raise ValueError(
+            f"y has {n_infinite} value(s) at infinity. Drop those rows from X and y, or clip y."
+        )
     numeric = y.dtype.kind in "biuf"
     classes, labels = pd.factorize(y)
     if len(labels) < 2:
@@ -152,10 +156,11 @@ def as_outcome(y: np.ndarray, task: str = "auto", *, labelled: bool = False) -> 
             raise ValueError(f"task='regression' needs numbers in y; got {labels[0]!r}.")
         alternative = Outcome("classification", classes) if is_ambiguous else None
         return Outcome(task, y, alternative=alternative)
-    if len(labels) > max(10, len(y) // 2):
+    has_fractions = y.dtype.kind == "f" and (labels % 1).any()
+    if len(labels) > max(2 if has_fractions else 10, len(y) // 2):
         raise ValueError(
             f"y has {len(labels)} classes in {len(y)} rows, too few rows for each. If it is a "
-            "quantity, pass it as numbers with task='regression'."
+            "continuous quantity, pass it as numbers with task='regression'."
         )
     if len(labels) > MOST_CLASSES:
         raise ValueError(

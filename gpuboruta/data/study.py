@@ -69,7 +69,14 @@ class Study:
 
 
 def prepare_study(
-    X: Table, y: Any, sample_weight: Any, covariates: Any, groups: Any, *, task: str
+    X: Table,
+    y: Any,
+    sample_weight: Any,
+    covariates: Any,
+    groups: Any,
+    *,
+    task: str,
+    fewest_rows: int = FEWEST_ROWS,
 ) -> Study:
     if y is None:
         raise ValueError("This selector requires y to be passed, but the target y is None.")
@@ -79,9 +86,9 @@ def prepare_study(
     kept = slice(None) if rows is None else rows
     targets = split_targets(y, task)
     labels = [as_labels(X, target, task)[kept] for target in targets]
-    if len(labels[0]) < FEWEST_ROWS:
+    if len(labels[0]) < fewest_rows:
         raise ValueError(
-            f"Too few rows: got {len(labels[0])} sample(s), and at least {FEWEST_ROWS} are needed. "
+            f"Too few rows: got {len(labels[0])} sample(s), and at least {fewest_rows} are needed. "
             "If features are in the rows, transpose X."
         )
     # A label that no row has, as in a fold of multi-label data, bears on no column.

@@ -1,23 +1,24 @@
 """Binning X once for each fold, by cuts that only the fold's training rows have seen."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
-from gpuboruta.backend.arrays import Array, chunks, namespace, to_host
+from gpuboruta.backend.arrays import Array, chunks, to_host
 from gpuboruta.backend.device import Device
 from gpuboruta.backend.workers import Workers, stop_if_interrupted
-from gpuboruta.data.binning import apply_cuts, find_cuts
+from gpuboruta.data.binning import apply_bins, learn_bins
+from gpuboruta.data.codebook import Codebook  # Stored pruners look for it in this module.
 from gpuboruta.data.containers import Table, by_columns
+from gpuboruta.data.encoding import N_FOLDS, encode_category
+from gpuboruta.data.reading import Levels, Reading, read_first
 from gpuboruta.data.slices import load_columns
-from gpuboruta.pruning.information import joint_counts
-from gpuboruta.pruning.levels import encode_category
-from gpuboruta.pruning.reading import Levels, Reading, read_again, read_first
 from gpuboruta.pruning.sample import Sample
 from gpuboruta.pruning.splits import Split
 
-FEWEST_BATCH_COLUMNS = 8
+FEWEST_BATCH_COLUMNS = 8  # Fewer would each pay for a pass over a row-major table.
+CPU_BATCH_CELLS, GPU_BATCH_CELLS = 2**19, 2**23  # many tasks for threads; few launches
 
 
 def code_count(n_rows: int) -> int:
@@ -26,27 +27,8 @@ def code_count(n_rows: int) -> int:
 
 
 @dataclass(frozen=True)
-class Codebook:
-    """How to turn columns into codes. It lives on the host, and the keys are positions."""
-
-    cuts: np.ndarray
-    blank_codes: np.ndarray  # 0, or the middle code of a column that had no blank to learn from
-    origins: dict[int, int] = field(default_factory=dict)
-    levels: dict[int, Levels] = field(default_factory=dict)
-
-    def pick(self, columns: np.ndarray) -> "Codebook":
-        old = list(enumerate(columns.tolist()))
-        origins = {k: self.origins[j] for k, j in old if j in self.origins}
-        levels = {k: self.levels[j] for k, j in old if j in self.levels}
-        return Codebook(self.cuts[columns], self.blank_codes[columns], origins, levels)
-
-    def codes(self, piece: Table) -> np.ndarray:
-        return _codes(read_again(piece, self.origins, self.levels), self.cuts, self.blank_codes)
-
-
-@dataclass(frozen=True)
 class Coded:
-    """One split's codes on the device, one row a column."""
+    """One split's codes on the device, columns x rows."""
 
     split: Split
     book: Codebook
@@ -67,7 +49,7 @@ def code_splits(
         "Screen the columns with GPUBoruta first, or use fewer folds.",
     )
     coded = [_empty(split, width, most_cuts, device) for split in splits]
-    cells = 2**23 if device.is_gpu else 2**19
+    cells = GPU_BATCH_CELLS if device.is_gpu else CPU_BATCH_CELLS
     parts = chunks(width, max(FEWEST_BATCH_COLUMNS, cells // n_rows))
     workers.map(partial(_fill, by_columns(X), sample, coded, device, seed), parts, "Binning")
     return coded
@@ -86,9 +68,9 @@ def _fill(
     for one in coded:
         stop_if_interrupted()
         train, test, levels = _split_numbers(reading, sample, one.split, device, seed)
-        one.train[part], cuts, blank_codes = _learn_cuts(train, one.book.cuts.shape[1])
+        one.train[part], cuts, blank_codes = learn_bins(train, one.book.cuts.shape[1])
         if len(one.split.test):
-            one.test[part] = _codes(test, cuts, blank_codes)
+            one.test[part] = apply_bins(test, cuts, blank_codes)
         one.book.cuts[part, : cuts.shape[1]] = to_host(cuts)
         one.book.blank_codes[part] = to_host(blank_codes)
         one.book.origins.update({part.start + j: at for j, at in reading.origins.items()})
@@ -98,43 +80,24 @@ def _fill(
 def _split_numbers(
     reading: Reading, sample: Sample, split: Split, device: Device, seed: int
 ) -> tuple[Array, Array, dict[int, Levels]]:
+    """Columns x training rows, columns x test rows, and the numbers that the levels got."""
     train, test = (reading.numbers.take(device.put(rows), axis=1) for rows in split)
     levels = dict(reading.ordered)
+    if not reading.unordered:
+        return train, test, levels
+    outcome, counts = sample.numbers[split.train], sample.counts_at(split.train)
+    folds = _encoding_folds(sample, split.train, seed)
     for j, (labels, found) in reading.unordered.items():
-        encoded, table = encode_category(
-            found[split.train], len(labels) + 2, sample, split.train, seed
-        )
+        n_levels = len(labels) + 2  # with one for a blank, and one for a new label
+        encoded, table = encode_category(found[split.train], n_levels, outcome, folds, counts)
         train[j], test[j] = device.put(encoded), device.put(table[found[split.test]])
         levels[j] = Levels(labels, table)
     return train, test, levels
 
 
-def _learn_cuts(numbers: Array, most_cuts: int) -> tuple[Array, Array, Array]:
-    """The codes of training rows, the cuts, and the code that a blank will get."""
-    xp = namespace(numbers)
-    ordered = xp.sort(numbers, axis=1)
-    cuts = find_cuts(ordered, np.arange(1, most_cuts + 1) / (most_cuts + 1), most_cuts)
-    codes = _codes(numbers, cuts, xp.zeros(len(numbers), np.uint8))
-    counts = joint_counts(codes, cuts.shape[1] + 2)[:, :, 0]
-    below = counts[:, 1:].cumsum(axis=1).astype(np.intp)
-    middle = 1 + (2 * below < below[:, -1:]).sum(axis=1)
-    blank_codes = xp.where(counts[:, 0] > 0, 0, middle).astype(np.uint8)
-
-    # Cuts move midway between their neighbours, so that a rounded value keeps its code.
-    last = numbers.shape[1] - 1
-    low, high = (
-        xp.take_along_axis(ordered, xp.clip(below[:, :-1] + k, 0, last), axis=1) for k in (-1, 0)
-    )
-    with np.errstate(invalid="ignore"):
-        midway = low / 2 + high / 2
-    return codes, xp.where((low <= midway) & (midway < high), midway, cuts), blank_codes
-
-
-def _codes(numbers: Array, cuts: Array, blank_codes: Array) -> Array:
-    """Values start at code 1, whether or not these rows have a blank."""
-    xp = namespace(numbers)
-    blank = xp.isnan(numbers)
-    if not blank.any():
-        return apply_cuts(numbers, cuts) + np.uint8(1)
-    codes = apply_cuts(xp.where(blank, -np.inf, numbers), cuts) + np.uint8(1)
-    return xp.where(blank, blank_codes[:, None], codes)
+def _encoding_folds(sample: Sample, rows: np.ndarray, seed: int) -> np.ndarray:
+    """A group lies in one fold. The first are small, as their rows have little to learn from."""
+    groups = sample.group_numbers
+    units = np.arange(len(rows)) if groups is None else groups[rows]
+    draws = np.random.default_rng([seed, 2]).random(units.max() + 1)
+    return (N_FOLDS * np.sqrt(draws)).astype(np.intp)[units]

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from gpuboruta.backend.arrays import Array, chunks, count_by, namespace, on_gpu, to_host
-from gpuboruta.pruning.levels import MOST_PLAIN_LEVELS
+from gpuboruta.backend.arrays import Array, chunks, namespace, to_host
+from gpuboruta.data.counts import column_batches, joint_counts
+from gpuboruta.data.encoding import MOST_PLAIN_LEVELS
 from gpuboruta.pruning.sample import Sample
 
 
@@ -37,7 +38,7 @@ class Information:
         xp, n_other = namespace(other), int(other.max()) + 1
         parts = []
         for part in chunks(len(self._codes), 2**22 // (self._n_codes * n_other)):
-            joint = joint_counts(self._codes[part], self._n_codes, other, self._counts)
+            joint = joint_counts(self._codes[part], self._n_codes, other, n_other, self._counts)
             ours, theirs = joint.sum(axis=2), joint[:1].sum(axis=1)
             nats = _n_log_n(joint.reshape(len(joint), -1)) - _n_log_n(ours) - _n_log_n(theirs)
             # Less what chance gives a table of this size, or many bins would beat few.
@@ -49,36 +50,14 @@ class Information:
     def _coarse(self, codes: Array, n_bins: int) -> Array:
         """Merges neighbouring codes. Blanks stay apart, as do the values of a column with few."""
         xp, n_codes = namespace(codes), int(codes.max()) + 1
-        counts = to_host(joint_counts(codes, n_codes, None, self._counts)[:, :, 0])
+        counts = to_host(joint_counts(codes, n_codes, weights=self._counts)[:, :, 0])
         table = np.zeros(counts.shape, np.uint8)
         table[:, 1:] = 1 + _quantile_bins(counts[:, 1:], n_bins)
         table[~counts[:, MOST_PLAIN_LEVELS + 1 :].any(axis=1)] = np.arange(n_codes)
         table, coarse = xp.asarray(table), xp.empty_like(codes)
-        for part in _batches(codes):
+        for part in column_batches(codes):
             coarse[part] = xp.take_along_axis(table[part], codes[part].astype(np.intp), axis=1)
         return coarse
-
-
-def joint_counts(
-    codes: Array, n_codes: int, other: Array | None = None, weights: Array | None = None
-) -> Array:
-    """Rows counted by column, by code, and by their value in `other`."""
-    xp = namespace(codes)
-    n_other = 1 if other is None else int(other.max()) + 1
-    size, tables = n_codes * n_other, []
-    for part in _batches(codes):
-        cells = codes[part].astype(np.intp)
-        if other is not None:
-            cells *= n_other
-            cells += other
-        cells += size * xp.arange(len(cells))[:, None]
-        each = None if weights is None else xp.tile(weights, len(cells))
-        tables.append(count_by(cells.ravel(), size * len(cells), each))
-    return xp.concatenate(tables).reshape(len(codes), n_codes, n_other)
-
-
-def _batches(codes: Array) -> list[slice]:
-    return chunks(len(codes), (2**24 if on_gpu(codes) else 2**16) // codes.shape[1])
 
 
 def _quantile_bins(counts: np.ndarray, n_bins: int) -> np.ndarray:

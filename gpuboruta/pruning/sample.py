@@ -10,9 +10,11 @@ import pandas as pd
 from sklearn.exceptions import DataConversionWarning
 
 from gpuboruta.data.containers import Table
-from gpuboruta.data.outcomes import as_outcome, as_vector, as_weights, check_indexes, is_labelled
+from gpuboruta.data.outcomes import as_vector, check_indexes
+from gpuboruta.data.study import prepare_study
 
-MOST_MEAN_COUNT = 4
+FEWEST_ROWS = 2  # one to train on and one to test on
+MOST_MEAN_COUNT = 4  # One very light row must not make the others pass for thousands.
 
 
 @dataclass(frozen=True)
@@ -48,44 +50,29 @@ class Sample:
 
 
 def read_sample(X: Table, y: Any, sample_weight: Any, groups: Any, task: str) -> Sample:
-    if y is None:
-        raise ValueError("This estimator requires y to be passed, but the target y is None.")
-    check_indexes(X=X, y=y, sample_weight=sample_weight, groups=groups)
-    labels = as_vector(X, y, "y")
-    if labels.dtype.names:
+    """The selectors' shared checks, with the result spread over all rows, which splitters count."""
+    check_indexes(y=y, sample_weight=sample_weight, groups=groups)
+    study = prepare_study(X, y, sample_weight, None, None, task=task, fewest_rows=FEWEST_ROWS)
+    if study.task == "survival":
         raise ValueError(
             "Pruning predicts classes or a quantity, and y is a survival outcome. Use GPUBoruta "
             "and its top(k) for a short list."
         )
+    labels = as_vector(X, y, "y")  # This refuses several targets.
     if isinstance(y, np.ndarray) and y.ndim == 2:
         message = "A column-vector y was passed when a 1d array was expected. Pass y.ravel()."
         warnings.warn(message, DataConversionWarning, stacklevel=3)
-    if labels.dtype.kind == "f":
-        _check_floats(labels, task)
-    weights = np.ones(len(labels)) if sample_weight is None else as_weights(X, sample_weight)
-    kept = np.flatnonzero(weights)
-    if len(kept) < 2:
-        raise ValueError("Too few rows: got 1 sample. If features are in the rows, transpose X.")
-    outcome = as_outcome(labels[kept], task, labelled=is_labelled(y))
-    if outcome.task == "regression":
+    kept = np.arange(len(labels)) if study.rows is None else study.rows
+    if study.task == "regression":
         classes, numbers = None, np.zeros(len(labels))
-        numbers[kept] = outcome.values
+        numbers[kept] = study.outcomes[0].values
         labels = labels if labels.dtype.kind in "iuf" else numbers
     else:
         numbers = np.zeros(len(labels), int)
-        numbers[kept], classes = pd.factorize(labels[kept], sort=True)
-    return Sample(
-        labels,
-        numbers,
-        classes,
-        None if (weights[kept] == 1).all() else weights,
-        None if groups is None else as_vector(X, groups, "groups"),
-        kept,
-    )
-
-
-def _check_floats(y: np.ndarray, task: str) -> None:
-    if n_infinite := np.isinf(y).sum():
-        raise ValueError(f"y has {n_infinite} value(s) at infinity. Drop those rows from X and y.")
-    if task == "classification" and (y % 1).any() and len(np.unique(y)) > max(2, len(y) // 2):
-        raise ValueError("y is continuous, so it has no classes. Use a regressor, or task='auto'.")
+        numbers[kept], classes = pd.factorize(study.y, sort=True)
+    weights = None
+    if study.weights is not None and (study.weights != 1).any():
+        weights = np.zeros(len(labels))
+        weights[kept] = study.weights
+    groups = None if groups is None else as_vector(X, groups, "groups")
+    return Sample(labels, numbers, classes, weights, groups, kept)
