@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 from scipy.special import fdtrc
 
-from gpuboruta.data.study import FEWEST_GROUPS
 from gpuboruta.errors import InputError, examples, option
 from gpuboruta.io.columns import Column, Columns
 from gpuboruta.io.formats import DataFile
@@ -41,7 +40,7 @@ def find_subjects(
             is_subject = _is_surely_subject(key, data) or (
                 names_subjects(key.name) and not are_kinds
             )
-            fewest = FEWEST_GROUPS if is_subject else FEWEST_OTHER_GROUPS
+            fewest = _fewest_subjects() if is_subject else FEWEST_OTHER_GROUPS
             if groups[kept].nunique() >= fewest and _are_alike(outcome[kept], groups[kept]):
                 found.append((key, groups))
     if not found:
@@ -67,6 +66,12 @@ def find_subjects(
         f"{option('ignore')}."
     )
     return Column(key.table, key.columns[0]), groups.rename(key.name)
+
+
+def _fewest_subjects() -> int:
+    from gpuboruta.data.study import FEWEST_GROUPS  # Only now, as it loads scikit-learn.
+
+    return FEWEST_GROUPS
 
 
 def _is_surely_subject(key: Key, data: DataFile) -> bool:
