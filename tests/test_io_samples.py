@@ -219,7 +219,7 @@ def test_faulty_options(load, matrix, sheet, options, message):
 
 @pytest.mark.parametrize(
     ("name", "message"),
-    [("absent.csv", "no file"), ("a.vcf.gz", "make-bed"), ("a.numbers", "xlsx"), ("", "folder")],
+    [("absent.csv", "no file"), ("a.ped", "make-bed"), ("a.numbers", "xlsx"), ("", "folder")],
 )
 def test_files_that_cannot_be_used(tmp_path, name, message):
     with pytest.raises(InputError, match=message):

@@ -105,7 +105,8 @@ def test_a_stream_is_the_matrix_in_memory(tmp_path, monkeypatch, form):
         GPUBoruta(random_state=0).fit(X, data.y, covariates=data.covariates)
         for X in (data.X, expected)
     )
-    pd.testing.assert_frame_equal(streamed.summary(), held.summary())
+    # Only a genotype file adds its alleles.
+    pd.testing.assert_frame_equal(streamed.summary()[held.summary().columns], held.summary())
     assert {"x3", "x70"} <= set(streamed.get_feature_names_out())
 
 
@@ -177,7 +178,7 @@ def test_plink_codes(tmp_path):
     assert data.exclusions["unlabelled"]["count"] == 60
     assert data.covariates["sex"].isna().sum() == 20
     assert data.X.names[:4] == ["X:7", "X:7#2", "rs1", "rs1#2"]
-    assert data.features.iloc[0].tolist() == ["X:7", "X", 7]
+    assert data.features.iloc[0].tolist() == ["X:7", "X", 7, "A1", "A2"]
     np.testing.assert_array_equal(data.X.to_frame(), counts[np.arange(N) % 4 < 2])
     assert [file.suffix for file in data.files] == [".bed", ".bim", ".fam"]
 

@@ -88,13 +88,16 @@ def _add_inputs(parser: argparse.ArgumentParser) -> None:
         "data",
         metavar="DATA",
         type=_path,
-        help="CSV, TSV, Parquet, Excel, .h5ad, .npy or PLINK .bed",
+        nargs="+",
+        action=_Paths,
+        help="CSV, TSV, Parquet, Excel, .h5ad, a 10x folder or .npy; or genotypes as VCF, BCF, "
+        ".bgen, .pgen or .bed, in one file or one for each chromosome",
     )
     add(
         "--target",
         **column,
         help="the outcome, or COLUMN=LABEL for one class against the rest "
-        "(PLINK: by default the .fam's phenotype)",
+        "(PLINK: by default the .fam's or .psam's phenotype)",
     )
     add(
         "--samples",
@@ -120,6 +123,13 @@ def _add_inputs(parser: argparse.ArgumentParser) -> None:
     add("--real-values", **words, help="outcomes, such as 999, that are no code for a blank")
     add("--sheet", metavar="NAME", help="the worksheet of an Excel file")
     add("--layer", metavar="NAME", help="the layer of an .h5ad file, or raw, in place of X")
+    add(
+        "--library-size",
+        choices=["auto", "equalize", "none"],
+        default="auto",
+        help="auto thins the raw counts of a genes-by-samples, .h5ad or 10x matrix to one depth; "
+        "equalize does so for any table",
+    )
     add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark: . or ,")
     add("--encoding", metavar="NAME", help="of DATA if not UTF-8, such as cp1252")
     add("--samples-encoding", metavar="NAME", help="of the sample sheet if not UTF-8")

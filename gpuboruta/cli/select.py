@@ -13,7 +13,7 @@ READING = (
     *("target", "samples", "time", "event", "covariates", "groups", "weights", "id_column"),
     *("ignore", "categorical", "na_values", "sheet", "layer", "decimal", "encoding"),
     *("samples_encoding", "header_line", "unnamed_column", "orientation", "partial_join"),
-    *("real_values", "task"),
+    *("real_values", "task", "library_size"),
 )
 
 
@@ -35,7 +35,7 @@ def run(args: Namespace) -> int:
             analysis.progress(f"Connected to {args.scheduler}, with {n_workers} worker(s)")
         # The results repeat its warnings, where they will be seen.
         with (
-            analysis.stage("read", f"Reading {args.data}"),
+            analysis.stage("read", f"Reading {', '.join(map(str, listed(args.data)))}"),
             warnings.catch_warnings(action="ignore", category=InputWarning),
         ):
             dataset = load_dataset(args.data, **{name: getattr(args, name) for name in READING})

@@ -13,10 +13,11 @@ PathArgument: TypeAlias = str | PathLike[str]
 PathArguments: TypeAlias = PathArgument | Iterable[PathArgument]
 
 
-def as_paths(paths: PathArguments | None) -> list[PathArgument]:
-    if paths is None:
-        return []
-    return [paths] if isinstance(paths, str | PathLike) else list(paths)
+def as_paths(paths: PathArguments | None, *, at_least_one: bool = False) -> list[PathArgument]:
+    listed = [paths] if isinstance(paths, str | PathLike) else list(paths or ())
+    if at_least_one and not listed:
+        raise InputError("The list of data files is empty. Check the pattern that made it.")
+    return listed
 
 
 def library(module: str, package: str, purpose: str) -> Any:

@@ -4,6 +4,7 @@ import tempfile
 import threading
 import weakref
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -43,12 +44,23 @@ def block_height(n_columns: int) -> int:
     return max(BLOCK_VALUES // n_columns, 1)
 
 
+@contextmanager
+def writing_copy(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(
+            f"{path.name} could not be copied by columns to {tempfile.gettempdir()} ({error}). "
+            "Set TMPDIR to a folder with room for it uncompressed."
+        ) from error
+
+
 class ColumnCopy:
     """Blocks of rows, each stored by columns, in a file that goes when the process does."""
 
     def __init__(self, path: Path, blocks: Iterator[Any]) -> None:
         self._blocks: list[tuple[int, Any]] = []
-        try:
+        with writing_copy(path):
             file = tempfile.TemporaryFile()  # noqa: SIM115
             weakref.finalize(self, file.close)
             keep = partial(_Stored, file, threading.Lock())
@@ -61,11 +73,6 @@ class ColumnCopy:
                     stored = keep(computable(block).ravel("F"))
                 self._blocks.append((block.shape[0], stored))
             file.flush()
-        except OSError as error:
-            raise InputError(
-                f"{path.name} could not be copied by columns to {tempfile.gettempdir()} ({error}). "
-                "Set TMPDIR to a folder with room for it uncompressed."
-            ) from error
 
     def read(self, columns: np.ndarray) -> Any:
         if isinstance(self._blocks[0][1], dict):

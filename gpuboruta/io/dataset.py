@@ -13,6 +13,7 @@ import pandas as pd
 from gpuboruta.data.sources import Cohort, ColumnSource
 from gpuboruta.errors import N_EXAMPLES, InputError, InputWarning, examples
 from gpuboruta.io.access import PathArguments
+from gpuboruta.io.counts.correction import SHORTFALL, correct_depth
 from gpuboruta.io.design import Design, read_design
 from gpuboruta.io.features import FeatureColumns, read_features, subset
 from gpuboruta.io.grid import releasing_cells
@@ -32,7 +33,7 @@ class Dataset:
     groups: pd.Series | None
     sample_weight: pd.Series | None
     sample_ids: list[str] | None
-    features: pd.DataFrame  # "feature", and "chromosome" and "position" where known
+    features: pd.DataFrame  # "feature", and its place and alleles where known
     target: str
     exclusions: dict[str, Any]  # for each cause, {"count": ..., "examples": [...]}
     notes: list[str]
@@ -52,6 +53,8 @@ class _Loaded:
     designs: list[Design]
     notes: list[str]
     files: list[Path]
+    library_size: str
+    may_hold_counts: bool  # whether its kind of file holds an assay's features
 
 
 def load_dataset(
@@ -79,6 +82,7 @@ def load_dataset(
     partial_join: bool = False,
     real_values: Iterable[str | float] = (),
     task: str = "auto",
+    library_size: str = "auto",
 ) -> Dataset:
     """Read a data file, and join a sample sheet to it on the samples' IDs.
 
@@ -87,9 +91,10 @@ def load_dataset(
 
     Parameters
     ----------
-    path : text (CSV, TSV, compressed too), a workbook, Parquet, .h5ad, .npy or PLINK .bed
+    path : text (CSV, TSV, compressed too), a workbook, Parquet, .h5ad, a 10x folder, .mtx or .npy;
+        or genotypes (VCF, BCF, BGEN, .pgen, .bed), in one file or a list with the same samples
     target : the outcome's column, or "COLUMN=LABEL" for one class against the rest.
-        For PLINK files, the .fam file's phenotype by default.
+        By default, the phenotype of a .fam, .psam or .sample file that has just one.
     samples : a sample sheet, or a list of them. Their columns are never features.
     time, event : the columns of a survival outcome. Unless events are 1 or true, say which value
         marks one: "status=dead".
@@ -108,6 +113,8 @@ def load_dataset(
     partial_join : whether the sheet may leave out most of the data's samples
     real_values : numbers of the outcome, such as 999, that are not codes for a blank
     task : as `GPUBoruta` will have it. With "regression", PLINK's 0, 1 and 2 are scores.
+    library_size : "auto" thins raw counts to one depth, in a genes-by-samples matrix, an .h5ad
+        file or a 10x matrix. "equalize" does so in any table, and "none" in none.
     """
     loaded = _load(_request(**locals()))
     if len(loaded.designs) > 1:
@@ -152,27 +159,48 @@ def _load(request: Request) -> _Loaded:
     chosen = FeatureColumns(positions, designs[0].features.labelled)
     X, features = read_features(data, samples.rows[data.table][is_read], chosen)
     samples = replace(samples, rows={}, key=None)  # They would keep a text file's cells alive.
-    return _Loaded(X, features, is_read, positions, samples, designs, inputs.notes, inputs.files)
+    return _Loaded(
+        X=X,
+        features=features,
+        is_read=is_read,
+        positions=positions,
+        samples=samples,
+        designs=designs,
+        notes=inputs.notes,
+        files=inputs.files,
+        library_size=request.library_size,
+        may_hold_counts=data.is_transposed or data.kind in ("h5ad", "10x"),
+    )
 
 
 def _dataset(loaded: _Loaded, design: Design) -> Dataset:
     kept, samples = design.is_labelled, loaded.samples
     is_feature = np.isin(loaded.positions, design.features.positions)
     X = subset(loaded.X, kept[loaded.is_read], is_feature)
+    corrected = correct_depth(X, loaded.library_size, may_hold_counts=loaded.may_hold_counts)
+    is_empty = np.zeros_like(kept)
+    is_empty[kept] = ~corrected.has_reads
+    kept = kept & ~is_empty
     excluded = {
         "unmatched_in_data": samples.only_in_data,
         "unmatched_in_sheet": samples.only_in_sheet,
         "unlabelled": _sample_names(samples, ~design.is_labelled),
         "ignored_columns": design.ignored,
     }
+    if is_empty.any():
+        excluded["no_reads"] = _sample_names(samples, is_empty)
     notes = [*loaded.notes, *design.notes, *_describe_exclusions(excluded, design.with_blanks)]
+    notes += corrected.notes
     for message in design.warnings:
         warnings.warn(message, InputWarning, stacklevel=3)
     values = [(role, _kept(series, kept)) for role, series in design.values]
     by_role = dict(values)
     adjusters = [series for role, series in values if role == "covariates"]
+    if corrected.n_short:
+        adjusters.append(pd.Series(corrected.shortfall[corrected.has_reads], name=SHORTFALL))
+        notes.append(f"Added {SHORTFALL!r} to the covariates, for the samples that were scaled up.")
     return Dataset(
-        X=X,
+        X=subset(corrected.X, corrected.has_reads) if is_empty.any() else corrected.X,
         y=_outcome(by_role),
         covariates=pd.concat(adjusters, axis=1) if adjusters else None,
         groups=by_role.get("groups"),
@@ -224,9 +252,10 @@ def _describe_exclusions(excluded: dict[str, Sequence[str]], with_blanks: list[s
         "unmatched_in_data": "of the data that the sheet does not list",
         "unmatched_in_sheet": "of the sheet that the data does not hold",
         "unlabelled": f"with a blank in {blank}",
+        "no_reads": "with no reads",
     }
     return [
         f"Left out {len(excluded[cause]):,} sample(s) {text}: {examples(excluded[cause])}."
         for cause, text in causes.items()
-        if len(excluded[cause])
+        if len(excluded.get(cause, ()))
     ]

@@ -9,6 +9,7 @@ import pandas as pd
 from gpuboruta.errors import InputError, examples, option
 from gpuboruta.io.columns import Column, Columns
 from gpuboruta.io.formats import DataFile
+from gpuboruta.io.genotypes.exports import holds_only_genotypes, raw_alleles
 from gpuboruta.io.ids import called_ids, pedigree_columns, row_ids
 from gpuboruta.io.names import names_subjects
 from gpuboruta.io.samples import Samples
@@ -90,7 +91,12 @@ def read_features(
     X = data.table.features(rows, positions, labelled)
     names = X.columns.tolist() if isinstance(X, pd.DataFrame) else X.names
     known = pd.DataFrame() if data.features is None else data.features.take(positions)
-    return X, known.reset_index(drop=True).assign(feature=names)
+    features = known.reset_index(drop=True).assign(feature=names)
+    is_raw = bool(pedigree_columns(data.table))
+    if isinstance(X, pd.DataFrame) and (is_raw or data.has_variants) and holds_only_genotypes(X):
+        X.attrs["holds_genotypes"] = True
+        features = features.join(raw_alleles(features["feature"])) if is_raw else features
+    return X, features
 
 
 def subset(X: Any, rows: np.ndarray, columns: np.ndarray | None = None) -> Any:

@@ -1,41 +1,44 @@
 """Opening a file with the reader that its extension calls for."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from gpuboruta.data.text.numbers import Spelling
-from gpuboruta.errors import InputError
-from gpuboruta.io import parquet, plink, workbooks
-from gpuboruta.io.access import PathArgument, existing
+from gpuboruta.errors import InputError, examples, option
+from gpuboruta.io import parquet, tenx, workbooks
+from gpuboruta.io.access import PathArgument, PathArguments, as_paths, existing
 from gpuboruta.io.columns import Columns
 from gpuboruta.io.delimited import read_delimited
+from gpuboruta.io.genotypes import bgen, pedigree
+from gpuboruta.io.genotypes import readers as genotypes
 from gpuboruta.io.grid import releasing_cells
-from gpuboruta.io.h5ad import read_h5ad
+from gpuboruta.io.h5ad import open_h5ad
 from gpuboruta.io.names import as_names
 from gpuboruta.io.npy import read_npy
 from gpuboruta.io.options import FileOptions
-from gpuboruta.io.streams import StoredTable, in_memory
+from gpuboruta.io.streams import FileColumns, StoredTable, in_memory
 from gpuboruta.io.tables import FileTable
 from gpuboruta.io.text import TextTable, text_table
 from gpuboruta.io.unpacking import DECOMPRESSORS
 
 _KINDS = {
-    **dict.fromkeys(plink.SUFFIXES, "plink"),
+    **{suffix: kind for kind, suffixes in genotypes.SUFFIXES.items() for suffix in suffixes},
     **dict.fromkeys(parquet.SUFFIXES, "parquet"),
     **dict.fromkeys(workbooks.SUFFIXES, "workbook"),
     ".h5ad": "h5ad",
+    ".mtx": "10x",
     ".npy": "npy",
 }
+_READ_PACKED = {"vcf": (".gz", ".bgz"), "10x": (".gz",)}  # by their own libraries
 _CONVERSIONS = {
     ".numbers": "Save it as .xlsx or CSV.",
-    **dict.fromkeys(
-        [".vcf", ".bcf", ".pgen", ".bgen", ".ped"], "Convert it with plink --make-bed."
-    ),
-    **dict.fromkeys([".h5", ".loom", ".mtx"], "Save it as .h5ad."),
+    ".ped": "Convert it with plink --make-bed.",
+    **dict.fromkeys([".h5", ".loom"], "Save it as .h5ad."),
+    **dict.fromkeys([".tbi", ".csi", ".bgi"], "It is an index: name only the genotypes."),
     **dict.fromkeys([".rds", ".rdata", ".feather", ".pkl", ".json"], "Save it as CSV or Parquet."),
     ".npz": "Save the matrix as .npy.",
     ".zst": "Unpack it, or compress it with gzip.",
@@ -44,17 +47,21 @@ _CONVERSIONS = {
 
 def file_kind(path: PathArgument) -> str:
     file = Path(path).expanduser()
-    if not file.is_file() and Path(f"{file}.bed").exists():
-        return "plink"
+    for kind in genotypes.FILESETS:
+        if not file.is_file() and Path(f"{file}{genotypes.SUFFIXES[kind][0]}").exists():
+            return kind
     if file.is_dir():
-        return "parquet"
+        return "10x" if tenx.matrices(file) else "parquet"
+    if file.name.endswith(".pvar.zst"):
+        return "pgen"
     is_packed = file.suffix.lower() in DECOMPRESSORS
     suffix = (Path(file.stem) if is_packed else file).suffix.lower()
     if suffix in _CONVERSIONS:
         raise InputError(f"{file.name}: {suffix} files are not read. {_CONVERSIONS[suffix]}")
-    if is_packed and suffix in _KINDS:
-        raise InputError(f"{file.name}: only text files are read compressed. Unpack it.")
-    return _KINDS.get(suffix, "text")
+    kind = _KINDS.get(suffix, "text")
+    if is_packed and kind != "text" and file.suffix.lower() not in _READ_PACKED.get(kind, ()):
+        raise InputError(f"{file.name}: {suffix} files are not read as {file.suffix}. Unpack it.")
+    return kind
 
 
 @dataclass
@@ -66,11 +73,12 @@ class DataFile:
     features: pd.DataFrame | None = None  # what is known of each column of `table`
     has_variants: bool = False  # as its features
     is_transposed: bool = False
+    phenotypes: Sequence[str] = ()  # among the annotations. A lone one is the default target.
 
     @property
     def is_matrix(self) -> bool:
         """Whether the format holds only features, with the samples in its rows."""
-        return self.kind in ("plink", "h5ad", "npy")
+        return self.kind in (*genotypes.SUFFIXES, "h5ad", "10x", "npy")
 
     @property
     def name(self) -> str:
@@ -81,31 +89,88 @@ class DataFile:
         return [self.table] if self.annotations is None else [self.annotations, self.table]
 
 
+def open_data(
+    path: PathArguments,
+    options: FileOptions,
+    notes: list[str],
+    layer: str | None,
+    sheets: Sequence[PathArgument],
+) -> DataFile:
+    """One file, or several of genotypes. A BGEN file's .sample file may be among the `sheets`."""
+    paths = as_paths(path, at_least_one=True)
+    kinds = {file_kind(path): Path(path).name for path in paths}
+    kind = next(iter(kinds))
+    if len(kinds) > 1:
+        raise InputError(
+            f"{examples(kinds.values())} are of different formats. Name genotype files of one "
+            f"format, and put a file that describes the samples in {option('samples')}."
+        )
+    if layer is not None and kind != "h5ad":
+        raise InputError(f"Only .h5ad files have layers. Leave out layer={layer!r}.")
+    if len(paths) == 1 and kind != "bgen":
+        return open_file(paths[0], options, notes, layer)
+    if kind not in genotypes.SUFFIXES:
+        raise InputError(
+            f"Only genotype files can be read several at once, and {kinds[kind]} is none. Name one "
+            f"data file, and put a file that describes the samples in {option('samples')}."
+        )
+    lists = [sheet for sheet in sheets if Path(sheet).suffix == ".sample"]
+    needs_list = kind == "bgen" and lists and any(map(bgen.lacks_ids, paths))
+    return _open_genotypes(kind, paths, options, notes, lists[0] if needs_list else None)
+
+
 def open_file(
     path: PathArgument, options: FileOptions, notes: list[str], layer: str | None = None
 ) -> DataFile:
     """`notes` gets a sentence for each thing that is skipped or changed, now or later."""
+    if options.is_sample_sheet and Path(path).suffix.lower() in pedigree.SUFFIXES:
+        samples = in_memory(pedigree.read_pedigree(file := existing(path)).samples)
+        return DataFile("pedigree", [file], StoredTable(file, samples, options.spelling, notes))
     kind = file_kind(path)
-    if layer is not None and kind != "h5ad":
-        raise InputError(f"Only .h5ad files have layers. Leave out layer={layer!r}.")
     if kind in ("text", "workbook"):
         return DataFile(kind, [file := existing(path)], _open_text(file, options, notes))
-    if kind == "plink":
-        files, source = plink.plink_files(path), plink.open_plink(path)
-        main, annotated = files[0], files[-1]
+    if kind in genotypes.SUFFIXES:
+        return _open_genotypes(kind, [path], options, notes)
+    main = existing(path, may_be_folder=True)
+    if kind == "parquet":
+        files, source = parquet.parts(main), parquet.read_parquet(main)
+    elif kind == "10x":
+        files, source = tenx.tenx_files(main), tenx.open_10x(main)
+        kind = kind if len(files) > 1 else "npy"  # A bare matrix has no IDs, like an array.
     else:
-        main = annotated = existing(path, may_be_folder=True)
-        files = parquet.parts(main) if kind == "parquet" else [main]
-        readers = {"parquet": parquet.read_parquet, "npy": read_npy}
-        source = read_h5ad(path, layer) if kind == "h5ad" else readers[kind](path)
+        files, source = [main], open_h5ad(main, layer) if kind == "h5ad" else read_npy(main)
+    annotated = files[-1] if kind == "10x" else main
+    return _stored(kind, files, source, (main, annotated), options, notes)
+
+
+def _open_genotypes(
+    kind: str,
+    paths: list[PathArgument],
+    options: FileOptions,
+    notes: list[str],
+    sample_file: PathArgument | None = None,
+) -> DataFile:
+    source, parts = genotypes.open_genotypes(kind, paths, sample_file)
+    files, first = [file for part in parts for file in part.files], parts[0]
+    data = _stored(kind, files, source, (first.files[0], first.files[-1]), options, notes)
+    return replace(data, has_variants=True, phenotypes=first.phenotypes)
+
+
+def _stored(
+    kind: str,
+    files: list[Path],
+    source: FileColumns,
+    homes: tuple[Path, Path],
+    options: FileOptions,
+    notes: list[str],
+) -> DataFile:
+    """`homes` are the paths that messages give for the matrix, and for its samples' columns."""
     # Codes for a blank in a sample sheet, such as 0, must not reach genotypes or counts.
-    spelling = Spelling() if kind in ("plink", "h5ad") else options.spelling
-    table = StoredTable(main, source, spelling, notes)
-    data = DataFile(kind, files, table, features=source.features, has_variants=kind == "plink")
+    spelling = options.spelling if kind in ("parquet", "npy") else Spelling()
+    table = StoredTable(homes[0], source, spelling, notes)
+    data = DataFile(kind, files, table, features=source.features)
     if source.samples.shape[1]:
-        data.annotations = StoredTable(
-            annotated, in_memory(source.samples), options.spelling, notes
-        )
+        data.annotations = StoredTable(homes[1], in_memory(source.samples), options.spelling, notes)
     return data
 
 

@@ -14,6 +14,7 @@ from scipy import sparse
 from gpuboruta.errors import InputError, examples
 from gpuboruta.io import by_columns
 from gpuboruta.io.access import PathArgument, existing, library, reading
+from gpuboruta.io.counts.correction import with_one_depth
 from gpuboruta.io.loci import describe_features
 from gpuboruta.io.streams import FileColumns, once_a_process
 
@@ -21,8 +22,17 @@ from gpuboruta.io.streams import FileColumns, once_a_process
 _DAMAGE = (LookupError, RuntimeError, TypeError, ValueError, AttributeError)
 
 
-def read_h5ad(path: PathArgument, layer: str | None = None) -> FileColumns:
-    """`X`, or a layer, or "raw". `samples` holds the cells' names, then `obs`."""
+def read_h5ad(
+    path: PathArgument, layer: str | None = None, *, library_size: str = "auto"
+) -> FileColumns:
+    """`X`, or a layer, or "raw". `samples` holds the cells' names, then `obs`.
+
+    Raw counts are brought to one depth, unless `library_size` is "none": see `load_dataset`.
+    """
+    return with_one_depth(open_h5ad(path, layer), library_size)
+
+
+def open_h5ad(path: PathArgument, layer: str | None) -> FileColumns:
     file = existing(path)
     with reading(file, "AnnData", *_DAMAGE), _open(file) as store:
         key = _matrix_key(store, layer, file)

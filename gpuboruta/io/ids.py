@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from gpuboruta.errors import InputError, examples, option
-from gpuboruta.io import plink
 from gpuboruta.io.formats import DataFile
+from gpuboruta.io.genotypes.pedigree import RAW_COLUMNS
 from gpuboruta.io.grid import N_EDGE_COLUMNS, edge_positions
 from gpuboruta.io.names import is_id_name, loose, names_counter, names_samples
 from gpuboruta.io.tables import FileTable
@@ -130,10 +130,10 @@ def family_spellings(family: Key, n_parts: int) -> list[Key]:
 
 def pedigree_columns(table: FileTable) -> list[int]:
     """The columns that PLINK's text formats copy from the .fam file."""
-    first = [name.lstrip("#") for name in table.names[: len(plink.RAW_COLUMNS)]]
-    if first[:4] != plink.RAW_COLUMNS[:4]:
+    first = [name.lstrip("#") for name in table.names[: len(RAW_COLUMNS)]]
+    if first[:4] != RAW_COLUMNS[:4]:
         return []
-    return [k for k, name in enumerate(first) if name == plink.RAW_COLUMNS[k]]
+    return [k for k, name in enumerate(first) if name == RAW_COLUMNS[k]]
 
 
 def called_ids(table: FileTable, taken: Collection[str] = ()) -> list[Key]:

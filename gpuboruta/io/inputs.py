@@ -5,9 +5,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gpuboruta.errors import InputError, examples, option
-from gpuboruta.io import plink
 from gpuboruta.io.access import as_paths
-from gpuboruta.io.formats import DataFile, open_file
+from gpuboruta.io.formats import DataFile, open_data
 from gpuboruta.io.request import Request
 from gpuboruta.io.samples import Samples, check_orientation, joined_samples, own_samples
 from gpuboruta.io.sheets import open_sheet
@@ -31,7 +30,7 @@ def open_inputs(request: Request) -> Inputs:
     notes: list[str] = []
     options = request.file_options
     sheet_paths = as_paths(request.samples)
-    data = open_file(as_paths(request.path)[0], options, notes, request.layer)
+    data = open_data(request.path, options, notes, request.layer, sheet_paths)
     if is_default := not request.targets and request.time is None:
         request = replace(request, targets=[_default_target(data)])
     sheets = [open_sheet(path, request.samples_encoding, data, options) for path in sheet_paths]
@@ -48,12 +47,12 @@ def open_inputs(request: Request) -> Inputs:
 
 
 def _default_target(data: DataFile) -> str:
-    if data.kind != "plink":
+    if len(data.phenotypes) != 1:
         raise InputError(
             f"Name the outcome's column in {option('target')}. {data.name} has "
             f"{examples(data.tables[0].names, 15)}."
         )
-    return plink.PHENOTYPE
+    return data.phenotypes[0]
 
 
 def _find_samples(data: DataFile, sheets: list[DataFile], request: Request) -> Samples:

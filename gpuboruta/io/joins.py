@@ -132,7 +132,8 @@ def _data_keys(
 ) -> list[Key]:
     named = named_key(data, id_column)
     if data.is_matrix:
-        return [named or Key(data.tables[0], (1 if data.kind == "plink" else 0,))]
+        family = family_key(data) if data.has_variants else None
+        return [named or Key(data.tables[0], family.columns[-1:] if family else (0,))]
     header = Key(data.table, ())
     if orientation == IN_COLUMNS:
         return [header]

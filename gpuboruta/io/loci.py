@@ -8,6 +8,7 @@ import pandas as pd
 from gpuboruta.io.names import loose
 from gpuboruta.io.tables import as_text
 
+ALLELES = ["effect_allele", "other_allele"]  # the one that a column counts, and the other
 _CHROMOSOME = ("chromosome", "chrom", "chr", "chromosomename", "seqname", "seqnames")
 _POSITION = ("position", "pos", "bp", "start", "startposition", "chromstart")
 _OTHER = (

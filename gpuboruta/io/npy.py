@@ -9,7 +9,7 @@ import pandas as pd
 from gpuboruta.errors import InputError
 from gpuboruta.io.access import PathArgument, existing, reading
 from gpuboruta.io.by_columns import ColumnCopy, block_height, computable
-from gpuboruta.io.streams import FileColumns, once_a_process
+from gpuboruta.io.streams import FileColumns, Reader, once_a_process
 
 
 def read_npy(path: PathArgument) -> FileColumns:
@@ -22,9 +22,14 @@ def read_npy(path: PathArgument) -> FileColumns:
             f"{file.name} holds {array.dtype} values of shape {array.shape}. Save a matrix of "
             "numbers, with one row a sample."
         )
-    samples = pd.DataFrame({"row": np.arange(len(array))})
-    features = pd.DataFrame({"feature": [f"x{k}" for k in range(array.shape[1])]})
-    return FileColumns(partial(_read_columns, file), samples, features)
+    return numbered_columns(partial(_read_columns, file), array.shape)
+
+
+def numbered_columns(reader: Reader, shape: tuple[int, ...]) -> FileColumns:
+    """For a matrix that names neither its samples nor its features."""
+    samples = pd.DataFrame({"row": np.arange(shape[0])})
+    features = pd.DataFrame({"feature": [f"x{k}" for k in range(shape[1])]})
+    return FileColumns(reader, samples, features)
 
 
 def _map(path: Path) -> np.ndarray:

@@ -10,7 +10,7 @@ from gpuboruta.data.text.cells import describe_merge
 from gpuboruta.data.text.labels import find_variants, label_key
 from gpuboruta.errors import InputError, examples, option
 from gpuboruta.io.columns import Column, Columns
-from gpuboruta.io.plink import decode_cases, is_case_control
+from gpuboruta.io.genotypes.pedigree import decode_cases, is_case_control
 from gpuboruta.io.tables import as_text
 
 # What surveys and statistics packages write for "missing": 9, -99, 999.9, 98, 777, 8888.

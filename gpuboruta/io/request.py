@@ -6,6 +6,7 @@ from typing import Self
 
 from gpuboruta.data.text.numbers import Spelling
 from gpuboruta.io.access import PathArguments
+from gpuboruta.io.counts.correction import LIBRARY_SIZES
 from gpuboruta.io.names import as_names, loose
 from gpuboruta.io.options import FileOptions, check_choice
 from gpuboruta.io.ranges import expand_ranges
@@ -43,11 +44,13 @@ class Request:
     partial_join: bool
     real_values: list[str]
     task: str
+    library_size: str
 
     def __post_init__(self) -> None:
         for name in (*_MAY_HOLD_RANGES, "na_values", "real_values"):
             setattr(self, name, as_names(getattr(self, name)))
         check_choice("task", self.task, ("auto", "classification", "regression", "survival"))
+        check_choice("library_size", self.library_size, LIBRARY_SIZES)
         self.roles()  # They check each other, before any file is read.
         spelling = Spelling(frozenset(self.na_values), self.decimal)
         self.file_options = FileOptions(

@@ -60,7 +60,7 @@ def own_samples(
 
 def _may_repeat(key: Key, data: DataFile) -> bool:
     """Stacked frames repeat their row numbers, and merged single-cell files their barcodes."""
-    return data.kind == "h5ad" or (key.is_unnamed and key.is_numeric)
+    return data.kind in ("h5ad", "10x") or (key.is_unnamed and key.is_numeric)
 
 
 def _is_row_name(table: FileTable, outcome: str) -> bool:

@@ -1,7 +1,7 @@
 """Binary files as column sources, so that none has to be held in memory."""
 
 import threading
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial, wraps
@@ -18,18 +18,23 @@ from gpuboruta.data.text.numbers import Spelling
 from gpuboruta.errors import InputError, examples
 from gpuboruta.io.grid import BLOCK_CELLS
 from gpuboruta.io.layout import no_rows
+from gpuboruta.io.loci import ALLELES
 from gpuboruta.io.names import unique_names
 from gpuboruta.io.tables import FileTable, add_notes, as_text
 
 VALUE_BYTES = 8  # a float32 and the copy that a frame makes of it, or a float64
+MOST_OPEN_PARTS = 100  # more than most genomes have chromosomes, and fewer than a process may open
 Opened = TypeVar("Opened")
 Reader = Callable[[np.ndarray], Any]
 
 
-def once_a_process(open_file: Callable[..., Opened]) -> Callable[..., Opened]:
+def once_a_process(
+    open_file: Callable[..., Opened], *, by_chromosome: bool = False
+) -> Callable[..., Opened]:
     """Keeps the last files open, so that a source can stay small enough to pickle."""
     lock = threading.Lock()
-    cached = lru_cache(maxsize=2)(lambda _version, *arguments: open_file(*arguments))
+    n_kept = MOST_OPEN_PARTS if by_chromosome else 2
+    cached = lru_cache(n_kept)(lambda _version, *arguments: open_file(*arguments))
 
     @wraps(open_file)
     def opened(path: Path, *arguments: Any) -> Opened:
@@ -47,7 +52,8 @@ class FileColumns(ColumnSource):
     ----------
     shape, names : of the matrix, which has one row a sample
     samples : DataFrame, one row a sample: the .fam file or `obs`, where there is one
-    features : DataFrame, one row a column: "feature", and "chromosome" and "position" if known
+    features : DataFrame, one row a column: "feature", and "chromosome" and "position" if known;
+        for genotypes also "effect_allele", which the column counts, and "other_allele"
     notes : sentences about what the reader changed, such as repeated names
     """
 
@@ -78,7 +84,7 @@ class FileColumns(ColumnSource):
             return np.empty((self.shape[0], 0), np.float32)
         block = self._reader(self._columns[columns])
         if self._rows is not None:
-            block = _take_rows(block, self._rows)
+            block = take_rows(block, self._rows)
         if isinstance(block, pd.DataFrame):
             block.columns = self.features["feature"].take(columns).tolist()
         return block
@@ -87,7 +93,13 @@ class FileColumns(ColumnSource):
         if self.calls_reader is None:
             return None
         calls = self.calls_reader(self._columns[columns])
-        return calls if self._rows is None else _take_rows(calls, self._rows)
+        return calls if self._rows is None else take_rows(calls, self._rows)
+
+    def alleles(self) -> tuple[Sequence[str], Sequence[str]] | None:
+        if ALLELES[0] not in self.features:
+            return None
+        counted, other = (self.features[name].tolist() for name in ALLELES)
+        return counted, other
 
     def to_frame(self, columns: np.ndarray | None = None) -> pd.DataFrame:
         """These columns, or all, in memory."""
@@ -146,7 +158,7 @@ class _Recoder:
         return f"{self.path.name}, row {row + 1}"
 
 
-def _take_rows(block: Any, rows: np.ndarray) -> Any:
+def take_rows(block: Any, rows: np.ndarray) -> Any:
     if isinstance(block, pd.DataFrame):
         return block.take(rows).reset_index(drop=True)
     return block.T.take(rows, axis=1).T if isinstance(block, np.ndarray) else block[rows]

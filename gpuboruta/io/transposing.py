@@ -7,7 +7,7 @@ import numpy as np
 from gpuboruta.data.text.numbers import is_number
 from gpuboruta.io.formats import DataFile
 from gpuboruta.io.ids import Key
-from gpuboruta.io.loci import describe_features, is_annotation, is_locus
+from gpuboruta.io.loci import ALLELES, describe_features, is_annotation, is_locus
 from gpuboruta.io.tables import FileTable
 from gpuboruta.io.totals import is_total
 
@@ -37,6 +37,9 @@ def transpose(data: DataFile, sheet_ids: Collection[str] | None) -> np.ndarray:
     data.features = describe_features(
         data.table.names, list(annotations), lambda name: table.text(annotations[name])
     )
+    if data.has_variants:
+        for label, name in zip(ALLELES, ("COUNTED", "ALT"), strict=True):
+            data.features[label] = table.text(annotations[name]) if name in annotations else None
     table.notes.append(
         f"{table.path.name} has a column for each sample, so it was transposed. The features are "
         f"named by {key.label if key else 'their row, as no column names them'}."

@@ -1,0 +1,1 @@
+"""Read counts: knowing them, measuring each library, and thinning all to one depth."""

@@ -1,0 +1,42 @@
+"""A table's numbers, a few columns at a time."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+BLOCK_CELLS = 2**22  # 32 MB as floats, and few enough reads that their own cost is small
+
+
+def number_blocks(X: Any) -> Iterator[Any]:
+    """The columns of numbers of a frame or a `FileColumns`, as float64 arrays or CSC matrices."""
+    n_rows, n_columns = X.shape
+    width = max(BLOCK_CELLS // n_rows, 1)
+    for start in range(0, n_columns, width):
+        if isinstance(X, pd.DataFrame):
+            block = X.iloc[:, start : start + width]
+        else:
+            block = X.read(np.arange(start, min(start + width, n_columns)))
+        if isinstance(block, pd.DataFrame):
+            block = block.iloc[:, number_columns(block)].to_numpy(float, na_value=np.nan)
+        if block.shape[1]:
+            yield (
+                sparse.csc_matrix(block, dtype=float)
+                if sparse.issparse(block)
+                else block.astype(float)
+            )
+
+
+def number_columns(frame: pd.DataFrame) -> np.ndarray:
+    return np.flatnonzero([dtype.kind in "iuf" for dtype in frame.dtypes])
+
+
+def stored(block: Any) -> np.ndarray:
+    """The values that a block holds, to read or to change in place."""
+    return block.data if sparse.issparse(block) else block
+
+
+def column_sums(block: Any) -> np.ndarray:
+    return np.asarray(block.sum(axis=0)).ravel()

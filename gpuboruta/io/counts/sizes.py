@@ -1,0 +1,118 @@
+"""Whether a table holds raw counts, and the size of each sample's library.
+
+A size is a weighted sum of the sample's counts. A sum is proportional to depth however sparse the
+counts are, which a median of ratios is not. The weights are those that fit a negative binomial,
+1 / (1 + dispersion x mean): no gene counts for more than its precision, so a dominant gene is one
+among thousands, and a gene that differs much between samples counts for little.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from gpuboruta.io.counts.blocks import column_sums, number_blocks, stored
+
+FEWEST_GENES = 100  # A smaller panel is chosen to differ, so it cannot show a library's size.
+MOST_BLANKS = 0.01  # of the cells. Counts have none, but intensities have many.
+HIGHEST_RATING = 10  # of the usual scales of a survey
+MOST_AT_CEILING = 0.1  # of the columns. Flags, genotypes and scales share their highest value.
+FIRST_DISPERSION = 1.0  # High, so that the first pass weighs all well-expressed genes alike.
+LEAST_DISPERSION = 0.01  # as between inbred animals. An estimate of 0 would let one gene rule.
+# The most expressed genes are all but left out, as in TMM: where counts are sparse, they would
+# hold much of the weight. A trace of it is kept, for a sample that has no other reads.
+TRIMMED_SHARE, TRIMMED_DISPERSION = 0.01, 100.0
+
+
+@dataclass
+class Survey:
+    """What the first pass finds."""
+
+    highest: np.ndarray  # of each gene
+    means: np.ndarray  # of each gene
+    reads: np.ndarray  # of each sample
+    sizes: np.ndarray  # roughly, and in no unit
+    n_filled: int = 0
+    n_blanks: int = 0
+    has_fractions: bool = False
+
+    @property
+    def n_genes(self) -> int:
+        return len(self.means)
+
+    @property
+    def looks_like_counts(self) -> bool:
+        """Whether these whole numbers are many, and have no ceiling as answers and flags have."""
+        n_cells = self.n_genes * len(self.reads)
+        if self.n_genes < FEWEST_GENES or self.n_blanks > MOST_BLANKS * n_cells:
+            return False
+        ceiling = np.quantile(self.highest, 0.99, method="lower")  # past a stray age or code
+        is_open = ceiling > 2 and np.mean(self.highest == ceiling) < MOST_AT_CEILING
+        return bool(is_open and (ceiling > HIGHEST_RATING or 2 * self.n_filled < n_cells))
+
+
+def survey(X: Any, *, allow_fractions: bool) -> Survey | None:
+    """One pass, which stops with None at a value that is no count."""
+    none = np.zeros(0)
+    found = Survey(highest=none, means=none, reads=np.zeros(X.shape[0]), sizes=np.zeros(X.shape[0]))
+    for block in number_blocks(X):
+        values = stored(block)
+        is_whole = _round(block, found)
+        found.has_fractions |= not is_whole
+        if not (is_whole or allow_fractions) or not np.all((values >= 0) & (values < np.inf)):
+            return None
+        found.n_filled += int(np.count_nonzero(values))
+        found.reads += block @ np.ones(block.shape[1])
+        means = column_sums(block) / block.shape[0]
+        found.sizes += block @ _weights(means, FIRST_DISPERSION)
+        found.means = np.append(found.means, means)
+        found.highest = np.append(found.highest, _column_maxima(block))
+    return found
+
+
+def _round(block: Any, found: Survey) -> bool:
+    """Make the values whole in place, and a blank 0. Returns whether they were whole."""
+    values = stored(block)
+    is_blank = np.isnan(values)
+    found.n_blanks += int(is_blank.sum())
+    values[is_blank] = 0
+    is_whole = np.array_equal(values, whole := np.rint(values))
+    values[...] = np.where(values < 0, values, whole)  # A negative must stay one.
+    return is_whole
+
+
+def _column_maxima(block: Any) -> np.ndarray:
+    maxima = block.max(axis=0)
+    return maxima.toarray().ravel() if sparse.issparse(maxima) else maxima
+
+
+def _weights(means: np.ndarray, dispersions: np.ndarray | float) -> np.ndarray:
+    return 1 / (1 + dispersions * means)
+
+
+def library_sizes(X: Any, first: Survey) -> np.ndarray:
+    """Each sample's effective number of reads, from a second pass that knows the dispersions."""
+    has_reads = first.reads > 0
+    rough = first.sizes / first.sizes[has_reads].mean()
+    is_dominant = first.means > np.quantile(first.means, 1 - TRIMMED_SHARE)
+    sizes, start = np.zeros(len(rough)), 0
+    for block in number_blocks(X):
+        values = stored(block)
+        values[...] = np.rint(np.nan_to_num(values))
+        means = column_sums(block) / rough.sum()
+        dispersions = _dispersions(block, rough, means)
+        dispersions[is_dominant[start : start + len(means)]] = TRIMMED_DISPERSION
+        sizes += block @ _weights(means, dispersions)
+        start += len(means)
+    return sizes * np.median(first.reads[has_reads] / sizes[has_reads])
+
+
+def _dispersions(block: Any, sizes: np.ndarray, means: np.ndarray) -> np.ndarray:
+    """By the method of moments: the variance that Poisson noise leaves, over the squared mean."""
+    squares = column_sums(block.power(2) if sparse.issparse(block) else block**2)
+    expected_squares = means**2 * (sizes @ sizes)
+    residual = squares - 2 * means * (sizes @ block) + expected_squares
+    excess = residual - means * sizes.sum()
+    dispersions = np.divide(excess, expected_squares, out=np.zeros_like(means), where=means > 0)
+    return np.maximum(dispersions, LEAST_DISPERSION)

@@ -1,0 +1,84 @@
+"""Keeping a share of each sample's reads, as a shallower run would have."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from hashlib import blake2b
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from gpuboruta.io.counts.blocks import BLOCK_CELLS, number_columns
+from gpuboruta.io.streams import FileColumns
+
+
+def thinned(X: Any, shares: np.ndarray) -> Any:
+    """A frame in memory, or a source that thins as it reads. A share above 1 scales counts up."""
+    if isinstance(X, pd.DataFrame):
+        return _thin(X, list(X.columns), shares)
+    source = FileColumns(_Thinner(X, shares), X.samples, X.features)
+    source.notes = list(X.notes)
+    return source
+
+
+@dataclass(frozen=True, eq=False)
+class _Thinner:
+    source: Any
+    shares: np.ndarray
+
+    def __call__(self, columns: np.ndarray) -> Any:
+        genes = [self.source.names[k] for k in columns]
+        return _thin(self.source.read(columns), genes, self.shares)
+
+
+def _thin(block: Any, genes: Sequence[str], shares: np.ndarray) -> Any:
+    if isinstance(block, pd.DataFrame):
+        return _thin_frame(block, genes, shares)
+    dtype = np.result_type(block.dtype, np.float32)
+    if sparse.issparse(block):
+        block = sparse.csc_matrix(block, dtype=dtype, copy=True)
+        block.sum_duplicates()  # which also sorts the rows, so that each gets the same draw
+        _thin_columns(block.data, shares[block.indices], block.indptr, genes)
+        block.eliminate_zeros()
+        return block
+    by_gene = np.array(block.T, dtype, order="C")
+    is_filled = by_gene != 0
+    values, starts = by_gene[is_filled], np.cumsum([0, *is_filled.sum(axis=1)])
+    _thin_columns(values, np.broadcast_to(shares, by_gene.shape)[is_filled], starts, genes)
+    by_gene[is_filled] = values
+    return by_gene.T
+
+
+def _thin_frame(frame: pd.DataFrame, genes: Sequence[str], shares: np.ndarray) -> pd.DataFrame:
+    """A part at a time, as thinning holds several copies. Columns of labels stay as they are."""
+    positions = number_columns(frame)
+    numbers = frame.iloc[:, positions]
+    fits = all(getattr(dtype, "itemsize", 8) <= 4 for dtype in set(numbers.dtypes))
+    matrix = np.array(numbers.to_numpy(np.float32 if fits else float, na_value=np.nan), order="F")
+    width = max(BLOCK_CELLS // len(frame), 1)
+    for start in range(0, len(positions), width):
+        part = slice(start, start + width)
+        matrix[:, part] = _thin(matrix[:, part], [genes[k] for k in positions[part]], shares)
+    counts = pd.DataFrame(matrix, frame.index, numbers.columns, copy=False)
+    if len(positions) == frame.shape[1]:
+        return counts
+    return pd.concat([counts, frame.drop(columns=numbers.columns)], axis=1)[frame.columns]
+
+
+def _thin_columns(
+    values: np.ndarray, shares: np.ndarray, starts: np.ndarray, genes: Sequence[str]
+) -> None:
+    """In place. Gene k has the values from starts[k], and each value has its sample's share."""
+    is_blank = np.isnan(values)
+    counts = np.rint(np.where(is_blank, 0, values)).astype(np.int64)
+    chances = np.minimum(shares, 1)
+    for gene, start, stop in zip(genes, starts[:-1].tolist(), starts[1:].tolist(), strict=True):
+        if stop > start:
+            counts[start:stop] = _generator(gene).binomial(counts[start:stop], chances[start:stop])
+    values[:] = np.where(is_blank, np.nan, np.rint(counts * np.maximum(shares, 1)))
+
+
+def _generator(gene: str) -> np.random.Generator:
+    """Seeded by the name, so that no batch, thread or format changes a gene's values."""
+    return np.random.default_rng(int.from_bytes(blake2b(gene.encode(), digest_size=8).digest()))

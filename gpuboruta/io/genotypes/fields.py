@@ -1,0 +1,77 @@
+"""The text files beside binary genotypes: fields between spaces or tabs, with no quotes."""
+
+import io
+from collections.abc import Sequence
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from gpuboruta.errors import InputError
+from gpuboruta.io.access import PathArgument, existing, reading
+
+
+def fileset(path: PathArgument, suffixes: Sequence[str]) -> list[Path]:
+    """The files with these suffixes, from any one of them or from their prefix."""
+    file = Path(path).expanduser()
+    file = file.with_suffix("") if file.suffix == ".zst" else file
+    if file.suffix.lower() in suffixes:
+        members = [file.with_suffix(s.upper() if file.suffix.isupper() else s) for s in suffixes]
+    else:
+        members = [Path(f"{file}{suffix}") for suffix in suffixes]
+    return [existing(_or_packed(member)) for member in members]
+
+
+def _or_packed(path: Path) -> Path:
+    """PLINK 2 may write its list of variants as .pvar.zst."""
+    packed = Path(f"{path}.zst")
+    return packed if packed.exists() and not path.exists() else path
+
+
+def _open(path: Path) -> IO[str]:
+    return io.TextIOWrapper(pa.input_stream(str(path)), "utf-8-sig")
+
+
+def read_header(path: Path, starts: tuple[str, ...]) -> tuple[list[str] | None, int]:
+    """PLINK 2's header without its mark, if there is one, and the lines above the first row."""
+    with reading(path, "a PLINK 2 file", ValueError), _open(path) as text:
+        for n_above, line in enumerate(text):
+            if line.startswith(starts):
+                return line.removeprefix("#").split(), n_above + 1
+            if line.strip() and not line.startswith("#"):
+                return None, n_above
+    return None, 0
+
+
+def read_fields(
+    path: Path, names: list[str] | None = None, n_skipped: int = 0, *, may_have_more: bool = False
+) -> pd.DataFrame:
+    """As text. With `may_have_more`, any fields after the named ones are not read."""
+    kind = f"a {path.suffix} file" + (f" of {len(names)} columns" if names else "")
+    with reading(path, kind, ValueError), _open(path) as text:
+        fields = pd.read_csv(
+            text,
+            sep=r"\s+",
+            header=None,
+            skiprows=n_skipped,
+            usecols=range(len(names)) if names and may_have_more else None,
+            dtype=str,
+            na_filter=False,
+            quoting=3,
+        )
+        if names and len(set(names)) < len(names):
+            raise ValueError("its header repeats a name")
+        fields.columns = names or fields.columns
+    if len(short := np.flatnonzero(fields.iloc[:, -1] == "")):
+        raise InputError(
+            f"{path.name}, line {n_skipped + short[0] + 1} has fewer than {fields.shape[1]} "
+            "fields. Fill them in."
+        )
+    return fields
+
+
+def positions(words: pd.Series, path: Path) -> pd.Series:
+    with reading(path, "a list of variants", ValueError):
+        return words.astype(float).astype(np.int64)

@@ -1,0 +1,137 @@
+"""One genotype file, or one for each chromosome, as one source of columns."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from gpuboruta.errors import InputError, examples
+from gpuboruta.io.genotypes.variants import FIELDS, GenotypeFile
+from gpuboruta.io.streams import FileColumns, Reader, take_rows
+
+_AFTER_AUTOSOMES = ("X", "Y", "XY", "M", "MT")  # PLINK's order
+
+
+def in_genome_order(files: Sequence[GenotypeFile]) -> list[GenotypeFile]:
+    """By their first variants, so that the order in which they were named changes nothing."""
+    return sorted(files, key=_genome_key)
+
+
+def _genome_key(file: GenotypeFile) -> tuple:
+    if file.variants.empty:
+        return (np.inf, "", 0, file.files[0])
+    first = file.variants.iloc[0]
+    name = first["chromosome"].upper().removeprefix("CHR")
+    rank = (
+        1 + _AFTER_AUTOSOMES.index(name) if name in _AFTER_AUTOSOMES else len(_AFTER_AUTOSOMES) + 1
+    )
+    padded = re.sub(r"\d+", lambda digits: digits[0].zfill(12), name)  # 2 before 10
+    return (0 if name.isdecimal() else rank, padded, first["position"], file.files[0])
+
+
+def merge(files: Sequence[GenotypeFile]) -> FileColumns:
+    """The files' variants side by side, with the samples in the order of the first."""
+    rows = [None, *(_rows_like(file, files[0]) for file in files[1:])]
+    samples = _samples(files, rows)
+    filled = [k for k, file in enumerate(files) if len(file.variants)]
+    if not filled:
+        reasons = " ".join(_describe_skipped(files)) or "Export it again."
+        raise InputError(f"{files[0].name} has no variant to select from. {reasons}")
+    parts, part_rows = [files[k] for k in filled], [rows[k] for k in filled]
+    _refuse_copies(parts)
+    variants = pd.concat([part.variants for part in parts], ignore_index=True)
+    starts = np.cumsum([0, *(len(part.variants) for part in parts)])
+    reader = _SideBySide([part.reader for part in parts], part_rows, starts)
+    source = FileColumns(reader, samples, variants[FIELDS])
+    source.holds_genotypes = True
+    calls_readers = [part.calls_reader for part in parts if part.calls_reader]
+    if len(calls_readers) == len(parts):
+        source.calls_reader = _SideBySide(calls_readers, part_rows, starts)
+    source.notes[:0] = _describe(files, variants)
+    return source
+
+
+@dataclass(frozen=True, eq=False)
+class _SideBySide:
+    readers: Sequence[Reader]
+    rows: Sequence[np.ndarray | None]  # of each file, where its samples are in another order
+    starts: np.ndarray  # each file's first column, and then the number of columns
+
+    def __call__(self, columns: np.ndarray) -> np.ndarray:
+        owners = np.searchsorted(self.starts, columns, "right") - 1
+        blocks = []
+        for k in np.unique(owners).tolist() or [0]:
+            block, rows = self.readers[k](columns[owners == k] - self.starts[k]), self.rows[k]
+            blocks.append(block if rows is None else take_rows(block, rows))
+        return blocks[0] if len(blocks) == 1 else np.vstack([block.T for block in blocks]).T
+
+
+def _ids(file: GenotypeFile, with_family: bool) -> pd.Index:
+    samples = file.samples
+    return pd.Index(samples["FID"] + " " + samples["IID"] if with_family else samples["IID"])
+
+
+def _rows_like(file: GenotypeFile, first: GenotypeFile) -> np.ndarray | None:
+    """The file's row for each of the first file's samples, or None if they are the same."""
+    with_family = "FID" in file.samples and "FID" in first.samples
+    ours, theirs = _ids(file, with_family), _ids(first, with_family)
+    if ours.equals(theirs):
+        return None
+    if len(differing := ours.symmetric_difference(theirs)):
+        raise InputError(
+            f"{first.name} and {file.name} must hold the same samples, but {len(differing):,} are "
+            f"in only one: {examples(differing)}. Export both with the samples that they share."
+        )
+    if ours.has_duplicates or theirs.has_duplicates:
+        raise InputError(
+            f"{first.name} and {file.name} list their samples differently, and repeat an ID, so "
+            "they cannot be aligned. Give each sample one ID of its own."
+        )
+    return ours.get_indexer(theirs)
+
+
+def _samples(files: Sequence[GenotypeFile], rows: Sequence[np.ndarray | None]) -> pd.DataFrame:
+    """The first file's columns. Sex may be known only to the file of X."""
+    samples = files[0].samples
+    for file, order in zip(files, rows, strict=True):
+        is_known = "sex" in samples and samples["sex"].notna().any()
+        if not is_known and "sex" in file.samples:
+            sex = file.samples["sex"] if order is None else file.samples["sex"].take(order)
+            samples = samples.assign(sex=sex.reset_index(drop=True))
+    return samples
+
+
+def _refuse_copies(files: Sequence[GenotypeFile]) -> None:
+    """A pattern such as study.* also names the same variants in another compression."""
+    seen: dict[tuple, GenotypeFile] = {}
+    for file in files:
+        first = tuple(file.variants.iloc[0])
+        if (other := seen.setdefault(first, file)) is not file:
+            raise InputError(
+                f"{other.name} and {file.name} both start with the variant {first[0]!r}. Name each "
+                "part of the genome once."
+            )
+
+
+def _describe_skipped(files: Sequence[GenotypeFile]) -> list[str]:
+    skipped: Counter[str] = sum((file.skipped for file in files), Counter())
+    return [f"Skipped {count:,} variant(s) {reason}." for reason, count in sorted(skipped.items())]
+
+
+def _describe(files: Sequence[GenotypeFile], variants: pd.DataFrame) -> list[str]:
+    notes = [note for file in files for note in file.notes]
+    if len(files) > 1:
+        names = examples(file.name for file in files)
+        notes.append(f"Read {len(files)} files as one, in the genome's order: {names}.")
+    notes += _describe_skipped(files)
+    if n_multiallelic := sum(file.n_multiallelic for file in files):
+        notes.append(
+            f"{n_multiallelic:,} multi-allelic variant(s) have a column for each alternative "
+            "allele, named ID_ALLELE."
+        )
+    if n_nameless := variants["is_nameless"].sum():
+        notes.append(f"{n_nameless:,} variant(s) with no ID are named chromosome:position.")
+    return notes
