@@ -105,8 +105,9 @@ def test_a_stream_is_the_matrix_in_memory(tmp_path, monkeypatch, form):
         GPUBoruta(random_state=0).fit(X, data.y, covariates=data.covariates)
         for X in (data.X, expected)
     )
-    # Only a genotype file adds its alleles.
-    pd.testing.assert_frame_equal(streamed.summary()[held.summary().columns], held.summary())
+    # Only a genotype file has alleles, and gives its effects for each.
+    shared = held.summary().columns.drop("effect_measure", errors="ignore")
+    pd.testing.assert_frame_equal(streamed.summary()[shared], held.summary()[shared])
     assert {"x3", "x70"} <= set(streamed.get_feature_names_out())
 
 
