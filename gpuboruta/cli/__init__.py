@@ -2,7 +2,6 @@
 
 import io
 import os
-import re
 import signal
 import sys
 import threading
@@ -12,7 +11,7 @@ from contextlib import contextmanager, suppress
 from importlib import import_module
 
 from gpuboruta.cli.arguments import parse
-from gpuboruta.cli.console import say
+from gpuboruta.cli.console import in_options, say
 
 INTERRUPTED, BROKEN_PIPE = 130, 141  # As a shell reports SIGINT and SIGPIPE.
 
@@ -35,7 +34,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except Exception as error:
         if args.debug or not _is_explained(error):
             raise
-        say(f"gpuboruta: error: {_in_options(str(error)) or type(error).__name__}")
+        say(f"gpuboruta: error: {in_options(str(error)) or type(error).__name__}")
         return 1
 
 
@@ -74,10 +73,3 @@ def _is_explained(error: Exception) -> bool:
     refusals = (ValueError, TypeError, OSError, ImportError, MemoryError)
     device = sys.modules.get("gpuboruta.backend.device")
     return isinstance(error, refusals + ((device.DeviceError,) if device else ()))
-
-
-def _in_options(message: str) -> str:
-    """The library's remedies, as they are typed here."""
-    message = re.sub(r"\b(device|task)='([\w:]+)'", r"--\1 \2", message)
-    message = re.sub(r"\bin y(?=[;,.])", "in the target", message)
-    return re.sub(r"^y has\b", "The target has", message)

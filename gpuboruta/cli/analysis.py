@@ -3,19 +3,19 @@
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import gpuboruta
-from gpuboruta import best_iteration_selection
 from gpuboruta.cli import console
-from gpuboruta.cli.arguments import CRITERIA
-from gpuboruta.data.containers import select_columns
+from gpuboruta.cli.pruning import prune
+from gpuboruta.data.sources import declares
 from gpuboruta.io import Dataset
-from gpuboruta.pruning.scoring import mean_auc_scorer
-from gpuboruta.report import wording
+from gpuboruta.report import folder, wording
 from gpuboruta.report.run import SUBSAMPLE, Run, fingerprint, timed
 from gpuboruta.selectors.base import draw_seed
 from gpuboruta.selectors.boruta import GPUBoruta
@@ -30,6 +30,8 @@ class Analysis:
     def __init__(self, args: Namespace) -> None:
         self.args = Namespace(**DEFAULTS | vars(args))
         self.timings: dict[str, float] = {}
+        self._fingerprint = cache(fingerprint)  # Several targets share their files.
+        self._said: set[str] = set()
         self.shared = {"device": args.device, "n_jobs": args.jobs, "verbose": int(not args.quiet)}
         self.shared["random_state"] = draw_seed(args.seed)
         if args.out is not None:  # Slow to load, but a broken install must show before the work.
@@ -39,6 +41,16 @@ class Analysis:
         if not self.args.quiet:
             console.say(message)
 
+    def say_once(self, note: str) -> None:
+        if note not in self._said:
+            self._said.add(note)
+            console.say(note)
+
+    def check_folder(self, out: Path, dataset: Dataset) -> None:
+        """Now that the data shows which files the result will have."""
+        names = [*folder.NAMES, *[folder.LOCI] * declares(dataset.X, "holds_genotypes")]
+        folder.check_folder(out, self.args.overwrite, dataset.files, names)
+
     @contextmanager
     def stage(self, name: str, message: str) -> Iterator[None]:
         self.progress(message)
@@ -47,8 +59,13 @@ class Analysis:
 
     def select(self, dataset: Dataset) -> Run:
         args, (n_rows, n_columns) = self.args, dataset.X.shape
+        self.timings = {
+            stage: seconds for stage, seconds in self.timings.items() if stage == "read"
+        }
+        for note in dataset.notes:
+            self.say_once(note)
         with timed(self.timings, "hash"):  # Now, as a file may be edited during a long fit.
-            inputs = [fingerprint(path) for path in dataset.files]
+            inputs = [self._fingerprint(path) for path in dataset.files]
         method = {name: getattr(args, name) for name in ("fdr", "task", "pairs", "dependence")}
         selector = GPUBoruta(**method, **self.shared)
         X = dataset.X if args.scheduler is None else gpuboruta.OnCluster(dataset.X)
@@ -69,29 +86,13 @@ class Analysis:
             for sentence in selector.dependence_.values():
                 console.say(sentence)
             if args.prune:
-                with _optional(run, "Nothing was pruned"):
-                    run.pruner = self._prune(run)
+                message = f"Pruning {selector.n_features_:,} confirmed features"
+                with _optional(run, "Nothing was pruned"), self.stage("prune", message):
+                    run.pruner = prune(run, args.prune, **self.shared)
             if args.stability:
                 with _optional(run, "Stability was not measured"):
                     run.stability = self._stability(selector, X, dataset.y, design)
         return run
-
-    def _prune(self, run: Run) -> Any:
-        dataset, confirmed = run.dataset, np.flatnonzero(run.selector.support_)
-        if len(confirmed) < 2:
-            raise ValueError("Fewer than two features were confirmed.")
-        name, classes = CRITERIA[self.args.prune], np.unique(np.asarray(dataset.y)[run.rows])
-        pruner = gpuboruta.RecursiveEliminationCV(
-            best_iteration_selection_criteria=(
-                getattr(best_iteration_selection, name) if name else "mean_test_score"
-            ),
-            scoring="r2" if run.selector.task_ == "regression" else mean_auc_scorer(classes),
-            task=run.selector.task_,
-            **self.shared,
-        )
-        with self.stage("prune", f"Pruning {len(confirmed):,} confirmed features"):
-            X = select_columns(dataset.X, confirmed)
-            return pruner.fit(X, dataset.y, dataset.sample_weight, groups=dataset.groups)
 
     def _stability(self, selector: GPUBoruta, X: Any, y: Any, design: dict[str, Any]) -> np.ndarray:
         count = self.args.stability
@@ -99,15 +100,19 @@ class Analysis:
         with self.stage("stability", f"Repeating the selection on {count} subsamples"):
             return gpuboruta.selection_stability(selector, X, y, **plan, **design).to_numpy()
 
-    def finish(self, run: Run) -> None:
-        """Write the results, where a folder was named, and then print the short version."""
-        if (out := self.args.out) is not None:
+    def write(self, run: Run, out: Path | None) -> None:
+        """The results, where a folder was named, and their warnings."""
+        if out is not None:
             self.progress(f"Writing {out}")
             self.files.write_results(run, out, self.args.overwrite)
         for caution in wording.cautions(run):
             console.say(f"Warning: {caution}")
-        print(f"{console.printable(wording.verdict(run))}.\n{wording.basis(run)}")
-        print(f"{console.printable(wording.outcome(run))}\n")
+
+    def finish(self, run: Run) -> None:
+        """Write the results, and then print the short version."""
+        self.write(run, out := self.args.out)
+        lines = [f"{wording.verdict(run)}.", wording.basis(run), wording.outcome(run)]
+        print(*map(console.printable, [*lines, *wording.loci(run), ""]), sep="\n")
         console.print_leaders(run.table, run.counts["confirmed"] + run.counts["tentative"])
         if out is not None:
             print(f"\nReport: {out / 'report.html'}")

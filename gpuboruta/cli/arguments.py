@@ -107,6 +107,7 @@ def _add_inputs(parser: argparse.ArgumentParser) -> None:
         action=_Paths,
         help="a table of samples, joined on their IDs; repeat it for several",
     )
+    add("--each-target", **columns, help="several outcomes in turn, into a folder each")
     add("--time", **column, help="survival time; with --event, in place of --target")
     add("--event", **column, help="1 or true marks an event; otherwise write COLUMN=LABEL")
     add("--covariates", **columns, help="confirm features only for what they add beyond these")

@@ -45,7 +45,6 @@ def run(args: Namespace) -> int:
         files=[],
     )
     analysis = Analysis(args)
-    analysis.progress(about)
     result = analysis.select(dataset)
     analysis.finish(result)
     confirmed = result.selector.support_

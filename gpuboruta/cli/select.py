@@ -5,8 +5,7 @@ from argparse import Namespace
 from contextlib import ExitStack
 
 from gpuboruta.cli.arguments import listed
-from gpuboruta.cli.console import say
-from gpuboruta.report.folder import check_folder
+from gpuboruta.report.folder import INDEX, NAMES, check_folder
 
 # The options that load_dataset takes by the same names.
 READING = (
@@ -19,12 +18,14 @@ READING = (
 
 def run(args: Namespace) -> int:
     _check_options(args)
-    check_folder(args.out, args.overwrite, [*listed(args.data), *listed(args.samples)])
+    inputs = [*listed(args.data), *listed(args.samples)]
+    check_folder(args.out, args.overwrite, inputs, [INDEX] if args.each_target else NAMES)
     # Only now, as these take seconds to load.
     from gpuboruta.backend.device import resolve_device
     from gpuboruta.backend.scheduler import connected
     from gpuboruta.cli.analysis import Analysis
-    from gpuboruta.io import InputWarning, load_dataset
+    from gpuboruta.cli.each_target import run_each
+    from gpuboruta.io import InputWarning, load_dataset, load_each_target
 
     if args.device != "auto" and args.scheduler is None:  # A cluster's workers check their own.
         resolve_device(args.device)
@@ -38,9 +39,16 @@ def run(args: Namespace) -> int:
             analysis.stage("read", f"Reading {', '.join(map(str, listed(args.data)))}"),
             warnings.catch_warnings(action="ignore", category=InputWarning),
         ):
-            dataset = load_dataset(args.data, **{name: getattr(args, name) for name in READING})
-        for note in dataset.notes:
-            say(note)
+            options = {name: getattr(args, name) for name in READING}
+            if args.each_target:
+                del options["target"]
+                datasets = load_each_target(args.data, args.each_target, **options)
+            else:
+                dataset = load_dataset(args.data, **options)
+        if args.each_target:
+            stack.enter_context(warnings.catch_warnings(action="ignore", category=InputWarning))
+            return run_each(analysis, datasets)
+        analysis.check_folder(args.out, dataset)
         result = analysis.select(dataset)
     analysis.finish(result)
     return 0
@@ -52,8 +60,12 @@ def _check_options(args: Namespace) -> None:
         raise ValueError("--task survival needs --time and --event.")
     if survival and args.task not in ("auto", "survival"):
         raise ValueError(f"--time and --event mean survival. Leave out --task {args.task}.")
-    if args.prune and (survival or args.covariates):
+    if args.each_target and (survival or args.target is not None):
         raise ValueError(
-            f"--prune cannot be used with {'--time and --event' if survival else '--covariates'}: "
-            "it scores plain predictions of a class or a quantity. Leave out --prune."
+            "--each-target names the outcomes. Leave out --target, --time and --event."
+        )
+    if args.prune and survival:
+        raise ValueError(
+            "--prune cannot be used with --time and --event: it scores predictions of a class or a "
+            "quantity. Leave out --prune."
         )

@@ -152,6 +152,9 @@ class CodedTable:
         self.is_from_genotype_file = declares(X, "holds_genotypes")
         self.holds_counts = declares(X, "holds_counts")
         self._table, self._coder = by_columns(X), Coder(rows, self.is_from_genotype_file)
+        self.cohort = X.cohort if isinstance(X, ColumnSource) else None
+        if self.cohort is not None and rows is not None:
+            self.cohort = self.cohort._replace(rows=self.cohort.rows[rows])
         self._frequencies: np.ndarray | None = None
         self._codes: Array | None = None
         self.is_sparse = sparse.issparse(X)

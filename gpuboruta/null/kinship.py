@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy.optimize import minimize_scalar
@@ -11,6 +12,7 @@ from scipy.stats import chi2
 from gpuboruta.backend.arrays import Array, chunks, to_host
 from gpuboruta.backend.workers import Workers
 from gpuboruta.data.contrasts import trends
+from gpuboruta.data.sources import ColumnSource
 from gpuboruta.data.tiles import CodedTable, Tile, Trait
 from gpuboruta.null.adjustment import Adjustment
 from gpuboruta.null.targets import Targets
@@ -29,6 +31,8 @@ MOST_SAMPLED_CELLS = 2**30
 SKETCH_STRIDE = 4  # The first guess at the eigenvectors needs only a share of the variants.
 BLOCK_CELLS = 2**20
 HERITABILITY_BOUNDS = (0.01, 0.95)
+LEAST_EIGENVALUE_SHARE = 1e-4  # of the largest; below it is the rounding of float32
+_COHORT_ROOTS: WeakKeyDictionary[ColumnSource, np.ndarray] = WeakKeyDictionary()
 
 
 class KinshipSummary(NamedTuple):
@@ -100,8 +104,13 @@ def is_inflated(table: CodedTable, targets: Targets) -> bool:
 
 def fit_kinship(table: CodedTable, adjustment: Adjustment, outputs: np.ndarray) -> Kinship:
     """The model for the `outputs` x rows, from a sample of the table's variants."""
-    variants = _sample(table, FEWEST_KINSHIP_VARIANTS)
-    eigenvalues, components = _leading_components(variants, adjustment, table.workers)
+    if table.cohort is None:
+        root = _kinship_root(table, adjustment)
+    else:
+        root = adjustment.apply(
+            _cohort_root(table.cohort.source, table.workers)[:, table.cohort.rows]
+        )
+    eigenvalues, components = _leading_components(root)
     residual = adjustment.apply(outputs)
     along = ((residual @ components.T) ** 2).mean(axis=0)
     total = max(adjustment.n_rows * float(adjustment.variances(residual).mean()), along.sum())
@@ -126,13 +135,30 @@ def fit_kinship(table: CodedTable, adjustment: Adjustment, outputs: np.ndarray) 
     )
 
 
-def _leading_components(
-    variants: Tile, adjustment: Adjustment, workers: Workers
-) -> tuple[np.ndarray, np.ndarray]:
-    """The kinship's eigenvalues and eigenvectors x rows, after the covariates, without forming it.
+def _leading_components(root: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The eigenvalues and eigenvectors x rows of root' root."""
+    eigenvalues, axes = np.linalg.eigh((root @ root.T).astype(float))
+    kept = np.flatnonzero(eigenvalues > LEAST_EIGENVALUE_SHARE * eigenvalues.max())
+    kept = kept[-(root.shape[1] // ROWS_A_COMPONENT) :]
+    return eigenvalues[kept], (axes[:, kept] / np.sqrt(eigenvalues[kept])).T.astype(
+        np.float32
+    ) @ root
+
+
+def _cohort_root(source: ColumnSource, workers: Workers) -> np.ndarray:
+    """That of all a cohort's samples, computed for its first trait and kept for the others."""
+    if source not in _COHORT_ROOTS:
+        everyone = CodedTable(source, None, workers)
+        _COHORT_ROOTS[source] = _kinship_root(everyone, Adjustment.of(everyone.n_rows))
+    return _COHORT_ROOTS[source]
+
+
+def _kinship_root(table: CodedTable, adjustment: Adjustment) -> np.ndarray:
+    """A matrix of components x rows whose root' root is about the kinship, after the covariates.
 
     It is the randomized Nystrom approximation (Halko, Martinsson and Tropp, 2011).
     """
+    variants, workers = _sample(table, FEWEST_KINSHIP_VARIANTS), table.workers
     n_rows, blocks = adjustment.n_rows, _blocks(variants)
     rank = min(MOST_COMPONENTS, n_rows // ROWS_A_COMPONENT, len(variants.codes) // SKETCH_STRIDE)
     sketch = np.random.default_rng(0).standard_normal((rank, len(variants.codes)), np.float32)
@@ -149,10 +175,8 @@ def _leading_components(
     task = partial(kinship_times, workers.device.put(adjustment.transpose(start)))
     image = adjustment.apply(to_host(workers.sum(task, blocks))) * (n_rows / len(variants.codes))
     sizes, axes = np.linalg.eigh((start @ image.T).astype(float))
-    kept = sizes > 1e-4 * sizes.max()
-    root = (axes[:, kept] / np.sqrt(sizes[kept])).T.astype(np.float32) @ image
-    eigenvalues, axes = np.linalg.eigh((root @ root.T).astype(float))
-    return eigenvalues, (axes / np.sqrt(eigenvalues)).T.astype(np.float32) @ root
+    kept = sizes > LEAST_EIGENVALUE_SHARE * sizes.max()
+    return (axes[:, kept] / np.sqrt(sizes[kept])).T.astype(np.float32) @ image
 
 
 def _sample(table: CodedTable, fewest: int, shift: int = 0) -> Tile:

@@ -22,9 +22,7 @@ def correlated_groups(X: Table, best_first: np.ndarray, rows: np.ndarray) -> pd.
     is STRONG. The result is indexed by column, and leaves out the columns that stand alone.
     """
     columns = best_first[:MOST_FEATURES]
-    if len(rows) > MOST_ROWS:
-        rows = np.sort(np.random.default_rng(0).choice(rows, MOST_ROWS, replace=False))
-    leader, correlation = _clump(_unit_ranks(X, columns, rows))
+    leader, correlation = _clump(unit_ranks(X, columns, rows))
     grouped = np.bincount(leader, minlength=len(leader))[leader] > 1
     table = {
         "correlated_group": pd.array(pd.factorize(leader[grouped])[0] + 1, "Int64"),
@@ -33,8 +31,10 @@ def correlated_groups(X: Table, best_first: np.ndarray, rows: np.ndarray) -> pd.
     return pd.DataFrame(table, index=columns[grouped])
 
 
-def _unit_ranks(X: Table, columns: np.ndarray, rows: np.ndarray) -> np.ndarray:
+def unit_ranks(X: Table, columns: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """One row a column, scaled so that a dot product is Spearman's correlation."""
+    if len(rows) > MOST_ROWS:
+        rows = np.sort(np.random.default_rng(0).choice(rows, MOST_ROWS, replace=False))
     ranks = np.zeros((len(columns), len(rows)), np.float32)
     ascending = np.argsort(columns)
     for batch in chunks(len(columns), BATCH_CELLS // X.shape[0]):

@@ -1,4 +1,4 @@
-"""The four files of a result."""
+"""The files of a result."""
 
 import re
 from pathlib import Path
@@ -22,15 +22,17 @@ LINE_BREAK = re.compile(r"[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")
 def write_results(run: Run, out: Path, overwrite: bool = False) -> None:
     with timed(run.timings, "report"):
         files = {
-            "features.csv": _features_csv(run.table),
+            "features.csv": _as_csv(run.table),
             "selected.txt": "".join(f"{LINE_BREAK.sub(' ', name)}\n" for name in run.selected),
             "report.html": render_page(run),
         }
-    files[folder.RECORD] = run.record(wording.cautions(run))
+        if run.loci is not None:
+            files[folder.LOCI] = _as_csv(run.loci)
+    files[folder.RECORD] = run.record(wording.cautions(run), list(files))
     folder.write_folder(out, files, overwrite)
 
 
-def _features_csv(table: pd.DataFrame) -> str:
+def _as_csv(table: pd.DataFrame) -> str:
     """Each distinct value is spelled once, which is several times faster than `to_csv`."""
     lines = [",".join(table.columns)]
     for rows in chunks(len(table), BATCH_ROWS):

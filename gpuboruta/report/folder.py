@@ -4,24 +4,30 @@ import json
 import os
 import shutil
 import tempfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 PROGRAM = "gpuboruta"
 RECORD = "run.json"
 # The record goes in last and comes out first, so that it marks a whole result.
 NAMES = ("features.csv", "selected.txt", "report.html", RECORD)
+LOCI = "loci.csv"  # only for variants, so it is ours only where the record lists it
+INDEX = "index.html"  # above the folders of several targets
+INDEX_MARK = f'<meta name="generator" content="{PROGRAM}">'.encode()
 
 
-def check_folder(folder: Path, overwrite: bool, inputs: Iterable[Path] = ()) -> None:
-    """Refuse a folder that cannot take a result, leaving no trace in it."""
+def check_folder(
+    folder: Path, overwrite: bool, inputs: Iterable[Path] = (), names: Collection[str] = NAMES
+) -> None:
+    """Refuse a folder that cannot take the files with these `names`, leaving no trace in it."""
     nearest = _nearest_existing(folder)
     if not nearest.is_dir():
         raise NotADirectoryError(f"{nearest} is not a folder. Choose another --out.")
-    taken = _taken(folder)
+    taken, ours = _taken(folder, names), _our_names(folder)
     sources = {path.resolve() for path in inputs}
     for path in taken:
-        if path.resolve() in sources or not (path.is_file() and _is_result(folder)):
+        if path.resolve() in sources or not (path.is_file() and path.name in ours):
             raise FileExistsError(
                 f"{path} is in the way, and is an input or no part of a gpuboruta result, so it is "
                 "never replaced. Move it, or choose another --out."
@@ -39,24 +45,24 @@ def check_folder(folder: Path, overwrite: bool, inputs: Iterable[Path] = ()) -> 
 
 
 def write_folder(folder: Path, files: Mapping[str, str], overwrite: bool) -> None:
-    """Write `files`, a text for each of NAMES, to a hidden folder and then move them in."""
-    folder = folder.resolve()
+    """Write `files`, a text for each name, to a hidden folder and then move them in."""
+    folder, names = folder.resolve(), sorted(files, key=lambda name: name == RECORD)
     stage = _new_stage(_nearest_existing(folder))
     try:
         new = stage / "new"
         new.mkdir()
-        for name in NAMES:
+        for name in names:
             _write(new / name, files[name], folder)
-        check_folder(folder, overwrite)  # Another run may have finished meanwhile.
+        check_folder(folder, overwrite, names=names)  # Another run may have finished meanwhile.
         if folder.exists():
-            moves = [(path, stage / path.name) for path in reversed(_taken(folder))]
-            _move_all(moves + [(new / name, folder / name) for name in NAMES])
+            moves = [(path, stage / path.name) for path in reversed(_taken(folder, names))]
+            _move_all(moves + [(new / name, folder / name) for name in names])
         else:
             folder.parent.mkdir(parents=True, exist_ok=True)
             new.rename(folder)
     finally:
         # If even moving back failed, the stage holds the only copy of an earlier file.
-        if all((folder / name).exists() for name in NAMES if (stage / name).exists()):
+        if all((folder / name).exists() for name in names if (stage / name).exists()):
             shutil.rmtree(stage, ignore_errors=True)
 
 
@@ -95,13 +101,21 @@ def _new_stage(parent: Path) -> Path:
     return Path(tempfile.mkdtemp(prefix=f".{PROGRAM}-", dir=parent))
 
 
-def _taken(folder: Path) -> list[Path]:
-    return [folder / name for name in NAMES if os.path.lexists(folder / name)]
+def _taken(folder: Path, names: Collection[str]) -> list[Path]:
+    """The files that would be replaced or left stale, with the record last."""
+    stale = _our_names(folder) & {LOCI} if RECORD in names else set()
+    ordered = sorted({*names, *stale}, key=lambda name: (name == RECORD, name))
+    return [folder / name for name in ordered if os.path.lexists(folder / name)]
 
 
-def _is_result(folder: Path) -> bool:
-    try:
+def _our_names(folder: Path) -> set[str]:
+    """Those of the files that an earlier run wrote."""
+    names: set[str] = set()
+    with suppress(OSError), (folder / INDEX).open("rb") as page:
+        if INDEX_MARK in page.read(2**12):
+            names.add(INDEX)
+    with suppress(OSError, ValueError, TypeError):
         record = json.loads((folder / RECORD).read_bytes())
-    except (OSError, ValueError):
-        return False
-    return isinstance(record, dict) and record.get("program") == PROGRAM
+        if isinstance(record, dict) and record.get("program") == PROGRAM:
+            names |= {*NAMES, *({LOCI} & set(record.get("files", ())))}
+    return names

@@ -20,8 +20,10 @@ import pandas as pd
 
 from gpuboruta import __version__
 from gpuboruta.io import Dataset
+from gpuboruta.plotting import inflation_factor
 from gpuboruta.report.correlation import correlated_groups
 from gpuboruta.report.folder import PROGRAM
+from gpuboruta.report.loci import describe_loci, number_loci
 from gpuboruta.selectors.boruta import GPUBoruta
 
 FORMAT_VERSION = 1
@@ -36,7 +38,7 @@ class Run:
     options: dict[str, Any] = field(default_factory=dict)  # the command's, defaults included
     command: list[str] = field(default_factory=list)
     inputs: list[dict[str, Any]] = field(default_factory=list)  # each file's fingerprint
-    pruner: Any = None  # fitted on the confirmed columns
+    pruner: Any = None  # fitted on the confirmed columns, and after them any covariates
     stability: np.ndarray | None = None
     notes: list[str] = field(default_factory=list)
     timings: dict[str, float] = field(default_factory=dict)
@@ -52,13 +54,14 @@ class Run:
         """The mask of the final selection: the confirmed features, less any that were pruned."""
         chosen = self.selector.support_.copy()
         if self.pruner is not None:
-            chosen[self.selector.support_] = self.pruner.support_
+            chosen[self.selector.support_] = self.pruner.support_[: self.selector.n_features_]
         return chosen
 
     @cached_property
     def table(self) -> pd.DataFrame:
         """One row a feature, best first, indexed by its column of X."""
-        table = self.selector.summary()
+        summary = self.selector.summary()
+        table = summary.loc[:, :"qvalue"].copy()
         order, confirmed = table.index.to_numpy(), self.selector.n_features_
         table["score"] = self.selector.scores_[order].astype(float).round(5)
         table = table.join(correlated_groups(self.dataset.X, order[:confirmed], self.rows))
@@ -69,7 +72,28 @@ class Run:
             table["selected"] = self.chosen[order]
         if self.stability is not None:
             table["stability"] = self.stability[order]
+        # Newer columns come last, so that a script may count on the places of the others.
+        table = table.join(summary.drop(columns=table.columns, errors="ignore"))
+        for name in ("effect_allele", "other_allele"):  # A frame has no way to tell them to `fit`.
+            if name in self.dataset.features:
+                table[name] = self.dataset.features[name].array.take(order)
+        if self.has_loci:
+            variants = _by_pvalue(table.iloc[:confirmed])
+            table["locus"] = number_loci(self.dataset.X, variants, self.rows)
         return table
+
+    @property
+    def has_loci(self) -> bool:
+        """Whether the features are variants on a map."""
+        details = self.selector._details
+        has_variants = details is not None and details.frequencies is not None
+        return has_variants and "position" in self.dataset.features
+
+    @cached_property
+    def loci(self) -> pd.DataFrame | None:
+        if not self.has_loci:
+            return None
+        return describe_loci(_by_pvalue(self.table[self.table["locus"].notna()]))
 
     @cached_property
     def selected(self) -> list[str]:
@@ -111,7 +135,7 @@ class Run:
         used = {name: module.__version__ for name, module in loaded.items() if module}
         return {PROGRAM: __version__, "python": platform.python_version(), **used}
 
-    def record(self, warnings: list[str]) -> str:
+    def record(self, warnings: list[str], files: list[str]) -> str:
         """The text of run.json."""
         selector = self.selector
         record = {
@@ -120,6 +144,7 @@ class Run:
             "finished": datetime.now(UTC).isoformat(timespec="seconds"),
             "command": self.command,
             "inputs": self.inputs,
+            "files": files,
             "target": self.dataset.target,
             "task": selector.task_,
             "outcome": self.outcome,
@@ -130,7 +155,8 @@ class Run:
             "device": selector.device_,
             "dependence": selector.dependence_,
             "rounds": selector.n_iter_,
-            "counts": self.counts,
+            "counts": self.counts | ({} if self.loci is None else {"loci": len(self.loci)}),
+            "inflation": round(inflation_factor(selector), 3),
             "selected": self.selected,
             "notes": self.notes,
             "warnings": warnings,
@@ -138,6 +164,11 @@ class Run:
             "timings": self.timings,
         }
         return json.dumps(record, indent=1, default=str) + "\n"
+
+
+def _by_pvalue(table: pd.DataFrame) -> pd.DataFrame:
+    """The score breaks the ties of p-values that are too small for a float."""
+    return table.sort_values(["pvalue", "score"], ascending=[True, False], kind="stable")
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from gpuboruta.errors import examples
+from gpuboruta.report.loci import FARTHEST_LINKAGE, LEAST_R_SQUARED, NEAR
 from gpuboruta.report.run import SUBSAMPLE, Run
 from gpuboruta.selectors.notices import COMMAND
 
@@ -25,6 +26,12 @@ CRITERIA = {
     "size": "the best sum of ranks for score and for smallness",
     "overfit": "the best sum of ranks for score and for a small gap to the training score",
 }
+
+
+CLUMPING = (
+    f"Confirmed variants formed one locus if they lay within {NEAR // 1000} kb of each other, or "
+    f"within {FARTHEST_LINKAGE // 10**6} Mb with r² ≥ {LEAST_R_SQUARED}."
+)
 
 
 def counted(count: int, noun: str) -> str:
@@ -53,6 +60,27 @@ def basis(run: Run) -> str:
         f"{selector.task_.capitalize()} on {counts['samples']:,} samples, {rule}: "
         f"{counts['tentative']:,} tentative, {counts['rejected']:,} rejected.{pruned}"
     )
+
+
+def loci(run: Run) -> list[str]:
+    """A sentence on them, if there are any."""
+    if run.loci is None or run.loci.empty:
+        return []
+    count, best = len(run.loci), run.loci.iloc[0]
+    place = f" on chromosome {best['chromosome']}" * bool(run.loci["position"].notna().iloc[0])
+    if count == 1:
+        return [f"The confirmed variants form one locus, led by {best['lead']}{place}."]
+    return [f"The confirmed variants form {count:,} loci, the best led by {best['lead']}{place}."]
+
+
+def effects(run: Run) -> str:
+    """What the effects are, in a sentence."""
+    measures = run.table["effect_measure"].value_counts().index
+    if measures.empty:
+        return ""
+    others = " or the like (features.csv has each one's)" * (len(measures) > 1)
+    blank = "It is blank where the link does not plainly rise or fall."
+    return f"An effect is the {measures[0]}{others}, with its standard error (SE). {blank}"
 
 
 def outcome(run: Run) -> str:
@@ -160,11 +188,20 @@ def _decision(run: Run) -> Iterable[str]:
 
 
 def _further_steps(run: Run) -> Iterable[str]:
+    if run.table["effect"].count():
+        yield (
+            "Effects were estimated for one feature at a time, with the same adjustments and "
+            "robust standard errors. They are from the samples that selected the features, which "
+            "tends to overstate them."
+        )
+    if run.has_loci:
+        yield CLUMPING
     if run.pruner is not None:
+        beside = " beside the covariates" * (run.dataset.covariates is not None)
         measure = "R²" if run.selector.task_ == "regression" else "ROC AUC"
         yield (
             f"Recursive elimination with XGBoost, cross-validated by {measure}, then reduced the "
-            f"confirmed features to {run.counts['selected']:,}, choosing the size with "
+            f"confirmed features to {run.counts['selected']:,}{beside}, choosing the size with "
             f"{CRITERIA[run.options['prune']]}. Its scores are not reported, as the features had "
             "been confirmed on the same samples."
         )

@@ -1,0 +1,31 @@
+"""`--each-target`: one analysis for each of several outcomes, on data that was read once."""
+
+from collections.abc import Iterable
+
+from gpuboruta.cli import console
+from gpuboruta.cli.analysis import Analysis
+from gpuboruta.io import Dataset
+from gpuboruta.report import folder, index, wording
+
+
+def run_each(analysis: Analysis, datasets: Iterable[Dataset]) -> int:
+    """A target that cannot be analysed costs only its own result, and the exit status."""
+    out = analysis.args.out
+    entries: list[index.Entry] = []
+    for dataset in datasets:
+        target, name = dataset.target, index.folder_name(dataset.target, entries)
+        analysis.progress(f"Target {len(entries) + 1}: {target}")
+        try:
+            analysis.check_folder(out / name, dataset)
+            run = analysis.select(dataset)
+        except (ValueError, MemoryError, FileExistsError, NotADirectoryError) as refusal:
+            reason = console.in_options(str(refusal)) or "The memory ran out."
+            console.say(f"gpuboruta: error: {target} has no result. {reason}")
+            entries.append(index.Entry(target, remarks=[reason]))
+            continue
+        analysis.write(run, out / name)
+        print(console.printable(" ".join([f"{wording.verdict(run)}.", *wording.loci(run)])))
+        entries.append(index.Entry.of(run, name))
+    index.write_entries(entries, out, analysis.args.overwrite)
+    print(f"\nIndex: {out / folder.INDEX}")
+    return int(any(entry.folder is None for entry in entries))

@@ -1,0 +1,170 @@
+"""Every feature's p-value: along the genome, and against chance."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import betaincinv, chdtri
+from sklearn.utils.validation import check_is_fitted
+
+from gpuboruta.boruta.decisions import LEAST_PVALUE
+from gpuboruta.data.genome import genome_order, is_placed
+from gpuboruta.plotting.style import (
+    COLOURS,
+    INK,
+    MOST_VECTOR_DOTS,
+    PALE,
+    PLAIN,
+    add_legend,
+    axes_or_new,
+    short_label,
+)
+
+MOST_NAMED_PEAKS = 5
+UNPLACED = "?"
+N_BAND_POINTS = 200
+NEGATIVE_LOG_P = "\N{MINUS SIGN}log\N{SUBSCRIPT ONE}\N{SUBSCRIPT ZERO} p"
+
+
+def plot_manhattan(
+    selector: Any, chromosome: Any = None, position: Any = None, ax: Any = None
+) -> Any:
+    """Every feature's -log10 p along the genome.
+
+    `chromosome` and `position` have one entry a feature, in the order of X's columns. Without
+    positions the features keep that order; one whose place is blank or 0 is drawn under "?".
+    """
+    check_is_fitted(selector)
+    scores = _heights(selector.pvalues_, selector.scores_)
+    x, number, names, middles = _lay_out(len(scores), chromosome, position)
+    rejected = ~(selector.support_ | selector.support_weak_)
+    layers = [
+        (rejected & (number % 2 == 0), COLOURS["rejected"], "rejected"),
+        (rejected & (number % 2 == 1), PALE, None),
+        (selector.support_weak_, COLOURS["tentative"], "tentative"),
+        (selector.support_, COLOURS["confirmed"], "confirmed"),
+    ]
+    ax = axes_or_new(ax, (10, 3.8))
+    for mask, colour, label in layers:
+        if mask.any():
+            _draw_dots(ax, x, scores, mask, color=colour, label=label)
+    _name_peaks(ax, selector, x, scores)
+    if chromosome is None:
+        ax.set_xlabel("Column" if position is None else "Position")
+    else:
+        kept = _spaced(middles, np.arange(len(middles)), np.ptp(x) / 70)
+        ax.set_xticks(middles[kept], [short_label(names[k]) for k in kept], fontsize=8, **PLAIN)
+        ax.set_xlabel("Chromosome")
+    ax.set_ylabel(NEGATIVE_LOG_P)
+    ax.margins(x=0.01, y=0.08)
+    add_legend(ax)
+    return ax
+
+
+def plot_qq(selector: Any, ax: Any = None) -> Any:
+    """Each feature's p-value among the shadows, against what chance would give at its rank.
+
+    Features that do not matter follow the diagonal. The band holds 95% of independent ones.
+    """
+    inflation = inflation_factor(selector)
+    observed = np.sort(_heights(selector.shadow_pvalues_, selector.scores_))[::-1]
+    count = len(observed)
+    expected = -np.log10((np.arange(count) + 0.5) / count)
+    ax = axes_or_new(ax, (4.5, 4.2))
+    ranks = np.unique(np.geomspace(1, count, N_BAND_POINTS).round().astype(int))
+    low, high = (-np.log10(betaincinv(ranks, count + 1 - ranks, p)) for p in (0.975, 0.025))
+    ax.fill_between(expected[ranks - 1], low, high, color=PALE, alpha=0.5, lw=0, label="chance")
+    ax.plot(expected[[0, -1]], expected[[0, -1]], color=INK, lw=0.8)
+    label = f"inflation \N{GREEK SMALL LETTER LAMDA} = {inflation:.2f}"
+    _draw_dots(
+        ax, expected, observed, np.ones(count, bool), color=COLOURS["confirmed"], label=label
+    )
+    ax.set_xlabel(f"Expected {NEGATIVE_LOG_P}")
+    ax.set_ylabel(f"Observed {NEGATIVE_LOG_P}")
+    add_legend(ax)
+    return ax
+
+
+def inflation_factor(selector: Any) -> float:
+    """The median feature's chi-square over that of chance, from the p-values among the shadows.
+
+    It is near 1 unless most features follow y, as through ancestry or a batch that was left in.
+    """
+    check_is_fitted(selector)
+    if not hasattr(selector, "shadow_pvalues_"):
+        raise ValueError("This selector has no shadow_pvalues_. Fit a GPUBoruta on the data.")
+    return float(chdtri(1, np.median(selector.shadow_pvalues_)) / chdtri(1, 0.5))
+
+
+def _heights(pvalues: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """-log10 p. Where p is too small for a float, the score keeps a peak from going flat."""
+    heights = -np.log10(np.maximum(pvalues, LEAST_PVALUE))
+    return np.where(pvalues > LEAST_PVALUE, heights, np.maximum(heights, scores / np.log(10)))
+
+
+def _draw_dots(ax: Any, x: np.ndarray, y: np.ndarray, mask: np.ndarray, **style: Any) -> None:
+    """A million dots overlap many times over. One for each cell of a fine grid looks the same."""
+    cell = _grid_line(x, 2000) * 1000 + _grid_line(y, 500)
+    shown = np.flatnonzero(mask)[~pd.Index(cell[mask]).duplicated()]
+    ax.plot(x[shown], y[shown], "o", ms=3, mew=0, rasterized=len(shown) > MOST_VECTOR_DOTS, **style)
+
+
+def _lay_out(
+    count: int, chromosome: Any, position: Any
+) -> tuple[np.ndarray, np.ndarray, list[str], np.ndarray]:
+    """Each feature's x and chromosome number, and each chromosome's name and middle."""
+    for name, values in (("chromosome", chromosome), ("position", position)):
+        if values is not None and np.shape(values) != (count,):
+            raise ValueError(
+                f"{name} must have one entry for each of the {count} features, in the order of "
+                f"X's columns; got shape {np.shape(values)}."
+            )
+    place = np.arange(count) if position is None else pd.Series(position).astype(float).to_numpy()
+    if chromosome is None:
+        return np.nan_to_num(place), np.zeros(count, int), [], np.empty(0)
+    placed = is_placed(chromosome, place + (position is None))
+    if not placed.any():  # With no map at all, the chromosomes still say something.
+        placed, place = pd.notna(np.asarray(chromosome)), np.zeros(count)
+    found, labels = pd.factorize(pd.Series(chromosome).where(placed))
+    names = [str(label).removesuffix(".0") for label in labels]
+    order = sorted(range(len(names)), key=lambda k: genome_order(names[k]))
+    if not placed.all():
+        order, names = [*order, len(names)], [*names, UNPLACED]
+    number = np.argsort(order)[found]  # A blank is -1, which picks the last name.
+    offset = _offsets(np.where(placed, place, 0), number)
+    length = pd.Series(offset).groupby(number).max().to_numpy()
+    room = length + max(length.sum() / max(200, 10 * len(names)), 1)
+    starts = room.cumsum() - room
+    return offset + starts[number], number, [names[k] for k in order], starts + length / 2
+
+
+def _offsets(place: np.ndarray, number: np.ndarray) -> np.ndarray:
+    """Distances from each chromosome's start. One whose positions are all 0 is spaced evenly."""
+    offset = place - pd.Series(place).groupby(number).transform("min")
+    within = offset.groupby(number)
+    mapped = within.transform("max") > 0
+    spacing = within.max().sum() / mapped.sum() if mapped.any() else 1
+    return offset.where(mapped, within.cumcount() * spacing).to_numpy()
+
+
+def _grid_line(values: np.ndarray, count: int) -> np.ndarray:
+    return ((values - values.min()) / (np.ptp(values) or 1) * count).astype(int)
+
+
+def _spaced(x: np.ndarray, candidates: np.ndarray, gap: float) -> list[int]:
+    """The candidates, in their order, that are more than `gap` from every earlier choice."""
+    kept = []
+    while len(candidates):
+        kept.append(int(candidates[0]))
+        candidates = candidates[np.abs(x[candidates] - x[candidates[0]]) > gap]
+    return kept
+
+
+def _name_peaks(ax: Any, selector: Any, x: np.ndarray, scores: np.ndarray) -> None:
+    confirmed, names = np.flatnonzero(selector.support_), selector.get_feature_names_out()
+    x, scores, right_edge = x[confirmed], scores[confirmed], x.max() - np.ptp(x) / 8
+    gap = np.ptp(ax.get_xlim()) / 8
+    for k in _spaced(x, np.argsort(-scores, kind="stable"), gap)[:MOST_NAMED_PEAKS]:
+        side, shift = ("right", -3) if x[k] > right_edge else ("left", 3)
+        style = {"textcoords": "offset points", "ha": side, "fontsize": 8, "color": INK}
+        ax.annotate(short_label(names[k]), (x[k], scores[k]), (shift, 2), **style, **PLAIN)
