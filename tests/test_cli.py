@@ -116,6 +116,18 @@ def test_survival(select, capsys):
     assert capsys.readouterr().err == ""
 
 
+def test_pruning_drops_what_the_covariates_already_tell(tmp_path):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(1500, 3)), columns=["age", "gene", "other"])
+    table["y"] = rng.normal(3 * table.age + table.gene + table.other, 0.5)
+    table["mostly_age"] = rng.normal(3 * table.age + 0.3 * table.gene, 0.4)
+    table.to_csv(tmp_path / "t.csv", index=False)
+    words = ["--target", "y", "--covariates", "age", "--prune", "one-se", "--seed", "0"]
+    assert main(["select", str(tmp_path / "t.csv"), *words, "--out", str(tmp_path)]) == 0
+    assert features(tmp_path).decision["mostly_age"] == "confirmed"
+    assert set(record(tmp_path)["selected"]) == {"gene", "other"}
+
+
 def test_pruning_and_stability(select, tmp_path):
     assert select("--target status --groups subject --prune one-se --stability 3 --seed 0") == 0
     table = features()
@@ -197,7 +209,7 @@ def test_an_empty_selection_is_a_result(select, tmp_path, capsys):
         ("--target status --samples none.csv", "none.csv"),
         ("--target status --task regression", "--task regression needs numbers in the target"),
         ("--target status --task survival", "needs --time and --event"),
-        ("--target status --prune --covariates batch", "--prune cannot be used with --covariates"),
+        ("--target status --each-target a b", "Leave out --target"),
         ("--target status --prune best", "one-se"),
         ("--target status --fdr 5", "from 0.001 to 1"),
         ("--target status --seed -1", "0 or more"),

@@ -9,7 +9,13 @@ from matplotlib.figure import Figure
 from sklearn.exceptions import NotFittedError
 
 from gpuboruta import GPUBoruta, RecursiveEliminationCV
-from gpuboruta.plotting import plot_importances, plot_manhattan, plot_pruning_curve
+from gpuboruta.plotting import (
+    inflation_factor,
+    plot_importances,
+    plot_manhattan,
+    plot_pruning_curve,
+    plot_qq,
+)
 
 NAMES = [r"$\frac{cost$", "_under", "two\nlines", "x" * 500 + "end", *(f"n{k}" for k in range(16))]
 
@@ -80,15 +86,16 @@ def test_manhattan_orders_chromosomes_and_positions(fitted, ax):
     ax.figure.draw_without_rendering()
     assert [label.get_text() for label in ax.get_xticklabels()] == ["2", "10", "X", "$^$", "?"]
     x, height = np.vstack([line.get_xydata() for line in ax.lines]).T
-    expected = np.concatenate([np.arange(4 * k, 4 * k + 4)[::-1] for k in (3, 1, 0, 2, 4)])
-    np.testing.assert_allclose(height[np.argsort(x)], fitted.scores_[expected])
+    expected = np.concatenate([np.arange(4 * k, 4 * k + 4)[::-1] for k in (3, 1, 0, 2)])
+    expected = np.r_[expected, 16:20]  # Without a chromosome, a position says nothing.
+    np.testing.assert_allclose(height[np.argsort(x)], -np.log10(fitted.pvalues_[expected]))
 
 
 @pytest.mark.parametrize("places", [(), (["1"] * 20,), (["0"] * 20, [0] * 20)])
 def test_manhattan_without_positions_keeps_the_order_of_the_columns(fitted, ax, places):
     plot_manhattan(fitted, *places, ax=ax)
     x, height = np.vstack([line.get_xydata() for line in ax.lines]).T
-    np.testing.assert_allclose(height[np.argsort(x)], fitted.scores_)
+    np.testing.assert_allclose(height[np.argsort(x)], -np.log10(fitted.pvalues_))
 
 
 def test_pruning_curve_shows_scores_unless_told_not_to(problem, ax):
@@ -115,3 +122,23 @@ def test_bad_arguments_are_named(fitted, ax):
 def test_matplotlib_loads_only_for_a_new_figure():
     code = "import sys, gpuboruta.plotting; sys.exit('matplotlib' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_manhattan_sets_variants_of_unknown_position_apart(fitted, ax):
+    chromosome, position = np.repeat(["1", "2", "2", "0"], 5), np.arange(1, 21) * 1000
+    position[10:15] = 0
+    plot_manhattan(fitted, chromosome, position, ax=ax)
+    assert [label.get_text() for label in ax.get_xticklabels()] == ["1", "2", "?"]
+    x, height = np.vstack([line.get_xydata() for line in ax.lines]).T
+    np.testing.assert_allclose(height[np.argsort(x)], -np.log10(fitted.pvalues_))
+
+
+def test_the_inflation_factor_is_one_for_noise_and_shows_a_batch(ax):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(200, 4000)), rng.normal(size=200)
+    noise = GPUBoruta(random_state=0).fit(X, y)
+    assert inflation_factor(noise) == pytest.approx(1, abs=0.12)
+    expected, observed = plot_qq(noise, ax=ax).lines[-1].get_xydata().T
+    assert np.abs(observed - expected)[expected < 2].max() < 0.25
+    batch = np.outer(y, rng.normal(0, 0.1, 4000))
+    assert inflation_factor(GPUBoruta(random_state=0).fit(X + batch, y)) > 1.8

@@ -88,11 +88,11 @@ def test_names_stay_text_in_the_spreadsheet(out):
 def test_the_page_is_offline_and_names_stay_text_in_it(out):
     parsed = Page((out / "report.html").read_text(encoding="utf-8"))
     tags = [tag for tag, _ in parsed.tags]
-    assert tags.count("script") == 1 and tags.count("img") == 2 and "u" not in tags
+    assert tags.count("script") == 1 and tags.count("img") == 3 and "u" not in tags
     addresses = [found[key] for _, found in parsed.tags for key in ("src", "href") if key in found]
     assert all(address.startswith("data:") for address in addresses)
     assert set(AWKWARD) <= set(parsed.texts)
-    assert {"$a_$", AWKWARD[0]} <= set(parsed.plots()[1])
+    assert {"$a_$", AWKWARD[0]} <= set(parsed.plots()[2])
 
 
 def test_the_search_box_works_in_a_browser(out, tmp_path):

@@ -88,3 +88,22 @@ def test_a_full_disk_leaves_nothing(tmp_path, monkeypatch, step):
     with pytest.raises(OSError, match=f"Cannot write .*out.{NAMES[step]}: No space"):
         write_folder(tmp_path / "deep" / "out", result("new"), overwrite=False)
     assert not contents(tmp_path)
+
+
+def with_loci(mark):
+    record = json.dumps({"program": "gpuboruta", "files": ["loci.csv"]})
+    return result(mark) | {"loci.csv": mark, "run.json": record}
+
+
+def test_an_earlier_results_loci_go_with_it(tmp_path):
+    write_folder(tmp_path, with_loci("old"), overwrite=False)
+    write_folder(tmp_path, result("new"), overwrite=True)
+    assert contents(tmp_path) == result("new")
+
+
+def test_a_users_loci_beside_a_result_stay(tmp_path):
+    (tmp_path / "loci.csv").write_text("mine")
+    write_folder(tmp_path, result("old"), overwrite=False)
+    with pytest.raises(FileExistsError, match="never replaced"):
+        write_folder(tmp_path, with_loci("new"), overwrite=True)
+    assert contents(tmp_path) == result("old") | {"loci.csv": "mine"}

@@ -49,7 +49,7 @@ class Details:
         ).astype({"effect": float, "effect_se": float})
         # What such a column shows alone is chance, and not its effect.
         described.loc[has_partners, ["effect", "effect_se", "effect_measure", "marks"]] = np.nan
-        table = described.reindex(range(len(names)))
+        table = described.where(described.notna(), np.nan).reindex(range(len(names)))
         if not described["marks"].count():
             del table["marks"]
         if self.alleles is not None:
