@@ -1,12 +1,19 @@
 """Synthetic files in each format that the readers take, with planted causal features."""
 
+import subprocess
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
+from scipy import io, sparse
 
 BED_CODES = np.array([0b11, 0b10, 0b00, 0b01], np.uint8)  # 0, 1 or 2 first alleles; missing
+EXPORTS = {
+    ".gz": ["--export", "vcf", "bgz"],
+    ".bcf": ["--export", "bcf"],
+    ".bgen": ["--export", "bgen-1.2", "bits=8"],
+    ".pgen": ["--make-pgen"],
+}
 
 
 def planted_variants(n_variants, n_causal=10):
@@ -44,6 +51,17 @@ def write_plink(path, n_samples, n_variants, *, n_causal=10, heritability=0.3, s
         "".join(f"F{k} S{k} 0 0 {k % 2 + 1} {value:.5f}\n" for k, value in enumerate(trait))
     )
     return [f"rs{k}" for k in causal]
+
+
+def write_export(path, n_samples, n_variants):
+    """`write_plink`'s genotypes in the format of the path's suffix, as plink2 exports them."""
+    path = Path(path)
+    prefix = path.with_name(path.name.partition(".")[0])
+    write_plink(prefix, n_samples, n_variants)
+    command = ["plink2", "--bfile", prefix, *EXPORTS[path.suffix], "--out", prefix]
+    subprocess.run(command, check=True, capture_output=True)
+    sheet = pd.read_csv(prefix.with_suffix(".fam"), sep=" ", header=None, usecols=[0, 1, 5])
+    sheet.to_csv(path.with_suffix(".sheet"), header=["FID", "IID", "status"], index=False)
 
 
 def _genotypes(rng, n_variants, n_samples):
@@ -90,10 +108,8 @@ def mixed_frame(n_rows, n_columns, seed=0):
     return pd.DataFrame(columns)
 
 
-def write_h5ad(path, n_cells, n_genes, *, layout="csr", density=0.05, seed=0):
-    """Counts stored as "csr", "csc" or "dense". The first five genes set `obs["status"]`."""
-    import anndata
-
+def _cells(n_cells, n_genes, density, seed):
+    """Sparse counts, and a status that the first five genes set."""
     rng = np.random.default_rng(seed)
     step = max(1, 2**22 // n_genes)
     blocks = []
@@ -101,8 +117,28 @@ def write_h5ad(path, n_cells, n_genes, *, layout="csr", density=0.05, seed=0):
         present = rng.random((min(step, n_cells - start), n_genes), np.float32) < density
         blocks.append(sparse.csr_matrix(present, dtype=np.float32))
     X = sparse.vstack(blocks, "csr")
-    X.data += rng.integers(0, 5, X.nnz, np.uint8)
+    X.data *= rng.geometric(1 / (1 + rng.lognormal(0, 1, n_genes)[X.indices]))
     status = pd.Categorical(np.where(X[:, :5].getnnz(axis=1) > 0, "case", "control"))
+    return X, status
+
+
+def write_10x(path, n_cells, n_genes, *, density=0.05, seed=0):
+    """A folder of `write_h5ad`'s counts, and a sheet beside it."""
+    X, status = _cells(n_cells, n_genes, density, seed)
+    path.mkdir()
+    io.mmwrite(path / "matrix.mtx", X.T.astype(np.int32))
+    genes = (f"E{k}\tG{k}\tGene Expression\n" for k in range(n_genes))
+    (path / "features.tsv").write_text("".join(genes))
+    cells = pd.DataFrame({"barcode": [f"C{k}" for k in range(n_cells)], "status": status})
+    cells["barcode"].to_csv(path / "barcodes.tsv", header=False, index=False)
+    cells.to_csv(path.with_suffix(".sheet"), index=False)
+
+
+def write_h5ad(path, n_cells, n_genes, *, layout="csr", density=0.05, seed=0):
+    """Counts stored as "csr", "csc" or "dense". The first five genes set `obs["status"]`."""
+    import anndata
+
+    X, status = _cells(n_cells, n_genes, density, seed)
     obs = pd.DataFrame({"status": status}, pd.Index([f"C{k}" for k in range(n_cells)], object))
     var = pd.DataFrame(index=pd.Index([f"G{k}" for k in range(n_genes)], object))
     X = X.toarray() if layout == "dense" else X.asformat(layout)

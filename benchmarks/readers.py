@@ -3,7 +3,8 @@
 Files are made once, in --folder. Each is read in a fresh process, with its library already
 imported. A streamed file is opened and then read once in full, in the tiles that a fit asks for.
 A text file is read by pandas.read_csv too. With --baseline FOLDER, each file is also read by the
-gpuboruta package in that folder, such as a checkout of an earlier release.
+gpuboruta package in that folder, such as a checkout of an earlier release. plink2 must be
+installed to make the VCF, BCF, BGEN and .pgen files.
 """
 
 import argparse
@@ -69,12 +70,22 @@ CASES = {
     "h5ad-csr": (".h5ad", files.write_h5ad, (700, 800), (100_000, 20_000)),
     "h5ad-csc": (".h5ad", partial(files.write_h5ad, layout="csc"), (700, 800), (100_000, 20_000)),
     "plink": (".bed", files.write_plink, (500, 5_000), (5_000, 500_000)),
+    "pgen": (".pgen", files.write_export, (500, 5_000), (5_000, 500_000)),
+    "vcf": (".vcf.gz", files.write_export, (500, 5_000), (2_000, 100_000)),
+    "bcf": (".bcf", files.write_export, (500, 5_000), (2_000, 100_000)),
+    "bgen": (".bgen", files.write_export, (500, 5_000), (2_000, 100_000)),
+    "10x": (".10x", files.write_10x, (700, 800), (20_000, 20_000)),
 }
 LIBRARIES = {
     ".xlsx": "python_calamine",
     ".parquet": "pyarrow.parquet",
     ".h5ad": "anndata",
     ".bed": "bed_reader",
+    ".pgen": "pgenlib",
+    ".gz": "cyvcf2",
+    ".bcf": "cyvcf2",
+    ".bgen": "bgen",
+    ".10x": "scipy.io",
 }
 
 
@@ -145,7 +156,8 @@ def main():
                 write(path, *shape)
             if not arguments.make_only:
                 result = median_of(arguments.runs, time_reader, path)
-                result["file_mb"] = round(path.stat().st_size / 1e6, 1)
+                parts = path.iterdir() if path.is_dir() else [path]
+                result["file_mb"] = round(sum(part.stat().st_size for part in parts) / 1e6, 1)
                 if suffix in SEPARATORS:
                     result["pandas"] = median_of(arguments.runs, time_pandas, path)
                 if arguments.baseline:
@@ -155,9 +167,8 @@ def main():
                 print(f"{case}-{size}", result, flush=True)
     if not arguments.make_only:
         harness.RESULTS.mkdir(exist_ok=True)
-        harness.save(
-            "readers", results, ["pandas", "pyarrow", "anndata", "bed-reader", "python-calamine"]
-        )
+        packages = ["pandas", "pyarrow", "anndata", "python-calamine"]
+        harness.save("readers", results, [*packages, "bed-reader", "pgenlib", "cyvcf2", "bgen"])
 
 
 if __name__ == "__main__":

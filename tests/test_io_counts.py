@@ -222,3 +222,11 @@ def test_real_counts_give_the_sex_genes(data_folder):
     dataset = load_dataset(data_folder / "pickrell_counts.tsv.gz", "gender", samples=sheet)
     assert dataset.X.attrs["holds_counts"]
     assert {"ENSG00000229807", "ENSG00000129824"} <= confirmed(dataset)  # XIST, RPS4Y1
+
+
+def test_estimated_counts_get_a_hint_and_normalised_ones_none(tmp_path):
+    counts, arm, _ = simulate(20, 50_000)
+    per_million = 1e6 * counts / counts.sum(axis=1, keepdims=True)
+    for matrix, is_hinted in ((counts + 0.25, True), (per_million, False)):
+        dataset = load(tmp_path, matrix, arm)
+        assert not dataset.X.attrs and ("equalize" in dataset.notes[-1]) == is_hinted

@@ -113,6 +113,15 @@ def test_a_faulty_vcf_is_explained(tmp_path, capfd, line, samples, message):
     assert not capfd.readouterr().err
 
 
+def test_a_gzipped_vcf_that_is_cut_short(tmp_path, capfd):
+    lines = (f"1 {k} . A C . GT 0/0 0/1 1/1" for k in range(20_000))
+    packed = gzip.compress(write_vcf(tmp_path / "a.vcf", *lines).read_bytes())
+    (tmp_path / "a.vcf.gz").write_bytes(packed[: len(packed) // 2])
+    with pytest.raises(InputError, match="cut short"):
+        read_vcf(tmp_path / "a.vcf.gz")
+    assert not capfd.readouterr().err
+
+
 def test_a_vcf_with_nothing_to_read(tmp_path):
     with pytest.raises(InputError, match=r"no variant.*FILTER"):
         read_vcf(write_vcf(tmp_path / "a.vcf", "1 5 v A C q10 GT 0/0 0/1 1/1"))
@@ -193,6 +202,13 @@ def test_a_vcf_joins_plinks_sheets(tmp_path, names, header):
     assert (dataset.covariates is not None) == bool(header)
 
 
+@pytest.mark.parametrize("name", ["sample", "IID"])
+def test_doubled_names_join_a_sheet_without_families(tmp_path, name):
+    path = write_vcf(tmp_path / "a.vcf", "1 5 v A C . GT 0/0 0/1 1/1", samples="a_a b_1_b_1 c_c")
+    (sheet := tmp_path / "p.csv").write_text(f"{name},y\nc,7\nb_1,6\na,5\n")
+    assert load_dataset(path, "y", samples=sheet).y.tolist() == [5, 6, 7]
+
+
 def write_pgen(prefix, values, pvar=None):
     values = np.array(values)
     is_dosed = values.dtype.kind == "f"
@@ -230,6 +246,21 @@ def test_a_pgen_needs_its_own_pvar(tmp_path):
     prefix = write_pgen(tmp_path / "a", [[0, 1, 2]] * 2, "#CHROM POS ID REF ALT\n1 1 v A C\n")
     with pytest.raises(InputError, match="one PLINK run"):
         read_pgen(prefix)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("#IID y\na 1\nb\nc 1\n", "line 3 has 1 field"),
+        ("#IID y\na 1\nb 1 2\nc 1\n", "line 3 has 3 field"),
+        ("IID y\na 1\nb 1\nc 1\n", "no header that starts with #FID"),
+        ("#IID y\n", "no rows"),
+    ],
+)
+def test_a_faulty_psam_is_explained(tmp_path, text, message):
+    write_pgen(tmp_path / "a", [[0, 1, 2]]).with_suffix(".psam").write_text(text)
+    with pytest.raises(InputError, match=message):
+        read_pgen(tmp_path / "a")
 
 
 def write_bgen(path, samples=("a", "b", "c")):

@@ -16,6 +16,7 @@ from gpuboruta.io.names import is_id_name, loose, names_counter, names_samples
 from gpuboruta.io.tables import FileTable
 
 _SAVED_INDEX = ("__index_level_0__", "__null_dask_index__")  # as pandas and Dask name one
+_DOUBLED = re.compile(r"^(.+)_\1$")
 _is_number = re.compile(r"-?(0|[1-9]\d*)([.,]\d*)?([eE][-+]\d+)?").fullmatch
 _has_fraction = re.compile(r"[.,]\d*[1-9]").search
 
@@ -101,6 +102,15 @@ class Key:
             )
 
 
+class UndoubledKey(Key):
+    """S1 for S1_S1, as PLINK 2 names a sample whose family has its name."""
+
+    @cached_property
+    def ids(self) -> np.ndarray:
+        names = self.table.text(self.columns[0])
+        return np.array([_DOUBLED.sub(r"\1", name) for name in names], object)
+
+
 def named_key(file: DataFile, name: str | None) -> Key | None:
     for table in file.tables if name is not None else ():
         if (column := table.find_any(name or "")) is not None:
@@ -123,6 +133,8 @@ def family_spellings(family: Key, n_parts: int) -> list[Key]:
 
     Where PLINK 2 has room for one name, as in a VCF, it writes FID_IID.
     """
+    if len(family.columns) == n_parts == 1:
+        return [family, UndoubledKey(family.table, family.columns)]
     if len(family.columns) <= n_parts:
         return [family]
     return [Key(family.table, family.columns[-1:]), Key(family.table, family.columns, "_")]

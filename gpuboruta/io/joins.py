@@ -133,7 +133,9 @@ def _data_keys(
     named = named_key(data, id_column)
     if data.is_matrix:
         family = family_key(data) if data.has_variants else None
-        return [named or Key(data.tables[0], family.columns[-1:] if family else (0,))]
+        if family and not named:
+            return family_spellings(family, 1)
+        return [named or Key(data.tables[0], (0,))]
     header = Key(data.table, ())
     if orientation == IN_COLUMNS:
         return [header]

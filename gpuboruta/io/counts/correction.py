@@ -12,7 +12,7 @@ import pandas as pd
 
 from gpuboruta.data.sources import declares
 from gpuboruta.errors import InputError, option
-from gpuboruta.io.counts.sizes import Survey, library_sizes, survey
+from gpuboruta.io.counts.sizes import Survey, library_sizes, looks_like_estimates, survey
 from gpuboruta.io.counts.thinning import thinned
 from gpuboruta.io.options import check_choice
 from gpuboruta.io.streams import FileColumns
@@ -39,6 +39,12 @@ def correct_depth(X: Any, library_size: str, *, may_hold_counts: bool) -> Correc
     """X is a frame or a `FileColumns`. Raw counts are marked as such, corrected or not."""
     unchanged = Corrected(X, np.ones(X.shape[0], bool), np.zeros(X.shape[0]))
     if (found := _find_counts(X, library_size, may_hold_counts)) is None:
+        if library_size == "auto" and may_hold_counts and looks_like_estimates(X):
+            unchanged.notes.append(
+                "The values have fractions, so they were not corrected for library size, though "
+                "their totals differ. If they are estimated counts, as RSEM and Salmon give, set "
+                f"{option('library_size')} to equalize."
+            )
         return unchanged
     _mark(X)
     if library_size == "none":
@@ -75,7 +81,9 @@ def with_one_depth(
 def _find_counts(X: Any, library_size: str, may_hold_counts: bool) -> Survey | None:
     has_genotypes = declares(X, "holds_genotypes")
     if library_size != "equalize":
-        found = None if has_genotypes or not may_hold_counts else survey(X, allow_fractions=False)
+        if has_genotypes or not may_hold_counts:
+            return None
+        found = survey(X, allow_fractions=False)
         return found if found and found.looks_like_counts else None
     found = None if has_genotypes else survey(X, allow_fractions=True)
     if found is None or not found.reads.any():

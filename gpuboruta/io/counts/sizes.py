@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from gpuboruta.io.counts.blocks import column_sums, number_blocks, stored
@@ -18,6 +19,8 @@ FEWEST_GENES = 100  # A smaller panel is chosen to differ, so it cannot show a l
 MOST_BLANKS = 0.01  # of the cells. Counts have none, but intensities have many.
 HIGHEST_RATING = 10  # of the usual scales of a survey
 MOST_AT_CEILING = 0.1  # of the columns. Flags, genotypes and scales share their highest value.
+HIGHEST_LOG = 100  # No logarithm of a count comes near it.
+SAME_TOTALS = 1.1  # Of the largest to the smallest. TPM and CPM sum to one number.
 FIRST_DISPERSION = 1.0  # High, so that the first pass weighs all well-expressed genes alike.
 LEAST_DISPERSION = 0.01  # as between inbred animals. An estimate of 0 would let one gene rule.
 # The most expressed genes are all but left out, as in TMM: where counts are sparse, they would
@@ -50,6 +53,17 @@ class Survey:
         ceiling = np.quantile(self.highest, 0.99, method="lower")  # past a stray age or code
         is_open = ceiling > 2 and np.mean(self.highest == ceiling) < MOST_AT_CEILING
         return bool(is_open and (ceiling > HIGHEST_RATING or 2 * self.n_filled < n_cells))
+
+
+def looks_like_estimates(X: Any) -> bool:
+    """Whether a frame holds fractions that are neither logarithms nor scaled to one total."""
+    if not isinstance(X, pd.DataFrame):  # A stream is not worth a pass for this.
+        return False
+    values = X.select_dtypes("floating").to_numpy()
+    if values.shape[1] < FEWEST_GENES or not (values.min() >= 0 and values.max() > HIGHEST_LOG):
+        return False
+    totals = values.sum(axis=1)
+    return bool(totals.max() > SAME_TOTALS * totals.min() and (values != np.rint(values)).any())
 
 
 def survey(X: Any, *, allow_fractions: bool) -> Survey | None:

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
 from typing import IO
 
@@ -9,8 +10,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from gpuboruta.errors import InputError
+from gpuboruta.errors import InputError, examples
 from gpuboruta.io.access import PathArgument, existing, reading
+from gpuboruta.io.layout import no_rows
 
 
 def fileset(path: PathArgument, suffixes: Sequence[str]) -> list[Path]:
@@ -49,27 +51,44 @@ def read_fields(
     path: Path, names: list[str] | None = None, n_skipped: int = 0, *, may_have_more: bool = False
 ) -> pd.DataFrame:
     """As text. With `may_have_more`, any fields after the named ones are not read."""
-    kind = f"a {path.suffix} file" + (f" of {len(names)} columns" if names else "")
-    with reading(path, kind, ValueError), _open(path) as text:
-        fields = pd.read_csv(
-            text,
-            sep=r"\s+",
-            header=None,
-            skiprows=n_skipped,
-            usecols=range(len(names)) if names and may_have_more else None,
-            dtype=str,
-            na_filter=False,
-            quoting=3,
-        )
-        if names and len(set(names)) < len(names):
-            raise ValueError("its header repeats a name")
-        fields.columns = names or fields.columns
-    if len(short := np.flatnonzero(fields.iloc[:, -1] == "")):
-        raise InputError(
-            f"{path.name}, line {n_skipped + short[0] + 1} has fewer than {fields.shape[1]} "
-            "fields. Fill them in."
-        )
+    if names and len(set(names)) < len(names):
+        raise InputError(f"The header of {path.name} repeats a name. Rename or delete one.")
+    with reading(path, "text", UnicodeError), _open(path) as text:
+        try:
+            fields = pd.read_csv(
+                text,
+                sep=r"\s+",
+                header=None,
+                skiprows=n_skipped,
+                usecols=range(len(names)) if names and may_have_more else None,
+                dtype=str,
+                na_filter=False,
+                quoting=3,
+            )
+            fields.columns = names or fields.columns
+        except ValueError:
+            raise _misshapen(path, names, n_skipped, may_have_more) from None
+    if (fields.iloc[:, -1] == "").any():
+        raise _misshapen(path, names, n_skipped, may_have_more)
     return fields
+
+
+def _misshapen(
+    path: Path, names: list[str] | None, n_skipped: int, may_have_more: bool
+) -> InputError:
+    """Names the first line that has too few fields, or too many."""
+    with _open(path) as text:
+        for number, line in islice(enumerate(text, 1), n_skipped, None):
+            words = line.split()
+            names = names or words
+            is_long = len(words) > len(names) and not may_have_more
+            if words and (len(words) < len(names) or is_long):
+                return InputError(
+                    f"{path.name}, line {number} has {len(words)} field(s), for the columns "
+                    f"{examples(names, 6)}. Give it one for each, with no spaces inside, and NA "
+                    "for a blank."
+                )
+    return no_rows(path)
 
 
 def positions(words: pd.Series, path: Path) -> pd.Series:

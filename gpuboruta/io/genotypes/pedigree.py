@@ -42,10 +42,16 @@ def read_fam(path: Path) -> Pedigree:
 def read_psam(path: Path) -> Pedigree:
     header, n_lines = read_header(path, ("#FID", "#IID"))
     if header is None:
-        return read_fam(path)
+        try:
+            return read_fam(path)
+        except InputError as error:
+            raise InputError(
+                f"{path.name} has no header that starts with #FID or #IID, so it must be laid out "
+                f"as a .fam file. {error}"
+            ) from None
     names = [_PSAM_NAMES.get(name.upper(), name) for name in header]
     if "IID" not in names:
-        raise InputError(f"{path.name} has no column IID. Write it again with plink2 --make-pgen.")
+        raise InputError(f"{path.name} has no column IID. Put tabs or spaces between its fields.")
     samples = read_fields(path, names, n_lines)
     phenotypes = [name for name in names if name not in _NO_PHENOTYPES]
     samples[phenotypes] = samples[phenotypes].replace("NONE", "NA")  # a missing category
