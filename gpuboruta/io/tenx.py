@@ -1,6 +1,7 @@
 """Matrix Market files, alone or with the lists of genes and cells that Cell Ranger writes."""
 
 import re
+import warnings
 import zlib
 from functools import partial
 from pathlib import Path
@@ -123,7 +124,9 @@ def _load(path: Path, is_transposed: bool) -> Any:
         "Save it as .h5ad, which is read a few columns at a time.",
     )
     with reading(path, "a Matrix Market file", *_DAMAGE):
-        entries = mmread(path)
+        # SciPy warns that it will return an array in place of a matrix. Either will do.
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+            entries = mmread(path)
         if entries.dtype.kind == "c":
             raise ValueError("its numbers are complex")
     is_small = entries.dtype.kind == "i" and abs(entries).max() <= 2**24  # exact in float32
