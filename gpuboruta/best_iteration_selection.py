@@ -11,9 +11,12 @@ __all__ = [
     "select_best_by_mean_test_score_and_overfit",
     "select_best_by_n_features_and_score",
     "select_best_by_one_standard_error",
+    "select_best_within_tolerance",
 ]
 
 ROUNDING = 1e-12  # Equal scores can differ by this share once they are summed over folds.
+# A flat curve wobbles by about this share of its rise: so measured on tables of engineered columns.
+TOLERATED_SHARE = 0.025
 
 
 def select_best_by_mean_test_score_and_overfit(cv_results: Mapping[str, Any]) -> int:
@@ -32,18 +35,35 @@ def select_best_by_one_standard_error(cv_results: Mapping[str, Any]) -> int:
 
     The standard error is the best row's `std_test_score` over the root of the number of folds.
     """
-    test, spread = _column(cv_results, "mean_test_score"), _column(cv_results, "std_test_score")
-    _column(cv_results, "split0_test_score")
-    n_folds = sum(bool(re.fullmatch(r"split\d+_test_score", key)) for key in cv_results)
-    best = max(_candidates(test), key=lambda row: test[row])
-    error = np.nan_to_num(spread[best]) / n_folds**0.5
-    return _fewest_reaching(cv_results, test, test[best] - error)
+    test = _column(cv_results, "mean_test_score")
+    best, error = _best_and_its_error(cv_results)
+    return _fewest_reaching(cv_results, test, best - error)
+
+
+def select_best_within_tolerance(cv_results: Mapping[str, Any]) -> int:
+    """The fewest features whose test score is as good as the best, for practical purposes.
+
+    It is within one standard error of the best, and within 2.5% of the way from the best score to
+    the worst. Alone, the first would give away score on few rows, and the second on clean data.
+    """
+    test = _column(cv_results, "mean_test_score")
+    best, error = _best_and_its_error(cv_results)
+    rise = best - test[np.isfinite(test)].min(initial=best)
+    return _fewest_reaching(cv_results, test, best - np.fmin(error, TOLERATED_SHARE * rise))
 
 
 def select_best_by_key(cv_results: Mapping[str, Any], key: str = "mean_test_score") -> int:
     """The number of features with the highest value under `key`; of equals, the fewest."""
     values = _column(cv_results, key)
     return _fewest_reaching(cv_results, values, values[_candidates(values)].max())
+
+
+def _best_and_its_error(cv_results: Mapping[str, Any]) -> tuple[float, float]:
+    test, spread = _column(cv_results, "mean_test_score"), _column(cv_results, "std_test_score")
+    _column(cv_results, "split0_test_score")
+    n_folds = sum(bool(re.fullmatch(r"split\d+_test_score", key)) for key in cv_results)
+    best = max(_candidates(test), key=lambda row: test[row])
+    return float(test[best]), float(np.nan_to_num(spread[best]) / n_folds**0.5)
 
 
 def _fewest_reaching(cv_results: Mapping[str, Any], values: np.ndarray, bar: float) -> int:

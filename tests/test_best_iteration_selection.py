@@ -10,11 +10,12 @@ from gpuboruta.best_iteration_selection import (
     select_best_by_mean_test_score_and_overfit,
     select_best_by_n_features_and_score,
     select_best_by_one_standard_error,
+    select_best_within_tolerance,
 )
 
 OVERFIT, FEW = select_best_by_mean_test_score_and_overfit, select_best_by_n_features_and_score
 ONE_ERROR = select_best_by_one_standard_error
-CRITERIA = [OVERFIT, FEW, ONE_ERROR, select_best_by_key]
+CRITERIA = [OVERFIT, FEW, ONE_ERROR, select_best_by_key, select_best_within_tolerance]
 
 
 def results(sizes, test, train=None, spread=0.04):
@@ -36,6 +37,12 @@ def test_one_standard_error_divides_the_spread_by_the_root_of_the_folds():
     table = results([9, 6, 3, 1], [0.9, 0.885, 0.875, 0.5])
     assert ONE_ERROR(table) == 6
     assert ONE_ERROR(table | {"std_test_score": [0.06, 0, 0, 9]}) == 3
+
+
+@pytest.mark.parametrize(("spread", "size"), [(0.2, 6), (0.002, 9), (0, 12)])
+def test_the_tolerance_is_the_less_of_a_standard_error_and_a_share_of_the_rise(spread, size):
+    table = results([12, 9, 6, 3, 1], [0.9, 0.8995, 0.895, 0.88, 0.5], spread=spread)
+    assert select_best_within_tolerance(table) == size
 
 
 def test_a_key_ties_to_fewer_features_despite_rounding():

@@ -138,7 +138,8 @@ def test_a_telling_category_beats_ids(kind, n_classes):
     y = np.where(rng.random(300) < 0.6, town, rng.integers(30, size=300)) % n_classes
     columns = {"row": np.arange(1500), "subject": subject, "luck": rng.integers(500, size=1500)}
     X = pd.DataFrame(columns | {"town": town[subject]}).astype(str)
-    selector = kind(cv=2, step=3, random_state=0).fit(X, y[subject], groups=subject)
+    selector = kind(cv=2, step=3, scoring="accuracy", random_state=0)
+    selector.fit(X, y[subject], groups=subject)
     assert selector.feature_order_[0] == 3
     assert selector.cv_results_["mean_test_score"].max() > 1 / n_classes + 0.15
     assert selector.set_n_features_to_select(4).estimator_.feature_importances_[:2].sum() == 0

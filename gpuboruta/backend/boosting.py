@@ -1,4 +1,4 @@
-"""XGBoost `hist` models that predict from binned codes. Codes have one row for each column of X."""
+"""XGBoost `hist` models that predict from binned codes, grown in stages."""
 
 import json
 import re
@@ -9,13 +9,12 @@ from typing import Any, Self
 import numpy as np
 import xgboost
 
-from gpuboruta.backend.arrays import Array, as_rows, to_host
-from gpuboruta.backend.device import Device
+from gpuboruta.backend.arrays import Array, namespace, to_host
 from gpuboruta.backend.trees import per_column, predict, untrained
 from gpuboruta.backend.workers import stop_if_interrupted
 
-CHECK_EVERY = 8  # Rounds between checks that the trees still split.
 MOST_COPIES = 256  # Up to this sum, whole-number weights are carried out as copies of the rows.
+CELLS_A_THREAD = 2**17  # With fewer, a level of a tree is over before a thread has woken.
 
 
 @dataclass(frozen=True)
@@ -24,7 +23,7 @@ class Boosted:
     gains: np.ndarray  # the total gain of each column
 
     def predict(self, rows: Array) -> np.ndarray:
-        """Quantities or probabilities for C-ordered codes with one row for each row of X."""
+        """Quantities or probabilities for C-ordered codes, rows x columns."""
         return to_host(predict(self.booster, rows))
 
     def splits(self) -> tuple[np.ndarray, np.ndarray]:
@@ -39,37 +38,65 @@ class Boosted:
         return of_all_trees(b"split_indices")[inner], of_all_trees(b"loss_changes")[inner]
 
     def on_cpu(self) -> Self:
-        """A copy that needs no GPU."""
+        """A copy that needs no GPU, and holds no training buffers."""
         booster = self.booster.copy()
-        booster.set_param({"device": "cpu"})
+        booster.set_param({"device": "cpu", "nthread": 1})
         return type(self)(booster, self.gains)
 
 
-def boost(
-    codes: Array,
-    label: np.ndarray,
-    weight: np.ndarray | None,
-    settings: Mapping[str, Any],
-    device: Device,
-) -> tuple[Boosted, np.ndarray]:
-    """A model with XGBoost's `settings`, and its predictions for the rows that trained it."""
-    params = dict(settings)
-    n_rounds = params.pop("n_estimators")
-    rows, firsts = as_rows(codes), np.arange(len(label))
-    if weight is not None and weight.sum() <= MOST_COPIES and not (weight % 1).any():
-        # Among few rows many splits tie, and the rounding of weighted gradients would pick one.
-        copies = np.repeat(np.arange(len(label)), weight.astype(int))
-        firsts = np.searchsorted(copies, firsts)
-        rows, label, weight = rows[device.put(copies)], label[copies], None
-    top_codes = to_host(codes.max(axis=1))
-    booster, matrix = untrained(rows, device.put(label), params, top_codes, device.put(weight))
-    for done in range(n_rounds):
-        stop_if_interrupted()
-        splits = booster.get_score() if done and done % CHECK_EVERY == 0 else None
-        booster.update(matrix, done)
-        # After a round with no split the gradients stand still, so none will follow.
-        if splits is not None and splits == booster.get_score():
-            break
-    fitted = booster.predict(matrix, validate_features=False)[firsts]
-    gains = per_column(booster, "total_gain")
-    return Boosted(booster.reset(), gains), fitted
+class Boosting:
+    """A model in training, on the device that holds its codes."""
+
+    def __init__(
+        self,
+        rows: Array,
+        label: np.ndarray,
+        weight: np.ndarray | None,
+        settings: Mapping[str, Any],
+        top_codes: np.ndarray,
+        n_threads: int = 1,
+    ) -> None:
+        """`rows` are codes, rows x columns, and `settings` XGBoost's, with `n_estimators`."""
+        xp, params = namespace(rows), dict(settings)
+        self._n_rounds, self._n_done, self._n_splits = params.pop("n_estimators"), 0, 0
+        self._originals: slice | np.ndarray = slice(None)
+        if weight is not None and weight.sum() <= MOST_COPIES and not (weight % 1).any():
+            # Among few rows many splits tie, and the rounding of weighted gradients would pick one.
+            copies = np.repeat(np.arange(len(label)), weight.astype(int))
+            self._originals = np.searchsorted(copies, np.arange(len(label)))
+            rows, label, weight = rows[xp.asarray(copies)], label[copies], None
+        label = xp.asarray(label.astype(np.float32))
+        weight = None if weight is None else xp.asarray(weight.astype(np.float32))
+        # XGBoost adds float32 gradients in float64, so their order does not show in a float32 tree.
+        n_threads = max(1, min(n_threads, rows.size // CELLS_A_THREAD))
+        self._booster, self._matrix = untrained(rows, label, params, top_codes, weight, n_threads)
+
+    @property
+    def is_full(self) -> bool:
+        return bool(self._n_done == self._n_rounds)
+
+    @property
+    def has_splits(self) -> bool:
+        return self._n_splits > 0
+
+    def grow(self, min_gain: float) -> None:
+        """Add trees while they find splits that gain this much, up to `n_estimators` in all."""
+        self._booster.set_param({"gamma": min_gain})
+        while not self.is_full:
+            stop_if_interrupted()
+            self._booster.update(self._matrix, self._n_done)
+            self._n_done += 1
+            counts: dict = self._booster.get_score()  # on the host, so a GPU need not wait
+            before, self._n_splits = self._n_splits, sum(counts.values())
+            # After a round with no split the gradients stand still, so none will follow.
+            if self._n_splits == before:
+                return
+
+    def predict(self, rows: Array) -> np.ndarray:
+        return to_host(predict(self._booster, rows))
+
+    def finish(self) -> tuple[Boosted, np.ndarray]:
+        """The model, and its predictions for the rows that trained it."""
+        fitted = self._booster.predict(self._matrix, validate_features=False)[self._originals]
+        gains = per_column(self._booster, "total_gain")
+        return Boosted(self._booster.reset(), gains), fitted

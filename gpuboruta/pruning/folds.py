@@ -1,7 +1,7 @@
 """One split of the rows, on which subsets of the columns are fitted, scored and weighed."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from math import ceil
 from typing import Any
@@ -14,12 +14,12 @@ from gpuboruta.pruning.sample import Sample
 from gpuboruta.pruning.scoring import score_estimator
 from gpuboruta.pruning.splits import Split
 
-ENOUGH_SHUFFLED_ROWS = 2500
-MOST_SHUFFLES = 5
+ENOUGH_SHUFFLED_ROWS = 2500  # A mean over these varies less than the hold-out itself does.
+MOST_SHUFFLES = 5  # as in scikit-learn's permutation_importance
 
 
 @dataclass(frozen=True)
-class Job:
+class Problem:
     """What all the folds of a fit share."""
 
     X: Table
@@ -27,6 +27,7 @@ class Job:
     forced: np.ndarray  # the columns of always_keep
     scoring: Any
     seed: int
+    fit_params: Mapping[str, Any]  # for the user's estimator, over all rows
 
     def table(self, rows: np.ndarray, columns: np.ndarray) -> Table:
         return take_rows(load_columns(self.X, columns), rows)
@@ -35,8 +36,8 @@ class Job:
 class Fold(ABC):
     """Every `columns` is an array of ascending positions in X."""
 
-    def __init__(self, job: Job, split: Split) -> None:
-        self.job, self.split = job, split
+    def __init__(self, problem: Problem, split: Split) -> None:
+        self.problem, self.split = problem, split
 
     @abstractmethod
     def estimator(self, columns: np.ndarray) -> Any:
@@ -53,20 +54,22 @@ class Fold(ABC):
     def scores(self, columns: np.ndarray) -> tuple[float, float]:
         """On the training rows, and on the test rows."""
         estimator = self.estimator(columns)
-        train, test = (self._score(estimator, self.job.table(r, columns), r) for r in self.split)
+        train, test = (
+            self._score(estimator, self.problem.table(r, columns), r) for r in self.split
+        )
         return train, test
 
     def permutation_importances(self, columns: np.ndarray) -> np.ndarray:
         """How far the test score falls when a column is shuffled."""
         estimator, (rows, order) = self.estimator(columns), self._shuffles()
-        table = self.job.table(rows, columns)
+        table = self.problem.table(rows, columns)
         shuffled = (with_shuffled(table, j, order) for j in range(len(columns)))
         scores = np.array([self._score(estimator, copy, rows) for copy in shuffled])
         return self._score(estimator, table, rows) - scores
 
     def importances_by(self, getter: Callable, columns: np.ndarray) -> np.ndarray:
         rows = self.split.test
-        table, y = self.job.table(rows, columns), self.job.sample.y[rows]
+        table, y = self.problem.table(rows, columns), self.problem.sample.y[rows]
         return checked_importances(getter(self.estimator(columns), table, y), len(columns))
 
     def _shuffles(self) -> tuple[np.ndarray, np.ndarray]:
@@ -74,13 +77,13 @@ class Fold(ABC):
         rows = self.split.test
         count = min(MOST_SHUFFLES, ceil(ENOUGH_SHUFFLED_ROWS / len(rows)))
         positions = np.arange(count * len(rows)).reshape(count, -1)
-        order = np.random.default_rng([self.job.seed, 3]).permuted(positions, axis=1)
+        order = np.random.default_rng([self.problem.seed, 3]).permuted(positions, axis=1)
         return np.tile(rows, count), order.ravel()
 
     def _score(self, estimator: Any, table: Table, rows: np.ndarray) -> float:
-        sample = self.job.sample
+        sample = self.problem.sample
         y, weights = sample.y[rows], sample.weights_at(rows)
-        return score_estimator(self.job.scoring, estimator, table, y, weights)
+        return score_estimator(self.problem.scoring, estimator, table, y, weights)
 
 
 def checked_importances(values: Any, n_columns: int) -> np.ndarray:

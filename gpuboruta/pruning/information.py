@@ -24,6 +24,7 @@ class Information:
             values = np.unique(outcome, return_inverse=True)[1]
             outcome = _quantile_bins(np.bincount(values, counts), n_bins)[values]
         self._outcome = xp.asarray(outcome)
+        self.chance_level = (n_bins - 1) ** 2 / 2 / self._total  # of two independent columns
 
     def with_outcome(self) -> np.ndarray:
         return self._with(self._outcome)

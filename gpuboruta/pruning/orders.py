@@ -6,16 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from gpuboruta.backend.workers import stop_if_interrupted
-from gpuboruta.pruning.folds import Job, checked_importances
+from gpuboruta.pruning.folds import Problem, checked_importances
 from gpuboruta.pruning.information import Information
 
 # Scores every column, given those that are taken already.
-Merits = Callable[[list[int]], np.ndarray]
+Scorer = Callable[[list[int]], np.ndarray]
 
 
 class Order(NamedTuple):
     columns: np.ndarray  # all of them, best first
-    merits: dict[int, np.ndarray]  # for each size, the scores by which its last column was taken
+    scores: dict[int, np.ndarray]  # for each size, those by which its last column was taken
 
 
 def forced_first(order: np.ndarray, forced: np.ndarray) -> np.ndarray:
@@ -28,37 +28,45 @@ def by_information(information: Information, sizes: list[int], forced: np.ndarra
     return Order(order, dict.fromkeys(sizes, relevance))
 
 
-def by_mrmr(information: Information, sizes: list[int], forced: np.ndarray) -> Order:
-    """Relevance less the mean redundancy with the columns taken (Peng, Long and Ding, 2005)."""
+def by_mrmr(
+    information: Information, sizes: list[int], forced: np.ndarray, *, scheme: str, redundancy: str
+) -> Order:
+    """Relevance against the redundancy with the columns taken (Peng, Long and Ding, 2005)."""
     relevance = information.with_outcome()
-    redundancy = np.zeros_like(relevance)
+    total, largest = np.zeros((2, len(relevance)))
     # A constant is redundant with nothing, and would otherwise beat useful, correlated columns.
     relevance[information.constant()] = -np.inf
 
-    def merits(taken: list[int]) -> np.ndarray:
+    def score(taken: list[int]) -> np.ndarray:
         if taken:
-            redundancy[:] += np.maximum(information.with_column(taken[-1]), 0)
-        return relevance - redundancy / max(len(taken), 1)
+            shared = np.maximum(information.with_column(taken[-1]), 0)
+            np.add(total, shared, out=total)
+            np.maximum(largest, shared, out=largest)
+        penalty = largest if redundancy == "max" else total / max(len(taken), 1)
+        if scheme == "difference":
+            return relevance - penalty
+        # Noise shares nothing with the columns taken, and would win by a division by 0.
+        return relevance / np.maximum(penalty, information.chance_level)
 
-    return _greedy(merits, len(relevance), sizes, forced)
+    return _greedy(score, len(relevance), sizes, forced)
 
 
-def by_getter(getter: Callable, job: Job, rows: np.ndarray, sizes: list[int]) -> Order:
-    width = job.X.shape[1]
-    table, y = job.table(rows, np.arange(width)), job.sample.y[rows]
+def by_getter(getter: Callable, problem: Problem, rows: np.ndarray, sizes: list[int]) -> Order:
+    width = problem.X.shape[1]
+    table, y = problem.table(rows, np.arange(width)), problem.sample.y[rows]
 
-    def merits(taken: list[int]) -> np.ndarray:
+    def score(taken: list[int]) -> np.ndarray:
         return checked_importances(getter(table, y, taken), width)
 
-    return _greedy(merits, width, sizes, job.forced)
+    return _greedy(score, width, sizes, problem.forced)
 
 
-def _greedy(merits: Merits, width: int, sizes: list[int], forced: np.ndarray) -> Order:
+def _greedy(score: Scorer, width: int, sizes: list[int], forced: np.ndarray) -> Order:
     taken: list[int] = []
     left, kept, wanted = np.arange(width), {}, set(sizes)
     for size in range(1, max(sizes) + 1):
         stop_if_interrupted()
-        scores = merits(list(taken))
+        scores = score(list(taken))
         is_forced = size <= len(forced)
         best = np.searchsorted(left, forced[size - 1]) if is_forced else scores[left].argmax()
         taken.append(int(left[best]))

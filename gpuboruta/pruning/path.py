@@ -1,7 +1,7 @@
 """Scoring nested subsets of the columns, which is the same work backwards and forwards.
 
-Each fold is a lane with its own order of the columns, so no test row has a say in the subset that
-it scores. One more lane trains on every row, and gives the order that the user gets.
+Each fold ranks the columns on its own training rows, so no test row has a say in the subset that
+it scores. One more ranker trains on every row, and gives the order that the user gets.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -17,29 +17,29 @@ from gpuboruta.pruning.orders import Order, forced_first
 Map = Callable[[Callable[[Any], Any], Sequence[Any]], list]
 
 
-class Trial(NamedTuple):
-    """What a lane found at one size."""
+class Evaluation(NamedTuple):
+    """What a ranker found at one size."""
 
     order: np.ndarray
     importances: np.ndarray  # one for each column of X
     scores: tuple[float, float] | None  # train and test, in a fold
-    estimator: Any  # in the lane of all rows
+    estimator: Any  # from all rows
 
 
 @dataclass(frozen=True)
-class ForwardLane:
+class ForwardRanker:
     fold: Fold
     order: Order
 
     def rank(self, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return self.order.columns, self.order.merits[len(columns)]
+        return self.order.columns, self.order.scores[len(columns)]
 
     def start(self) -> np.ndarray:
         return self.order.columns
 
 
 @dataclass(frozen=True)
-class BackwardLane:
+class BackwardRanker:
     fold: Fold
     getter: Any
     inner: list[Fold]  # splits of the training rows, unless the getter is "auto"
@@ -51,16 +51,16 @@ class BackwardLane:
             found = [fold.permutation_importances(columns) for fold in self.inner]
         else:
             found = [self.fold.own_importances(columns)]
-        importances = np.full(self.fold.job.X.shape[1], np.nan)
+        importances = np.full(self.fold.problem.X.shape[1], np.nan)
         importances[columns] = np.mean(found, axis=0)
         order = self.fold.best_first(columns, importances[columns])
-        return forced_first(order, self.fold.job.forced), importances
+        return forced_first(order, self.fold.problem.forced), importances
 
     def start(self) -> np.ndarray:
-        return np.arange(self.fold.job.X.shape[1])
+        return np.arange(self.fold.problem.X.shape[1])
 
 
-Lane = ForwardLane | BackwardLane
+Ranker = ForwardRanker | BackwardRanker
 
 
 @dataclass
@@ -100,23 +100,25 @@ def step_sizes(start: int, stop: int, step: float, n_forced: int = 0) -> list[in
     return sizes
 
 
-def walk(lanes: Sequence[Lane], sizes: list[int], run: Map) -> Iterator[tuple[Path, np.ndarray]]:
-    """After each size, the path and that step's importances. The lane of all rows comes first."""
-    orders = [lane.start().copy() for lane in lanes]
+def evaluate_path(
+    rankers: Sequence[Ranker], sizes: list[int], run: Map
+) -> Iterator[tuple[Path, np.ndarray]]:
+    """After each size, the path and that step's importances. The ranker of all rows comes first."""
+    orders = [ranker.start().copy() for ranker in rankers]
     path = Path(orders[0])
     for size in sizes:
         subsets = [np.sort(order[:size]) for order in orders]
-        trials = run(_try, list(zip(lanes, subsets, strict=True)))
-        for order, trial in zip(orders, trials, strict=True):
-            order[: len(trial.order)] = trial.order
+        evaluations = run(_evaluate, list(zip(rankers, subsets, strict=True)))
+        for order, evaluation in zip(orders, evaluations, strict=True):
+            order[: len(evaluation.order)] = evaluation.order
         path.sizes.append(size)
-        path.scores.append([trial.scores for trial in trials[1:]])
-        path.estimators[size] = trials[0].estimator
-        yield path, trials[0].importances
+        path.scores.append([evaluation.scores for evaluation in evaluations[1:]])
+        path.estimators[size] = evaluations[0].estimator
+        yield path, evaluations[0].importances
 
 
-def _try(task: tuple[Lane, np.ndarray]) -> Trial:
-    lane, columns = task
-    if len(lane.fold.split.test):
-        return Trial(*lane.rank(columns), lane.fold.scores(columns), None)
-    return Trial(*lane.rank(columns), None, lane.fold.estimator(columns))
+def _evaluate(task: tuple[Ranker, np.ndarray]) -> Evaluation:
+    ranker, columns = task
+    if len(ranker.fold.split.test):
+        return Evaluation(*ranker.rank(columns), ranker.fold.scores(columns), None)
+    return Evaluation(*ranker.rank(columns), None, ranker.fold.estimator(columns))

@@ -14,12 +14,16 @@ from gpuboruta.backend.arrays import to_host
 from gpuboruta.data.containers import Table
 from gpuboruta.pruning.sample import Sample
 
-LOPSIDED = 0.8
+LOG_LOSS = "neg_log_loss"
+LEAST_PROBABILITY = 1e-7  # as fine as float32 is near 1
+IMBALANCED = 0.8  # With this share of the rows in one class, accuracy hardly moves.
 # Metrics of the class that is labelled 1.
 ONE_SIDED = ("average_precision", "f1", "jaccard", "precision", "recall")
 
 
 def score_estimator(scoring: Any, estimator: Any, X: Table, y: Any, weights: Any) -> float:
+    if scoring == LOG_LOSS and hasattr(estimator, "predict_proba"):
+        return _neg_log_loss(estimator, X, y, weights)
     scorer = estimator.score if scoring is None else get_scorer(scoring)
     arguments = (X, y) if scoring is None else (estimator, X, y)
     if weights is None:
@@ -41,16 +45,26 @@ def check_positive_class(scoring: Any, classes: np.ndarray | None) -> None:
 
 
 def default_scoring(sample: Sample, estimator: Any) -> Any:
-    """None, for the model's `score`; but accuracy hardly moves where one class holds most rows."""
+    """Log loss wherever there are probabilities, as accuracy moves in jumps and hides a loss.
+
+    None is the model's `score`: for a regressor, squared error on the scale of R2.
+    """
     if sample.classes is None:
         return None
+    if estimator is None or hasattr(estimator, "predict_proba"):
+        return LOG_LOSS
     totals = np.bincount(sample.numbers[sample.kept], sample.weights_at(sample.kept))
-    if totals.max() <= LOPSIDED * totals.sum():
-        return None
-    if estimator is None:
-        return mean_auc_scorer(sample.classes)
+    is_imbalanced = totals.max() > IMBALANCED * totals.sum()
     has_margin = len(sample.classes) == 2 and hasattr(estimator, "decision_function")
-    return mean_auc if has_margin or hasattr(estimator, "predict_proba") else None
+    return mean_auc if is_imbalanced and has_margin else None
+
+
+def _neg_log_loss(estimator: Any, X: Table, y: Any, sample_weight: Any = None) -> float:
+    """Unlike scikit-learn's, it allows the training rows or these rows to lack a class."""
+    is_truth = np.asarray(y)[:, None] == to_host(estimator.classes_)
+    probabilities = np.asarray(to_host(estimator.predict_proba(X)))
+    losses = _log_losses((probabilities * is_truth).sum(axis=1))
+    return -float(np.average(losses, weights=sample_weight))
 
 
 def mean_auc(estimator: Any, X: Table, y: Any, sample_weight: Any = None) -> float:
@@ -64,12 +78,16 @@ def mean_auc_scorer(classes: np.ndarray) -> Any:
     return make_scorer(_mean_auc, response_method="predict_proba", classes=classes)
 
 
-def _mean_auc(y: Any, chances: np.ndarray, classes: np.ndarray, sample_weight: Any = None) -> float:
-    chances = chances.reshape(len(y), -1)  # Of two classes, only the second has a column.
-    members = np.asarray(y)[:, None] == classes[-chances.shape[1] :]
+def _mean_auc(
+    y: Any, probabilities: np.ndarray, classes: np.ndarray, sample_weight: Any = None
+) -> float:
+    probabilities = probabilities.reshape(
+        len(y), -1
+    )  # Of two classes, only the second has a column.
+    members = np.asarray(y)[:, None] == classes[-probabilities.shape[1] :]
     areas = [
-        roc_auc_score(member, chance, sample_weight=sample_weight)
-        for member, chance in zip(members.T, chances.T, strict=True)
+        roc_auc_score(member, probability, sample_weight=sample_weight)
+        for member, probability in zip(members.T, probabilities.T, strict=True)
         if 0 < member.sum() < len(member)
     ]
     return float(np.mean(areas)) if areas else 0.5
@@ -98,8 +116,8 @@ def score_output(scoring: Any, output: np.ndarray, sample: Sample, rows: np.ndar
                 f"scoring={scoring!r} needs class probabilities, and y was read as a quantity. "
                 "Use a scoring such as 'r2', or pass task='classification'."
             ) from error
-    if scoring is None:
-        return float(np.average(output.argmax(axis=1) == truth, weights=weights))
+    if scoring == LOG_LOSS:
+        return -float(np.average(row_losses(output, sample, rows), weights=weights))
     if isinstance(scoring, str):
         classes = _as_integers(classes)
     return score_estimator(scoring, _EchoClassifier(classes), output, classes[truth], weights)
@@ -111,14 +129,16 @@ def _as_integers(classes: np.ndarray) -> np.ndarray:
     return classes.astype(int) if whole else np.arange(len(classes))
 
 
-def fit_of_outputs(outputs: np.ndarray, sample: Sample, rows: np.ndarray) -> np.ndarray:
-    """Minus the log loss or squared error of each set of predictions along the first axis."""
+def row_losses(outputs: np.ndarray, sample: Sample, rows: np.ndarray) -> np.ndarray:
+    """Squared errors of `outputs` of ... x rows, or log losses of ... x rows x classes."""
     truth = sample.numbers[rows]
     if sample.classes is None:
-        losses = (outputs - truth) ** 2
-    else:
-        losses = -np.log(np.maximum(outputs[:, np.arange(len(rows)), truth], 1e-7))
-    return -np.average(losses, axis=1, weights=sample.weights_at(rows))
+        return (outputs - truth) ** 2
+    return _log_losses(outputs[..., np.arange(len(rows)), truth])
+
+
+def _log_losses(probabilities_of_truth: np.ndarray) -> np.ndarray:
+    return -np.log(np.maximum(probabilities_of_truth, LEAST_PROBABILITY))
 
 
 class _EchoRegressor(RegressorMixin, BaseEstimator):

@@ -1,55 +1,61 @@
-"""Setting up the lanes of a path, for the default trees or for the user's estimator."""
+"""Setting up each fold's ranker, for the default trees or for the user's estimator."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any
 
+import numpy as np
 from sklearn.utils.parallel import Parallel, delayed
 
 from gpuboruta.backend.workers import Workers
-from gpuboruta.pruning import orders
 from gpuboruta.pruning.coding import Coded, code_splits
+from gpuboruta.pruning.early_stopping import EarlyStopping
 from gpuboruta.pruning.estimator_fold import EstimatorFold
-from gpuboruta.pruning.folds import Fold, Job
+from gpuboruta.pruning.folds import Fold, Problem
 from gpuboruta.pruning.information import Information
-from gpuboruta.pruning.path import BackwardLane, ForwardLane
-from gpuboruta.pruning.splits import Split, inner_splits
-from gpuboruta.pruning.tree_fold import Dress, TreeFold
+from gpuboruta.pruning.orders import Order, by_getter
+from gpuboruta.pruning.path import BackwardRanker, ForwardRanker
+from gpuboruta.pruning.splits import Split, holdout_splits
+from gpuboruta.pruning.tree_fold import AsEstimator, TreeFold
+from gpuboruta.pruning.tree_training import TreeTrainer
+
+# Orders the columns from their information, the sizes to score and the forced columns.
+InformationRule = Callable[[Information, list[int], np.ndarray], Order]
 
 
 @dataclass(frozen=True)
 class Search:
-    job: Job
+    problem: Problem
     splits: list[Split]  # all rows, then each fold
     estimator: Any
-    dress: Dress
+    as_estimator: AsEstimator
     workers: Workers
     n_jobs: int | None
 
-    def backward(self, getter: Any) -> list[BackwardLane]:
-        inner: list[list[Split]] = [[] for _ in self.splits]
-        if getter != "auto":
-            inner = inner_splits(self.job.sample, self.splits, self.job.seed)
-        folds = self._folds(self.splits + [split for some in inner for split in some])
-        rest = iter(folds[len(inner) :])
-        pairs = zip(folds, inner, strict=False)
-        return [BackwardLane(fold, getter, [next(rest) for _ in some]) for fold, some in pairs]
+    def backward(self, getter: Any) -> list[BackwardRanker]:
+        if getter == "auto":
+            return [BackwardRanker(fold, getter, []) for fold in self._folds()]
+        if not all(len(rows) for some in self._holdouts for split in some for rows in split):
+            raise ValueError(
+                "A training fold has too few rows or groups to hold some out for "
+                "importance_getter. Use importance_getter='auto', or larger training folds."
+            )
+        pairs = zip(self._folds(), self._holdout_folds(), strict=True)
+        return [BackwardRanker(fold, getter, inner) for fold, inner in pairs]
 
-    def forward(self, getter: Any, sizes: list[int]) -> list[ForwardLane]:
-        if callable(getter):
-            # One fold after another, since a getter may keep state from one call to the next.
-            found = [orders.by_getter(getter, self.job, rows, sizes) for rows, _ in self.splits]
-            return list(map(ForwardLane, self._folds(self.splits), found))
-        rule = orders.by_mrmr if getter == "mrmr" else orders.by_information
-        coded = self._code(self.splits)
-        found = self.workers.map(
-            lambda one: rule(
-                Information(one.train, self.job.sample, one.split.train), sizes, self.job.forced
-            ),
-            coded,
-            "Ranking",
-        )
-        return list(map(ForwardLane, self._folds(self.splits, coded), found))
+    def forward_by_getter(self, getter: Callable, sizes: list[int]) -> list[ForwardRanker]:
+        # One fold after another, since a getter may keep state from one call to the next.
+        orders = [by_getter(getter, self.problem, rows, sizes) for rows, _ in self.splits]
+        return list(map(ForwardRanker, self._folds(), orders))
+
+    def forward(self, rule: InformationRule, sizes: list[int]) -> list[ForwardRanker]:
+        def order(coded: Coded) -> Order:
+            information = Information(coded.train, self.problem.sample, coded.split.train)
+            return rule(information, sizes, self.problem.forced)
+
+        orders = self.workers.map(order, self._coded, "Ranking")
+        return list(map(ForwardRanker, self._folds(), orders))
 
     def run(self, task: Callable[[Any], Any], items: Sequence[Any]) -> list:
         """Threads for our trees. Processes for an estimator, which may share a global generator."""
@@ -57,11 +63,47 @@ class Search:
             return self.workers.map(task, items)
         return list(Parallel(self.n_jobs)(delayed(task)(item) for item in items))
 
-    def _folds(self, splits: list[Split], coded: list[Coded] | None = None) -> list[Fold]:
+    def _folds(self) -> list[Fold]:
         if self.estimator is not None:
-            return [EstimatorFold(self.job, split, self.estimator) for split in splits]
-        device = self.workers.device
-        return [TreeFold(self.job, one, device, self.dress) for one in coded or self._code(splits)]
+            return [EstimatorFold(self.problem, split, self.estimator) for split in self.splits]
+        return [self._tree_fold(k, trainer) for k, trainer in enumerate(self._trainers)]
+
+    def _holdout_folds(self) -> list[list[Fold]]:
+        """For each of the splits, the folds that lie inside its training rows."""
+        if self.estimator is not None:
+            make = partial(EstimatorFold, self.problem, template=self.estimator)
+            return [list(map(make, some)) for some in self._holdouts]
+        coded = iter(self._code([split for some in self._holdouts for split in some]))
+        return [
+            [self._tree_fold(k, self._trainer(k, next(coded))) for _ in some]
+            for k, some in enumerate(self._holdouts)
+        ]
+
+    def _tree_fold(self, k: int, trainer: TreeTrainer) -> TreeFold:
+        """A fold for split number `k`, or one inside it."""
+        return TreeFold(self.problem, trainer, self._stoppings[k], self.as_estimator)
+
+    def _trainer(self, k: int, coded: Coded) -> TreeTrainer:
+        """Each split has a thread, and the threads beyond those are shared out among them."""
+        each, n_spare = divmod(self.workers.n_threads, len(self.splits))
+        return TreeTrainer(coded, self.problem.sample, each + (k < n_spare))
+
+    @cached_property
+    def _trainers(self) -> list[TreeTrainer]:
+        return [self._trainer(k, coded) for k, coded in enumerate(self._coded)]
+
+    @cached_property
+    def _stoppings(self) -> list[EarlyStopping]:
+        return list(map(EarlyStopping, self._trainers, self._holdouts))
+
+    @cached_property
+    def _holdouts(self) -> list[list[Split]]:
+        return holdout_splits(self.problem.sample, self.splits, self.problem.seed)
+
+    @cached_property
+    def _coded(self) -> list[Coded]:
+        return self._code(self.splits)
 
     def _code(self, splits: list[Split]) -> list[Coded]:
-        return code_splits(self.job.X, self.job.sample, splits, self.workers, self.job.seed)
+        problem = self.problem
+        return code_splits(problem.X, problem.sample, splits, self.workers, problem.seed)

@@ -60,7 +60,7 @@ def make_splits(cv: Any, X: Table, sample: Sample, seed: int) -> list[Split]:
             raise ValueError(
                 f"{n_folds} folds cannot be made from {n_units} {unit}(s). Lower cv, or add more."
             )
-        return _deal(sample, sample.kept, n_folds, np.random.default_rng([seed, 0]))
+        return _random_folds(sample, sample.kept, n_folds, np.random.default_rng([seed, 0]))
     shown = np.empty((X.shape[0], 0)) if isinstance(X, ColumnSource) else X
     splits = [
         Split(*(_kept_among(sample, rows) for rows in pair))
@@ -74,24 +74,19 @@ def make_splits(cv: Any, X: Table, sample: Sample, seed: int) -> list[Split]:
     return splits
 
 
-def inner_splits(sample: Sample, splits: list[Split], seed: int) -> list[list[Split]]:
-    """Splits of each fold's training rows, which keep to time and groups as the folds do."""
+def holdout_splits(sample: Sample, splits: list[Split], seed: int) -> list[list[Split]]:
+    """Splits of each fold's training rows, which keep to time and groups as the folds do.
+
+    Where a fold has too few rows or groups, one side is empty.
+    """
     folds = [split for split in splits if len(split.test)]
-    gap = min(int(test.min() - train.max()) for train, test in folds) - 1
-    if gap >= 0:
-        groups = sample.group_numbers
-        if groups is not None and any(np.isin(groups[a], groups[b]).any() for a, b in folds):
-            groups = None  # The folds follow the same subjects through time.
-        inner = [[_latest(np.sort(split.train), gap, groups)] for split in splits]
-    else:
-        rng = np.random.default_rng([seed, 1])
-        inner = [_at_random(sample, split.train, rng) for split in splits]
-    if not all(len(rows) for some in inner for split in some for rows in split):
-        raise ValueError(
-            "A training fold has too few rows or groups to hold some out for importance_getter. "
-            "Use importance_getter='auto', or larger training folds."
-        )
-    return inner
+    gap = min((int(test.min() - train.max()) - 1 for train, test in folds), default=-1)
+    if gap < 0:
+        return [_at_random(sample, rows, np.random.default_rng([seed, 1])) for rows, _ in splits]
+    groups = sample.group_numbers
+    if groups is not None and any(np.isin(groups[a], groups[b]).any() for a, b in folds):
+        groups = None  # The folds follow the same subjects through time.
+    return [[_latest(np.sort(split.train), gap, groups)] for split in splits]
 
 
 def _kept_among(sample: Sample, rows: Any) -> np.ndarray:
@@ -108,7 +103,7 @@ def _latest(rows: np.ndarray, gap: int, groups: np.ndarray | None) -> Split:
 def _at_random(sample: Sample, rows: np.ndarray, rng: np.random.Generator) -> list[Split]:
     n_folds = max(INNER_FOLDS, len(rows) // MOST_HELD_ROWS)
     n_folds = max(2, min(n_folds, _count_units(sample, rows)))
-    return _deal(sample, rows, n_folds, rng)[: ceil(ENOUGH_HELD_ROWS * n_folds / len(rows))]
+    return _random_folds(sample, rows, n_folds, rng)[: ceil(ENOUGH_HELD_ROWS * n_folds / len(rows))]
 
 
 def _count_units(sample: Sample, rows: np.ndarray) -> int:
@@ -116,7 +111,9 @@ def _count_units(sample: Sample, rows: np.ndarray) -> int:
     return len(rows if groups is None else np.unique(groups[rows]))
 
 
-def _deal(sample: Sample, rows: np.ndarray, n_folds: int, rng: np.random.Generator) -> list[Split]:
+def _random_folds(
+    sample: Sample, rows: np.ndarray, n_folds: int, rng: np.random.Generator
+) -> list[Split]:
     """Random folds with whole groups, and with the classes spread evenly."""
     strata = np.zeros(len(rows), int) if sample.classes is None else sample.numbers[rows]
     units = np.arange(len(rows)) if sample.group_numbers is None else sample.group_numbers[rows]

@@ -6,114 +6,132 @@ from typing import Any
 
 import numpy as np
 
-from gpuboruta.backend.arrays import Array, as_rows, chunks
-from gpuboruta.backend.device import Device
+from gpuboruta.backend.arrays import Array, as_rows, chunks, namespace, on_gpu
 from gpuboruta.backend.workers import stop_if_interrupted
-from gpuboruta.pruning.coding import Coded
-from gpuboruta.pruning.folds import Fold, Job
+from gpuboruta.pruning.early_stopping import EarlyStopping
+from gpuboruta.pruning.folds import Fold, Problem
 from gpuboruta.pruning.information import Information
-from gpuboruta.pruning.scoring import fit_of_outputs, needs_only_predictions, score_output
-from gpuboruta.pruning.tree_model import TreeModel, train_trees
+from gpuboruta.pruning.scoring import LOG_LOSS, needs_only_predictions, row_losses, score_output
+from gpuboruta.pruning.tree_model import TreeModel
+from gpuboruta.pruning.tree_training import TreeTrainer
 
-# Makes a scikit-learn estimator of a model and the columns that it is for.
-Dress = Callable[[TreeModel, np.ndarray], Any]
+# Makes a scikit-learn estimator of a model, the columns that it is for, and its `min_gain`.
+AsEstimator = Callable[[TreeModel, np.ndarray, float], Any]
+CPU_BATCH_BYTES, GPU_BATCH_BYTES = 2**22, 2**27  # of shuffled copies: a CPU's cache; few launches
+OUTPUT_BYTES_A_ROW = 64  # for a prediction and its loss
 
 
 class TreeFold(Fold):
     """Columns that no tree splits on can go without changing the trees, so that costs no fit."""
 
-    def __init__(self, job: Job, coded: Coded, device: Device, dress: Dress) -> None:
-        super().__init__(job, coded.split)
-        self._coded, self._device, self._dress = coded, device, dress
-        self._offered = np.empty(0, int)
-        self._shuffled: tuple[TreeModel, np.ndarray] | None = None
+    def __init__(
+        self,
+        problem: Problem,
+        trainer: TreeTrainer,
+        stopping: EarlyStopping,
+        as_estimator: AsEstimator,
+    ) -> None:
+        super().__init__(problem, trainer.coded.split)
+        self._trainer, self._stopping, self._as_estimator = trainer, stopping, as_estimator
+        self._xp = namespace(trainer.coded.train)
+        self._offered = np.empty(0, int)  # the columns from which the trees chose theirs
+        self._min_gain: float = np.nan
+        self._scores: tuple[float, float] | None = None
+        self._permutation_importances: np.ndarray | None = None
 
     def estimator(self, columns: np.ndarray) -> Any:
-        return self._dress(self._fitted(columns).within(columns), columns)
+        model = self._fitted(columns)
+        if not _among(model.columns, columns):
+            model = self._train(model.used())  # the same trees, for a narrower table
+        return self._as_estimator(model.within(columns), columns, self._min_gain)
 
     def own_importances(self, columns: np.ndarray) -> np.ndarray:
         model = self._fitted(columns)
-        return _spread(model.importances, model.columns, columns)
+        return self._at(columns, model.importances, model.columns)
 
     def best_first(self, columns: np.ndarray, importances: np.ndarray) -> np.ndarray:
         """Columns with no importance at all come last, by what they tell about y alone."""
-        idle = importances == 0
-        relevance = self._relevance[columns] if idle.sum() > 1 else idle
-        return columns[np.lexsort((relevance * -1.0, -importances, idle))]
+        is_unused = importances == 0
+        relevance = self._relevance[columns] if is_unused.sum() > 1 else np.zeros(len(columns))
+        return columns[np.lexsort((-relevance, -importances, is_unused))]
 
     def scores(self, columns: np.ndarray) -> tuple[float, float]:
-        scoring, sample = self.job.scoring, self.job.sample
+        scoring, sample = self.problem.scoring, self.problem.sample
         if not needs_only_predictions(scoring):
             return super().scores(columns)
         model = self._fitted(columns)
-        output = model.output(model.boosted.predict(self._test_rows(model)))
-        train = score_output(scoring, self._train_output, sample, self.split.train)
-        return train, score_output(scoring, output, sample, self.split.test)
+        if self._scores is None:
+            output = model.output(model.boosted.predict(self._test_rows(model)))
+            train = score_output(scoring, self._train_output, sample, self.split.train)
+            self._scores = train, score_output(scoring, output, sample, self.split.test)
+        return self._scores
 
     def permutation_importances(self, columns: np.ndarray) -> np.ndarray:
-        if not needs_only_predictions(self.job.scoring):
-            used = self._fitted(columns).used()
-            return _spread(super().permutation_importances(used), used, columns)
         model = self._fitted(columns)
-        if 2 * len(model.used()) < len(model.columns):
-            model = self._fitted(model.used())
-        if self._shuffled is None or self._shuffled[0] is not model:
-            self._shuffled = model, self._falls(model)
-        return _spread(self._shuffled[1], model.columns, columns)
+        used = model.used()
+        if not needs_only_predictions(self.problem.scoring):
+            return self._at(columns, super().permutation_importances(used), used)
+        if 2 * len(used) < len(model.columns):  # A fit costs less than copying the idle columns.
+            model = self._train(used)
+        if self._permutation_importances is None:
+            self._permutation_importances = self._permute_codes(model)
+        return self._at(columns, self._permutation_importances, model.columns)
 
     def _fitted(self, columns: np.ndarray) -> TreeModel:
-        if len(self._offered) and _among(columns, self._offered):
-            if _among(self._model.columns, columns):
-                return self._model
-            if _among(self._model.used(), columns):
-                return self._train(self._model.used())
-        self._offered = columns
-        return self._train(columns)
-
-    def _train(self, columns: np.ndarray) -> TreeModel:
-        self._model, self._train_output = train_trees(
-            self._coded, columns, self.job.sample, self._device
-        )
+        """The trees that these columns give. They may take others too, and never split on them."""
+        min_gain = self._stopping.min_gain(columns)
+        had_the_choice = min_gain == self._min_gain and _among(columns, self._offered)
+        if not (had_the_choice and _among(self._model.used(), columns)):
+            self._offered, self._min_gain = columns, min_gain
+            self._train(columns)
         return self._model
 
-    def _falls(self, model: TreeModel) -> np.ndarray:
-        """The shuffled copies of many columns go through the trees in one call."""
-        xp, (rows, order) = self._device.xp, self._shuffles()
+    def _train(self, columns: np.ndarray) -> TreeModel:
+        self._model, self._train_output = self._trainer.train(columns, self._min_gain)
+        self._scores = self._permutation_importances = None
+        return self._model
+
+    def _permute_codes(self, model: TreeModel) -> np.ndarray:
+        """Permutation importances. Shuffled copies for many columns are predicted in one call."""
+        xp, (rows, order) = self._xp, self._shuffles()
         table = xp.tile(self._test_rows(model), (len(rows) // len(self.split.test), 1))
-        shuffled, used = table[self._device.put(order)], np.flatnonzero(model.boosted.gains)
-        falls, before = np.zeros(len(model.columns)), self._quality(model, table[None], rows)
-        cells = 2**27 if self._device.is_gpu else 2**22
-        for part in chunks(len(used), cells // (table.size + 64 * len(table))):
+        shuffled, used = table[xp.asarray(order)], np.flatnonzero(model.boosted.gains)
+        unshuffled_score = self._score_copies(model, table[None], rows)
+        importances = np.zeros(len(model.columns))
+        batch_bytes = GPU_BATCH_BYTES if on_gpu(table) else CPU_BATCH_BYTES
+        copy_bytes = table.size + OUTPUT_BYTES_A_ROW * len(table)
+        for part in chunks(len(used), batch_bytes // copy_bytes):
             stop_if_interrupted()
-            at = self._device.put(used[part])
+            at = xp.asarray(used[part])
             copies = xp.tile(table, (len(at), 1, 1))
             copies[xp.arange(len(at)), :, at] = shuffled[:, at].T
-            falls[used[part]] = before - self._quality(model, copies, rows)
-        return falls
+            importances[used[part]] = unshuffled_score - self._score_copies(model, copies, rows)
+        return importances
 
-    def _quality(self, model: TreeModel, copies: Array, rows: np.ndarray) -> np.ndarray:
-        """The score of each copy of the test rows; with no `scoring`, the trees' smoother loss."""
+    def _score_copies(self, model: TreeModel, copies: Array, rows: np.ndarray) -> np.ndarray:
+        """A score for each of the `copies` x rows x columns. R2 gives way to squared error."""
         flat = model.output(model.boosted.predict(copies.reshape(-1, copies.shape[2])))
         outputs = flat.reshape(len(copies), len(rows), *flat.shape[1:])
-        scoring, sample = self.job.scoring, self.job.sample
-        if scoring is None:
-            return fit_of_outputs(outputs, sample, rows)
+        scoring, sample = self.problem.scoring, self.problem.sample
+        if scoring is None or (scoring == LOG_LOSS and sample.classes is not None):
+            losses = row_losses(outputs, sample, rows)
+            return -np.average(losses, axis=1, weights=sample.weights_at(rows))
         return np.array([score_output(scoring, output, sample, rows) for output in outputs])
 
     def _test_rows(self, model: TreeModel) -> Array:
-        return as_rows(self._coded.test[self._device.put(model.columns)])
+        return as_rows(self._trainer.coded.test[self._xp.asarray(model.columns)])
+
+    def _at(self, columns: np.ndarray, values: np.ndarray, owners: np.ndarray) -> np.ndarray:
+        """The `values` of the columns `owners`, read at `columns`, with 0 for any other."""
+        everywhere = np.zeros(self.problem.X.shape[1])
+        everywhere[owners] = values
+        return everywhere[columns]
 
     @cached_property
     def _relevance(self) -> np.ndarray:
-        return Information(self._coded.train, self.job.sample, self.split.train).with_outcome()
+        codes = self._trainer.coded.train
+        return Information(codes, self.problem.sample, self.split.train).with_outcome()
 
 
 def _among(some: np.ndarray, columns: np.ndarray) -> bool:
     return bool(np.isin(some, columns).all())
-
-
-def _spread(values: np.ndarray, some: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """The values of `some` of the columns, with 0 for the rest."""
-    spread = np.zeros(len(columns))
-    spread[np.searchsorted(columns, some)] = values
-    return spread

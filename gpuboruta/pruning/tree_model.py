@@ -2,33 +2,18 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from gpuboruta.backend.arrays import as_rows, chunks, namespace
-from gpuboruta.backend.boosting import Boosted, boost
-from gpuboruta.backend.device import Device
+from gpuboruta.backend.arrays import as_rows, chunks
+from gpuboruta.backend.boosting import Boosted
+from gpuboruta.data.codebook import Codebook
 from gpuboruta.data.containers import Table, by_columns
 from gpuboruta.data.slices import load_columns
-from gpuboruta.pruning.coding import Codebook, Coded, code_count
-from gpuboruta.pruning.sample import Sample
 
-CHANCE_GAIN = 3  # times the median split's
-CHANCE_SHARE = 0.01
-
-
-def tree_settings(n_rows: int) -> dict[str, Any]:
-    """XGBoost's parameters for a table of this many rows. Nothing in them is random."""
-    return {
-        "max_depth": 6,
-        "learning_rate": 0.3,
-        "max_bin": code_count(n_rows),
-        # Many rows offer many chance splits: stricter and fewer trees predict better there.
-        "gamma": min(n_rows // 2500 / 4, 2.0),
-        "reg_lambda": float(np.clip(n_rows / 1000, 1, 20)),
-        "n_estimators": 50 if n_rows < 10_000 else 30,
-    }
+CHANCE_GAIN = 3  # times the median split's, which in trees that overfit is a chance split
+CHANCE_SHARE = 0.01  # of the gain below that, which breaks ties among weak columns
+BATCH_CELLS = 2**22  # as floats at once, in a prediction
 
 
 @dataclass(frozen=True)
@@ -39,20 +24,15 @@ class TreeModel:
     classes: np.ndarray | None
     centre: float  # A quantity is learnt at unit scale, where float32 and XGBoost's limits suit it.
     scale: float
+    most_chance_gain: float = np.inf
 
     def output(self, raw: np.ndarray) -> np.ndarray:
-        """XGBoost's predictions as quantities, or as one probability for each class."""
-        raw = raw.astype(float)
-        if self.classes is None:
-            return self.centre + self.scale * raw
-        if raw.ndim == 1:
-            return np.column_stack([1 - raw, raw])
-        return raw / raw.sum(axis=1, keepdims=True)
+        return as_output(raw, self.classes, self.centre, self.scale)
 
     def predict(self, X: Table) -> np.ndarray:
         """From a model that is `within` the columns of X."""
         X, codes = by_columns(X), np.empty((len(self.columns), X.shape[0]), np.uint8)
-        for part in chunks(len(codes), 2**22 // X.shape[0]):
+        for part in chunks(len(codes), BATCH_CELLS // X.shape[0]):
             book = self.book.pick(np.arange(part.start, part.stop))
             codes[part] = book.codes(load_columns(X, self.columns[part]))
         return self.output(self.boosted.predict(as_rows(codes)))
@@ -66,13 +46,14 @@ class TreeModel:
     def importances(self) -> np.ndarray:
         """Each column's gain, in which what a chance split would gain counts for little.
 
-        Most splits fit noise, and fall on columns with many values. In plain total gain, they put
-        a row number above a flag with a real effect.
+        Chance splits fall on columns with many values. In plain total gain, they put a row number
+        above a flag with a real effect.
         """
         columns, gains = self.boosted.splits()
         if not len(gains):
             return np.zeros(len(self.columns))
-        beyond = np.maximum(gains - CHANCE_GAIN * np.median(gains), 0)
+        chance = min(CHANCE_GAIN * np.median(gains), self.most_chance_gain)
+        beyond = np.maximum(gains - chance, 0)
         return np.bincount(columns, beyond + CHANCE_SHARE * gains, len(self.columns))
 
     def used(self) -> np.ndarray:
@@ -81,23 +62,13 @@ class TreeModel:
         return self.columns[gains > 0] if gains.any() else self.columns[:1]
 
 
-def train_trees(
-    coded: Coded, columns: np.ndarray, sample: Sample, device: Device
-) -> tuple[TreeModel, np.ndarray]:
-    """A model of a split's training rows, and its output for them."""
-    rows, classes = coded.split.train, sample.classes
-    label, counts, centre, scale = sample.numbers[rows], sample.counts_at(rows), 0.0, 1.0
-    settings = tree_settings(len(sample.kept))
+def as_output(
+    raw: np.ndarray, classes: np.ndarray | None, centre: float, scale: float
+) -> np.ndarray:
+    """XGBoost's predictions as quantities, or as rows x classes of probabilities."""
+    raw = raw.astype(float)
     if classes is None:
-        centre = float(np.average(label, weights=counts))
-        scale = float(np.sqrt(np.average((label - centre) ** 2, weights=counts))) or 1.0
-        settings |= {"objective": "reg:squarederror", "base_score": 0}
-    elif len(classes) == 2:
-        share = np.clip(np.average(label, weights=counts), 1e-6, 1 - 1e-6)
-        settings |= {"objective": "binary:logistic", "base_score": float(share)}
-    else:
-        settings |= {"objective": "multi:softprob", "num_class": len(classes)}
-    codes = coded.train[namespace(coded.train).asarray(columns)]
-    boosted, raw = boost(codes, (label - centre) / scale, counts, settings, device)
-    model = TreeModel(boosted, columns, coded.book.pick(columns), classes, centre, scale)
-    return model, model.output(raw)
+        return centre + scale * raw
+    if raw.ndim == 1:
+        return np.column_stack([1 - raw, raw])
+    return raw / raw.sum(axis=1, keepdims=True)

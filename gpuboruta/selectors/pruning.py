@@ -1,18 +1,21 @@
 """RecursiveEliminationCV and ForwardSelectorCV, which find the small set that predicts best."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
-from gpuboruta.pruning.path import Lane, step_sizes
+from gpuboruta.pruning.orders import by_information, by_mrmr
+from gpuboruta.pruning.path import Ranker, step_sizes
 from gpuboruta.pruning.search import Search
 from gpuboruta.selectors.base import is_count, require
 from gpuboruta.selectors.pruning_base import PathSelector
 
-AUTO_MOST_FEATURES = 100
+AUTO_MOST_FEATURES = 100  # A longer list is seldom wanted, and each size costs a fit.
+MRMR_OPTIONS = {"mrmr_scheme": ("difference", "quotient"), "mrmr_redundancy": ("mean", "max")}
 
 
 class RecursiveEliminationCV(PathSelector):
-    """Drop the least important features step by step, and keep the size that scores best.
+    """Drop the least important features step by step, and keep the fewest that score as well.
 
     Each fold ranks the features on its own training rows, so no test row has a say in the subset
     that it scores. The features that are kept come from the same steps on all rows.
@@ -31,15 +34,16 @@ class RecursiveEliminationCV(PathSelector):
     cv : int, splitter or list of (train, test), optional
         A number (5 by default) makes shuffled folds, with even classes and whole groups.
     scoring : str or callable, optional
-        As in scikit-learn. By default the estimator's `score`: accuracy or R2 for the trees.
-        Where one class holds over 80% of the rows, the sizes are scored by ROC AUC instead.
+        As in scikit-learn. By default the sizes are scored by "neg_log_loss" where the model gives
+        probabilities, and otherwise by its `score`: R2 for the trees.
     importance_getter : {"auto", "permutation"} or callable, default="auto"
         "auto" is the trees' gain beyond chance, `feature_importances_`, or the size of `coef_`
         times the column's standard deviation.
         "permutation" and a callable `(estimator, X, y)` use held-out rows of the training fold.
-    best_iteration_selection_criteria : str or callable, default="mean_test_score"
-        A key of `cv_results_` to maximise, with ties to fewer features; or a function from
-        `cv_results_` to a size, such as those in `gpuboruta.best_iteration_selection`.
+    best_iteration_selection_criteria : str or callable, default="auto"
+        "auto" is the fewest features that score about as well as the best size. Or a key of
+        `cv_results_` to maximise, with ties to fewer features; or a function from `cv_results_`
+        to a size, such as those in `gpuboruta.best_iteration_selection`.
     callbacks : list of callables, optional
         Each is called as `(selector, importances)` after each step, with the selector fitted up to
         that size. There is one importance for each column of X, NaN once it is dropped.
@@ -47,8 +51,8 @@ class RecursiveEliminationCV(PathSelector):
     device : {"auto", "cpu", "cuda", "cuda:N"}, default="auto"
         "auto" takes a GPU that works if X is on it or the work is large, and otherwise the CPU.
     n_jobs : int, optional
-        Folds at work at once. For the trees these are threads, all cores by default; for an
-        `estimator`, processes, one by default. The result does not depend on it.
+        For the trees, threads: all cores by default. For an `estimator`, processes that each take
+        a fold: one by default. The result does not depend on it.
     random_state : int, RandomState or Generator, optional
         It also seeds an `estimator` whose own `random_state` is None.
     verbose : int or bool, default=0
@@ -84,7 +88,7 @@ class RecursiveEliminationCV(PathSelector):
         cv: Any = None,
         scoring: Any = None,
         importance_getter: str | Callable = "auto",
-        best_iteration_selection_criteria: str | Callable = "mean_test_score",
+        best_iteration_selection_criteria: str | Callable = "auto",
         callbacks: Sequence[Callable] | None = None,
         task: str = "auto",
         device: str = "auto",
@@ -110,7 +114,7 @@ class RecursiveEliminationCV(PathSelector):
     def _sizes(self, n_columns: int, n_forced: int) -> list[int]:
         return step_sizes(n_columns, self._smallest_size(n_columns, n_forced), self.step, n_forced)
 
-    def _lanes(self, search: Search, sizes: list[int]) -> Sequence[Lane]:
+    def _rankers(self, search: Search, sizes: list[int]) -> Sequence[Ranker]:
         return search.backward(self.importance_getter)
 
     def _ranks_from_codes(self) -> bool:
@@ -118,7 +122,7 @@ class RecursiveEliminationCV(PathSelector):
 
 
 class ForwardSelectorCV(PathSelector):
-    """Add the most promising features step by step, and keep the size that scores best.
+    """Add the most promising features step by step, and keep the fewest that score as well.
 
     The attributes and the other parameters are those of `RecursiveEliminationCV`.
 
@@ -130,9 +134,13 @@ class ForwardSelectorCV(PathSelector):
         The largest size to score. "auto" is 100, or twice `min_features_to_select` if that is
         more. None goes on to all the columns.
     importance_getter : {"auto", "mrmr"} or callable, default="auto"
-        "auto" is mutual information with y. "mrmr" takes from it the mean mutual information with
+        "auto" is mutual information with y. "mrmr" sets it against the mutual information with
         the features taken. A callable `(X, y, taken)` gets a fold's training rows and the list of
         positions taken so far, and returns a score for every column.
+    mrmr_scheme : {"difference", "quotient"}, default="difference"
+        Whether mRMR subtracts the redundancy from the relevance, or divides by it.
+    mrmr_redundancy : {"mean", "max"}, default="mean"
+        Whether the redundancy is the mean or the largest over the features taken.
     """
 
     _getters = ("auto", "mrmr")
@@ -148,7 +156,9 @@ class ForwardSelectorCV(PathSelector):
         cv: Any = None,
         scoring: Any = None,
         importance_getter: str | Callable = "auto",
-        best_iteration_selection_criteria: str | Callable = "mean_test_score",
+        mrmr_scheme: str = "difference",
+        mrmr_redundancy: str = "mean",
+        best_iteration_selection_criteria: str | Callable = "auto",
         callbacks: Sequence[Callable] | None = None,
         task: str = "auto",
         device: str = "auto",
@@ -161,9 +171,13 @@ class ForwardSelectorCV(PathSelector):
         self.always_keep = always_keep
         self.max_features_to_select = max_features_to_select
         self.importance_getter, self.callbacks = importance_getter, callbacks
+        self.mrmr_scheme, self.mrmr_redundancy = mrmr_scheme, mrmr_redundancy
         self.best_iteration_selection_criteria = best_iteration_selection_criteria
         self.task, self.device, self.n_jobs = task, device, n_jobs
         self.random_state, self.verbose = random_state, verbose
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__({"mrmr_scheme": "difference", "mrmr_redundancy": "mean"} | state)
 
     def _sizes(self, n_columns: int, n_forced: int) -> list[int]:
         least, most = self._smallest_size(n_columns, n_forced), self.max_features_to_select
@@ -174,8 +188,13 @@ class ForwardSelectorCV(PathSelector):
         require("max_features_to_select", most, largest >= n_forced, rule)
         return step_sizes(least, largest, self.step, n_forced)
 
-    def _lanes(self, search: Search, sizes: list[int]) -> Sequence[Lane]:
-        return search.forward(self.importance_getter, sizes)
+    def _rankers(self, search: Search, sizes: list[int]) -> Sequence[Ranker]:
+        if callable(self.importance_getter):
+            return search.forward_by_getter(self.importance_getter, sizes)
+        if self.importance_getter == "auto":
+            return search.forward(by_information, sizes)
+        rule = partial(by_mrmr, scheme=self.mrmr_scheme, redundancy=self.mrmr_redundancy)
+        return search.forward(rule, sizes)
 
     def _ranks_from_codes(self) -> bool:
         return not callable(self.importance_getter)
@@ -186,3 +205,5 @@ class ForwardSelectorCV(PathSelector):
         holds = most in (None, "auto") or is_count(most, least)
         rule = f"'auto', None, or at least min_features_to_select={least}"
         require("max_features_to_select", most, holds, rule)
+        for name, choices in MRMR_OPTIONS.items():
+            require(name, getattr(self, name), getattr(self, name) in choices, f"one of {choices}")

@@ -8,9 +8,12 @@ from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
+from sklearn import get_config
 from sklearn.base import MetaEstimatorMixin, is_classifier, is_regressor
 from sklearn.metrics import get_scorer_names
 from sklearn.utils import ClassifierTags, RegressorTags, Tags, get_tags
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
@@ -19,13 +22,14 @@ from gpuboruta.backend.device import choose_device
 from gpuboruta.backend.progress import progress_bar
 from gpuboruta.backend.workers import Workers, thread_count
 from gpuboruta.backend.workload import Workload, models_workload, table_workload
-from gpuboruta.best_iteration_selection import select_best_by_key
+from gpuboruta.best_iteration_selection import select_best_by_key, select_best_within_tolerance
 from gpuboruta.data.containers import Table
 from gpuboruta.data.outcomes import as_vector, as_weights
 from gpuboruta.data.positions import column_positions
 from gpuboruta.data.slices import load_columns
-from gpuboruta.pruning.folds import Job
-from gpuboruta.pruning.path import Lane, Path, tabulate, walk
+from gpuboruta.errors import examples
+from gpuboruta.pruning.folds import Problem
+from gpuboruta.pruning.path import Path, Ranker, evaluate_path, tabulate
 from gpuboruta.pruning.sample import Sample, read_sample
 from gpuboruta.pruning.scoring import check_positive_class, default_scoring, score_estimator
 from gpuboruta.pruning.search import Search
@@ -48,6 +52,8 @@ def _estimator_has(method: str) -> Callable[[Any], bool]:
 
 class PathSelector(MetaEstimatorMixin, TableSelector):
     _getters: ClassVar[tuple[str, ...]]
+    # Under metadata routing, groups reach the folds with no `set_fit_request`.
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
 
     estimator: Any
     step: float
@@ -68,13 +74,15 @@ class PathSelector(MetaEstimatorMixin, TableSelector):
     def _sizes(self, n_columns: int, n_forced: int) -> list[int]: ...
 
     @abstractmethod
-    def _lanes(self, search: Search, sizes: list[int]) -> Sequence[Lane]: ...
+    def _rankers(self, search: Search, sizes: list[int]) -> Sequence[Ranker]: ...
 
     @abstractmethod
     def _ranks_from_codes(self) -> bool:
         """Whether the ranking itself bins X on the device, whatever the estimator."""
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, **fit_params: Any
+    ) -> Self:
         """Score subsets of the columns, keep the best, and fit `estimator_` on it.
 
         Parameters
@@ -86,8 +94,11 @@ class PathSelector(MetaEstimatorMixin, TableSelector):
         groups : array, optional
             The subject of each row. Folds that we make keep each group whole. Without groups, they
             keep copied rows together, and a series in blocks.
+        **fit_params
+            For the estimator's `fit`. Those with an entry for each row are cut to each fold.
         """
         self._check_params()
+        fit_params = self._for_the_estimator(fit_params)
         _refuse_no_columns(X)
         n_threads, verbose = thread_count(self.n_jobs), bool(self.verbose)
         with self._fitting(X) as table:
@@ -99,14 +110,15 @@ class PathSelector(MetaEstimatorMixin, TableSelector):
             self.task_, self.device_ = sample.task, device.name
             workers = Workers(device, n_threads, verbose)
             with device.borrowed():
-                self._follow(self._search(table, sample, forced, workers), sizes)
-            self._adopt(self._best_size())
+                search = self._search(table, sample, forced, fit_params, workers)
+                self._evaluate_sizes(search, sizes)
+            self._select_size(self._best_size())
         return self
 
     def set_n_features_to_select(self, n: int) -> Self:
         """Switch to another size in `cv_results_["n_features"]`; `estimator_` follows."""
         check_is_fitted(self)
-        self._adopt(self._tried("n", n))
+        self._select_size(self._tried("n", n))
         return self
 
     def predict(self, X: Any) -> Any:
@@ -119,6 +131,11 @@ class PathSelector(MetaEstimatorMixin, TableSelector):
         selected = self._selected(X)
         return self.estimator_.predict_proba(selected)
 
+    @available_if(_estimator_has("predict_log_proba"))
+    def predict_log_proba(self, X: Any) -> Any:
+        selected = self._selected(X)
+        return self.estimator_.predict_log_proba(selected)
+
     @available_if(_estimator_has("decision_function"))
     def decision_function(self, X: Any) -> Any:
         selected = self._selected(X)
@@ -129,7 +146,23 @@ class PathSelector(MetaEstimatorMixin, TableSelector):
         selected = self._selected(X)
         weights = None if sample_weight is None else as_weights(selected, sample_weight)
         labels = as_vector(selected, y, "y")
+        self._refuse_other_classes(labels)
         return score_estimator(self.scoring, self.estimator_, selected, labels, weights)
+
+    def summary(self) -> pd.DataFrame:
+        """One row a feature, best first, with the smallest scored size that holds it."""
+        check_is_fitted(self)
+        order = self.feature_order_
+        features = {
+            "feature": self._feature_names()[order],
+            "selected": self.support_[order],
+            "rank": self.ranking_[order],
+        }
+        curve = pd.DataFrame(self.cv_results_).sort_values("n_features", ignore_index=True)
+        curve = curve[["n_features", "mean_test_score", "std_test_score"]]
+        first_holding = np.searchsorted(curve["n_features"], np.arange(len(order)), side="right")
+        scores = curve.astype({"n_features": "Int64"}).reindex(first_holding).set_axis(order)
+        return pd.DataFrame(features, index=order).join(scores)
 
     def plot(self, ax: Any = None) -> Any:
         """Train and test scores against the number of features. Returns the Axes."""
@@ -139,9 +172,39 @@ class PathSelector(MetaEstimatorMixin, TableSelector):
     def classes_(self) -> np.ndarray:
         return self.estimator_.classes_
 
+    def get_metadata_routing(self) -> MetadataRouter:
+        """The pruner takes weights and groups itself, and hands on what the estimator asks for."""
+        router = MetadataRouter(type(self).__name__).add_self_request(self)
+        if self.estimator is None:
+            return router
+        mapping = MethodMapping().add(caller="fit", callee="fit")
+        return router.add(estimator=self.estimator, method_mapping=mapping)
+
     def __setstate__(self, state: dict[str, Any]) -> None:
         """A pruner that an earlier version stored lacks the newer parameters."""
         super().__setstate__({"always_keep": None} | state)
+
+    def _for_the_estimator(self, fit_params: dict[str, Any]) -> dict[str, Any]:
+        if fit_params and self.estimator is None:
+            raise TypeError(
+                f"fit got {examples(fit_params)}, and the default trees take no fit parameters. "
+                "Pass an estimator that does. To prune beside covariates, use always_keep."
+            )
+        if fit_params and get_config()["enable_metadata_routing"]:
+            return dict(process_routing(self, "fit", **fit_params).estimator.fit)
+        return fit_params
+
+    def _refuse_other_classes(self, labels: np.ndarray) -> None:
+        """Before a fit, scikit-learn cannot know that "auto" means classes, and stratify."""
+        if self.task_ != "classification" or self._task() != "auto":
+            return
+        is_new = ~pd.Series(labels).isin(self.classes_.tolist()).to_numpy()
+        if is_new.mean() > 0.5:
+            raise ValueError(
+                f"Most of y is in classes that fit never saw: {examples(pd.unique(labels[is_new]))}"
+                ". Pass task='classification', so that scikit-learn stratifies its folds, or "
+                "task='regression' if y is a quantity."
+            )
 
     def _smallest_size(self, n_columns: int, n_forced: int) -> int:
         return min(max(int(self.min_features_to_select), n_forced), n_columns)
@@ -155,39 +218,48 @@ class PathSelector(MetaEstimatorMixin, TableSelector):
             return binning
         return Workload(suits_gpu=False, reason="the estimator does the work")
 
-    def _search(self, table: Table, sample: Sample, forced: np.ndarray, workers: Workers) -> Search:
+    def _search(
+        self,
+        table: Table,
+        sample: Sample,
+        forced: np.ndarray,
+        fit_params: dict[str, Any],
+        workers: Workers,
+    ) -> Search:
         seed = draw_seed(self.random_state)
         # The user's estimator may take cells that we cannot read, such as lists.
         with suppress(*(() if self.estimator is None else (TypeError, ValueError))):
             sample = with_dependent_units(self.cv, table, sample)
         splits = make_splits(self.cv, table, sample, seed)
         name, key = "best_iteration_selection_criteria", self.best_iteration_selection_criteria
-        keys = list(tabulate([1], np.zeros((1, len(splits), 2))))
+        keys = ["auto", *tabulate([1], np.zeros((1, len(splits), 2)))]
         require(name, key, callable(key) or key in keys, f"a callable or one of {keys}")
         if self.estimator is not None:
             table = load_columns(table, np.arange(table.shape[1]))
         names = getattr(self, "feature_names_in_", None)
-        dress = partial(as_estimator, names=names, device=self.device, seed=seed)
+        wrap = partial(as_estimator, names=names, device=self.device, seed=seed)
         check_positive_class(self.scoring, sample.classes)
         scoring = self.scoring
         self.scoring_ = default_scoring(sample, self.estimator) if scoring is None else scoring
-        job = Job(table, sample, forced, self.scoring_, seed)
-        return Search(job, [whole(sample), *splits], self.estimator, dress, workers, self.n_jobs)
+        problem = Problem(table, sample, forced, self.scoring_, seed, fit_params)
+        return Search(problem, [whole(sample), *splits], self.estimator, wrap, workers, self.n_jobs)
 
-    def _follow(self, search: Search, sizes: list[int]) -> None:
-        steps = walk(self._lanes(search, sizes), sizes, search.run)
+    def _evaluate_sizes(self, search: Search, sizes: list[int]) -> None:
+        steps = evaluate_path(self._rankers(search, sizes), sizes, search.run)
         path: Path
         shown = progress_bar(steps, "Pruning", is_shown=bool(self.verbose), total=len(sizes))
         for path, importances in shown:
             if self.callbacks or len(path.sizes) == len(sizes):
                 self._path, self.cv_results_ = path, path.results()
                 self.feature_order_ = path.order.copy()
-                self._adopt(path.sizes[-1])
+                self._select_size(path.sizes[-1])
             for callback in self.callbacks or ():
                 callback(self, importances)
 
     def _best_size(self) -> int:
         criterion = self.best_iteration_selection_criteria
+        if criterion == "auto":
+            return select_best_within_tolerance(self.cv_results_)
         if not callable(criterion):
             return select_best_by_key(self.cv_results_, criterion)
         size = criterion(deepcopy(self.cv_results_))
@@ -199,7 +271,7 @@ class PathSelector(MetaEstimatorMixin, TableSelector):
         require(name, size, holds, f"one of the sizes that were scored, {sorted(sizes)}")
         return int(size)
 
-    def _adopt(self, size: int) -> None:
+    def _select_size(self, size: int) -> None:
         self.ranking_ = self._path.ranking(size)
         self.support_ = self.ranking_ == 1
         self.n_features_, self.estimator_ = size, self._path.estimators[size]

@@ -1,6 +1,5 @@
 """The default estimator of the pruning selectors, as scikit-learn estimators in their own right."""
 
-from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -12,31 +11,43 @@ from gpuboruta.backend.device import choose_device
 from gpuboruta.backend.workers import Workers
 from gpuboruta.data.containers import Table
 from gpuboruta.data.outcomes import as_vector, as_weights
-from gpuboruta.pruning.coding import code_splits
+from gpuboruta.pruning.coding import Coded, code_splits
+from gpuboruta.pruning.early_stopping import EarlyStopping
 from gpuboruta.pruning.sample import Sample, read_sample
-from gpuboruta.pruning.splits import whole
-from gpuboruta.pruning.tree_model import TreeModel, train_trees
-from gpuboruta.selectors.base import TableSelector, draw_seed
+from gpuboruta.pruning.splits import holdout_splits, whole
+from gpuboruta.pruning.tree_model import TreeModel
+from gpuboruta.pruning.tree_training import TreeTrainer
+from gpuboruta.selectors.base import TableSelector, draw_seed, is_between, require
 
 
 class BinnedTrees(BaseEstimator):
-    """XGBoost `hist` trees for any table that GPUBoruta takes. They predict on the CPU."""
+    """XGBoost `hist` trees for any table that GPUBoruta takes. They predict on the CPU.
+
+    Boosting stops once no split gains `min_gain`. "auto" chooses it on held-out training rows.
+    """
 
     _task: ClassVar[str]
+    _labels: list | None = None  # A pruner checks names that are not text before it asks its trees.
     _fitting: Any = TableSelector._fitting
     _check_table: Any = TableSelector._check_table
 
-    def __init__(self, *, device: str = "auto", random_state: Any = None) -> None:
+    def __init__(
+        self, *, min_gain: float | str = "auto", device: str = "auto", random_state: Any = None
+    ) -> None:
+        self.min_gain = min_gain
         self.device = device
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        holds = self.min_gain in ("auto", 0) or is_between(self.min_gain, 0, np.inf)
+        require("min_gain", self.min_gain, holds, "'auto' or a number of 0 or more")
         with self._fitting(X) as table:
             device = choose_device(self.device, table)
             sample = read_sample(table, y, sample_weight, None, self._task)
             with device.borrowed():
-                model = _train(table, sample, Workers(device), draw_seed(self.random_state))
-        return self._holding(model, table.shape[1])
+                seed = draw_seed(self.random_state)
+                model, min_gain = _train(table, sample, Workers(device), seed, self.min_gain)
+        return self._store(model, min_gain, table.shape[1])
 
     @property
     def feature_importances_(self) -> np.ndarray:
@@ -45,8 +56,12 @@ class BinnedTrees(BaseEstimator):
         gains[self._model.columns] = self._model.importances
         return gains / (gains.sum() or 1)
 
-    def _holding(self, model: TreeModel, n_columns: int) -> Self:
-        self._model, self.n_features_in_ = model, n_columns
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Trees that an earlier version stored have no `min_gain`."""
+        super().__setstate__({"min_gain": "auto"} | state)
+
+    def _store(self, model: TreeModel, min_gain: float, n_columns: int) -> Self:
+        self._model, self.min_gain_, self.n_features_in_ = model, min_gain, n_columns
         if model.classes is not None:
             self.classes_ = model.classes
         return self
@@ -67,6 +82,10 @@ class BinnedTreesClassifier(ClassifierMixin, BinnedTrees):
     def predict_proba(self, X: Any) -> np.ndarray:
         return self._output(X)
 
+    def predict_log_proba(self, X: Any) -> np.ndarray:
+        with np.errstate(divide="ignore"):
+            return np.log(self._output(X))
+
     def predict(self, X: Any) -> np.ndarray:
         best = self._output(X).argmax(axis=1)
         return self.classes_[best]
@@ -85,21 +104,35 @@ class BinnedTreesRegressor(RegressorMixin, BinnedTrees):
         return self._output(X)
 
 
-def _train(table: Table, sample: Sample, workers: Workers, seed: int) -> TreeModel:
-    """A model of all rows and columns, which holds nothing on the device."""
-    (coded,) = code_splits(table, sample, [whole(sample)], workers, seed)
-    columns = np.arange(table.shape[1])
-    train = partial(train_trees, coded, sample=sample, device=workers.device)
-    ((model, _),) = workers.map(train, [columns])
-    return model.within(columns)
+def _train(
+    table: Table, sample: Sample, workers: Workers, seed: int, min_gain: float | str
+) -> tuple[TreeModel, float]:
+    """A model of all rows and columns, which holds nothing on the device, and its `min_gain`."""
+    splits, columns = [whole(sample)], np.arange(table.shape[1])
+
+    def train(coded: Coded) -> tuple[TreeModel, float]:
+        trainer = TreeTrainer(coded, sample)
+        if min_gain == "auto":
+            gain = EarlyStopping(trainer, holdout_splits(sample, splits, seed)[0]).min_gain(columns)
+        else:
+            gain = float(min_gain)
+        return trainer.train(columns, gain)[0].within(columns), gain
+
+    return workers.map(train, code_splits(table, sample, splits, workers, seed))[0]
 
 
 def as_estimator(
-    model: TreeModel, columns: np.ndarray, *, names: np.ndarray | None, device: str, seed: int
+    model: TreeModel,
+    columns: np.ndarray,
+    min_gain: float,
+    *,
+    names: np.ndarray | None,
+    device: str,
+    seed: int,
 ) -> BinnedTrees:
     """The estimator that `fit` would give on these columns of a table with these names."""
     kind = BinnedTreesRegressor if model.classes is None else BinnedTreesClassifier
-    estimator = kind(device=device, random_state=seed)._holding(model, len(columns))
+    estimator = kind(min_gain=min_gain, device=device, random_state=seed)
     if names is not None:
         estimator.feature_names_in_ = names[columns]
-    return estimator
+    return estimator._store(model, min_gain, len(columns))
