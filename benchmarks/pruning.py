@@ -108,7 +108,7 @@ def judged(X, y, train, test):
 
 
 def behind_gpuboruta(X, y, seed, n_folds=5):
-    """The first `n_folds` of five outer folds on a table with engineered columns, at default settings."""
+    """The first `n_folds` of five outer folds, with engineered columns and default settings."""
     X = engineered.add_engineered(X, seed)
     cv = (KFold if y.dtype.kind == "f" else StratifiedKFold)(5, shuffle=True, random_state=seed)
     kept, scores = [], []
