@@ -61,9 +61,8 @@ def test_pure_noise_scores_at_chance(kind, getter):
 def test_the_model_uses_the_best_columns_in_order(kind, getter, estimator):
     X, y = linear(400, 5)
     selector = quick(kind, estimator, importance_getter=getter, cv=2)
-    selector.set_params(best_iteration_selection_criteria=select_best_by_one_standard_error).fit(
-        X, y
-    )
+    selector.set_params(best_iteration_selection_criteria=select_best_by_one_standard_error)
+    selector.fit(X, y)
     assert selector.feature_order_[:2].tolist() == [0, 1]
     assert selector.get_support(indices=True).tolist() == [0, 1]
     assert selector.score(*linear(p=5, seed=1)) > 0.9

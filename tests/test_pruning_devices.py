@@ -34,7 +34,7 @@ def test_a_fit_on_device_arrays_predicts_without_a_gpu(cupy, monkeypatch):
     X, y = linear(p=3)
     y = np.digitize(y, [-2, 2])
     held = cupy.asarray(X)
-    selector = quick(RecursiveEliminationCV, cv=2).fit(held, cupy.asarray(y))
+    selector = quick(RecursiveEliminationCV, cv=2, always_keep=[1]).fit(held, cupy.asarray(y))
     assert isinstance(selector.transform(held), cupy.ndarray)
     expected, saved = selector.predict(held), pickle.dumps(selector)
     monkeypatch.setitem(sys.modules, "cupy", None)

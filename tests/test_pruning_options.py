@@ -37,6 +37,14 @@ def test_a_proxy_of_a_forced_column_is_passed_over(kind, getter):
     assert selector.feature_order_.tolist() == [0, 1, 2]
 
 
+def test_a_proxy_that_splits_as_well_as_a_forced_column_gets_none_of_its_gain():
+    X, y = linear(600, 3)
+    X = np.column_stack([X[:, 0] > 0, X[:, 1], X[:, 0] > 0])  # A tie goes to the first.
+    selector = quick(RecursiveEliminationCV, always_keep=[2], cv=2).fit(X, y)
+    assert selector.get_support(indices=True).tolist() == [1, 2]
+    assert selector.set_n_features_to_select(3).estimator_.feature_importances_[0] < 0.01
+
+
 @pytest.mark.parametrize(
     ("params", "message"),
     [

@@ -14,6 +14,7 @@ from gpuboruta.backend.trees import per_column, predict, untrained
 from gpuboruta.backend.workers import stop_if_interrupted
 
 MOST_COPIES = 256  # Up to this sum, whole-number weights are carried out as copies of the rows.
+SURE_WEIGHT = 1e12  # in column sampling, where XGBoost raises a weight of 0 to 1e-6
 CELLS_A_THREAD = 2**17  # With fewer, a level of a tree is over before a thread has woken.
 
 
@@ -91,6 +92,17 @@ class Boosting:
             # After a round with no split the gradients stand still, so none will follow.
             if self._n_splits == before:
                 return
+
+    def grow_on(self, is_allowed: np.ndarray, min_gain: float, n_rounds: int) -> None:
+        """Start with up to `n_rounds` trees on some columns only, beyond the `n_estimators`."""
+        # Column sampling takes just these, as they are all that it has room for and outweigh all.
+        share = min((is_allowed.sum() + 0.5) / len(is_allowed), 1.0)
+        self._matrix.set_info(feature_weights=is_allowed * SURE_WEIGHT)
+        self._booster.set_param({"colsample_bytree": share})
+        n_estimators, self._n_rounds = self._n_rounds, n_rounds
+        self.grow(min_gain)
+        self._n_rounds = self._n_done + n_estimators
+        self._booster.set_param({"colsample_bytree": 1.0})
 
     def predict(self, rows: Array) -> np.ndarray:
         return to_host(predict(self._booster, rows))

@@ -86,7 +86,7 @@ class Search:
     def _trainer(self, k: int, coded: Coded) -> TreeTrainer:
         """Each split has a thread, and the threads beyond those are shared out among them."""
         each, n_spare = divmod(self.workers.n_threads, len(self.splits))
-        return TreeTrainer(coded, self.problem.sample, each + (k < n_spare))
+        return TreeTrainer(coded, self.problem.sample, self.problem.forced, each + (k < n_spare))
 
     @cached_property
     def _trainers(self) -> list[TreeTrainer]:

@@ -14,6 +14,7 @@ from gpuboruta.pruning.tree_model import TreeModel, as_output
 # of freedom, so chance seldom reaches the first. Interactions and data with little noise need the
 # later stages, in which noisy data overfits.
 MIN_GAINS = (10.0, 3.0, 1.0, 0.3, 0.0)
+FORCED_ROUNDS = 15  # They leave under a hundredth of a main effect.
 TALL_ROWS = 10_000  # From here a leaf's mean is sure enough for fewer, longer steps.
 LEAST_SHARE = 1e-6  # of a class that a fold lacks, whose log-odds would be infinite
 
@@ -33,8 +34,11 @@ def tree_settings(n_rows: int) -> dict[str, Any]:
 class TreeTrainer:
     """Trains on any columns of a split's training rows."""
 
-    def __init__(self, coded: Coded, sample: Sample, n_threads: int = 1) -> None:
+    def __init__(
+        self, coded: Coded, sample: Sample, forced: np.ndarray | None = None, n_threads: int = 1
+    ) -> None:
         self.coded, self.sample, self._n_threads = coded, sample, n_threads
+        self._forced = np.empty(0, int) if forced is None else forced
         rows, classes = coded.split.train, sample.classes
         label, self._counts = sample.numbers[rows], sample.counts_at(rows)
         mean = float(np.average(label, weights=self._counts))
@@ -67,10 +71,18 @@ class TreeTrainer:
     def start(
         self, codes: Array, columns: np.ndarray, positions: np.ndarray | slice = slice(None)
     ) -> Boosting:
-        """A model with no trees yet. `codes` are `columns` x these `positions` among the rows."""
+        """A model before its first stage. `codes` are `columns` x these `positions` among the rows.
+
+        The forced columns are fitted first, or a proxy of one would take a share of its gain.
+        """
         label, top_codes = self._label[positions], self._top_codes[columns]
         counts = None if self._counts is None else self._counts[positions]
-        return Boosting(as_rows(codes), label, counts, self._settings, top_codes, self._n_threads)
+        boosting = Boosting(
+            as_rows(codes), label, counts, self._settings, top_codes, self._n_threads
+        )
+        if (is_forced := np.isin(columns, self._forced)).any():
+            boosting.grow_on(is_forced, MIN_GAINS[0], FORCED_ROUNDS)
+        return boosting
 
     def output(self, raw: np.ndarray) -> np.ndarray:
         return as_output(raw, self.sample.classes, self._centre, self._scale)

@@ -130,7 +130,7 @@ def as_estimator(
     device: str,
     seed: int,
 ) -> BinnedTrees:
-    """The estimator that `fit` would give on these columns of a table with these names."""
+    """A fitted estimator for these columns of a table with these names."""
     kind = BinnedTreesRegressor if model.classes is None else BinnedTreesClassifier
     estimator = kind(min_gain=min_gain, device=device, random_state=seed)
     if names is not None:
