@@ -1,10 +1,13 @@
+import re
 import subprocess
 import sys
 from copy import copy
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.collections import PathCollection
 from matplotlib.figure import Figure
 from sklearn.exceptions import NotFittedError
 
@@ -16,6 +19,7 @@ from gpuboruta.plotting import (
     plot_pruning_curve,
     plot_qq,
 )
+from gpuboruta.plotting.labels import label_width, short_labels
 
 NAMES = [r"$\frac{cost$", "_under", "two\nlines", "x" * 500 + "end", *(f"n{k}" for k in range(16))]
 
@@ -39,7 +43,8 @@ def ax():
 
 def dots(ax, *, filled):
     """The x and the row of each dot."""
-    layers = [layer for layer in ax.collections if bool(len(layer.get_facecolor())) == filled]
+    scatters = ax.findobj(PathCollection)
+    layers = [layer for layer in scatters if bool(len(layer.get_facecolor())) == filled]
     x, y = np.vstack([np.asarray(layer.get_offsets()) for layer in layers]).T
     return x, y.round().astype(int)
 
@@ -77,7 +82,54 @@ def test_rounds_after_a_classic_rejection_are_left_out(problem, ax):
 def test_names_are_drawn_as_plain_text(fitted, ax):
     plot_importances(fitted, top=4, ax=ax).figure.draw_without_rendering()
     labels = {label.get_text() for label in ax.get_yticklabels()}
-    assert labels == {NAMES[0], "_under", "two lines", "x" * 20 + "…" + "x" * 16 + "end"}
+    (long,) = labels - {NAMES[0], "_under", "two lines"}
+    assert re.fullmatch("x{8,20}…x{8,20}end", long)
+
+
+@pytest.mark.parametrize("width", [13, 24])
+def test_long_names_keep_the_places_where_they_differ(width):
+    filler = "_of_the_household_survey_" * 3
+    names = [f"wave{filler}{a}{filler}{b}{filler}end" for a in "AB" for b in "YZ"]
+    labels = short_labels([*names, "short"], width)
+    assert [re.findall("[A-Z]", label) for label in labels[:4]] == [
+        *map(list, ["AY", "AZ", "BY", "BZ"])
+    ]
+    assert labels[4] == "short" and max(map(label_width, labels)) <= width
+
+
+def test_names_that_look_alike_are_numbered():
+    assert short_labels(["a\nb", "a b", "c"], 20) == ["a b (1)", "a b (2)", "c"]
+    assert len(set(short_labels(["a" * (99 + k) for k in range(30)], 20))) == 30
+
+
+def renamed(selector, names):
+    selector = copy(selector)
+    selector.feature_names_in_ = np.array(names, object)
+    return selector
+
+
+@pytest.mark.parametrize("inches", [4.4, 8])
+def test_wide_names_leave_the_plot_its_room(fitted, inches):
+    ax = Figure((inches, 5), layout="constrained").subplots()
+    plot_importances(renamed(fitted, [f"{'W' * 80}{k}" for k in range(20)]), ax=ax)
+    ax.figure.draw_without_rendering()
+    assert ax.get_position().width > 0.45
+
+
+@pytest.mark.parametrize("inches", [4.4, 10])
+@pytest.mark.parametrize("seed", range(3))
+def test_the_names_of_peaks_and_chromosomes_do_not_overprint(fitted, inches, seed):
+    selector = renamed(fitted, [f"a_long_name_of_a_variant_{k}" for k in range(20)])
+    selector.support_ = np.ones(20, bool)
+    selector.pvalues_ = np.random.default_rng(seed).uniform(1e-9, 1.2e-9, 20)
+    selector.pvalues_[10:] *= 1000
+    ax = Figure((inches, 3.5), layout="constrained").subplots()
+    plot_manhattan(selector, [f"scaffold{k}" for k in range(20)], ax=ax)
+    ax.figure.draw_without_rendering()
+    for labels in (ax.texts, ax.get_xticklabels()):
+        boxes = [label.get_window_extent() for label in labels]
+        assert boxes and not any(a.overlaps(b) for a, b in combinations(boxes, 2))
+    assert all(ax.bbox.contains(*label.get_window_extent().max) for label in ax.texts)
 
 
 def test_manhattan_orders_chromosomes_and_positions(fitted, ax):

@@ -9,18 +9,22 @@ from sklearn.utils.validation import check_is_fitted
 
 from gpuboruta.boruta.decisions import LEAST_PVALUE
 from gpuboruta.data.genome import genome_order, is_placed
+from gpuboruta.plotting.labels import PLAIN, label_width, short_labels
+from gpuboruta.plotting.peaks import name_peaks
 from gpuboruta.plotting.style import (
     COLOURS,
     INK,
+    LABEL_SIZE,
     MOST_VECTOR_DOTS,
     PALE,
-    PLAIN,
     add_legend,
     axes_or_new,
-    short_label,
+    size_in_ems,
 )
 
-MOST_NAMED_PEAKS = 5
+CHROMOSOME_WIDTH = 8  # ems: enough for an accession such as NC_000001
+LABEL_GAP = 0.25  # ems between two chromosomes' names
+CELLS_PER_EM = 9  # a third of a dot's width, within which two dots look like one
 UNPLACED = "?"
 N_BAND_POINTS = 200
 NEGATIVE_LOG_P = "\N{MINUS SIGN}log\N{SUBSCRIPT ONE}\N{SUBSCRIPT ZERO} p"
@@ -48,15 +52,15 @@ def plot_manhattan(
     for mask, colour, label in layers:
         if mask.any():
             _draw_dots(ax, x, scores, mask, color=colour, label=label)
-    _name_peaks(ax, selector, x, scores)
+    ax.margins(x=0.01)
+    ax.set_ylim(np.array([-0.03, 1.14]) * max(scores.max(), 1))  # with room for the top peak's name
+    confirmed = selector.support_
+    name_peaks(ax, selector.get_feature_names_out(), x[confirmed], scores[confirmed])
     if chromosome is None:
         ax.set_xlabel("Column" if position is None else "Position")
     else:
-        kept = _spaced(middles, np.arange(len(middles)), np.ptp(x) / 70)
-        ax.set_xticks(middles[kept], [short_label(names[k]) for k in kept], fontsize=8, **PLAIN)
-        ax.set_xlabel("Chromosome")
+        _name_chromosomes(ax, names, middles)
     ax.set_ylabel(NEGATIVE_LOG_P)
-    ax.margins(x=0.01, y=0.08)
     add_legend(ax)
     return ax
 
@@ -104,7 +108,8 @@ def _heights(pvalues: np.ndarray, scores: np.ndarray) -> np.ndarray:
 
 def _draw_dots(ax: Any, x: np.ndarray, y: np.ndarray, mask: np.ndarray, **style: Any) -> None:
     """A million dots overlap many times over. One for each cell of a fine grid looks the same."""
-    cell = _grid_line(x, 2000) * 1000 + _grid_line(y, 500)
+    width, height = (round(CELLS_PER_EM * ems) for ems in size_in_ems(ax))
+    cell = _grid_line(x, width) * (height + 1) + _grid_line(y, height)
     shown = np.flatnonzero(mask)[~pd.Index(cell[mask]).duplicated()]
     ax.plot(x[shown], y[shown], "o", ms=3, mew=0, rasterized=len(shown) > MOST_VECTOR_DOTS, **style)
 
@@ -151,20 +156,17 @@ def _grid_line(values: np.ndarray, count: int) -> np.ndarray:
     return ((values - values.min()) / (np.ptp(values) or 1) * count).astype(int)
 
 
-def _spaced(x: np.ndarray, candidates: np.ndarray, gap: float) -> list[int]:
-    """The candidates, in their order, that are more than `gap` from every earlier choice."""
-    kept = []
-    while len(candidates):
-        kept.append(int(candidates[0]))
-        candidates = candidates[np.abs(x[candidates] - x[candidates[0]]) > gap]
-    return kept
-
-
-def _name_peaks(ax: Any, selector: Any, x: np.ndarray, scores: np.ndarray) -> None:
-    confirmed, names = np.flatnonzero(selector.support_), selector.get_feature_names_out()
-    x, scores, right_edge = x[confirmed], scores[confirmed], x.max() - np.ptp(x) / 8
-    gap = np.ptp(ax.get_xlim()) / 8
-    for k in _spaced(x, np.argsort(-scores, kind="stable"), gap)[:MOST_NAMED_PEAKS]:
-        side, shift = ("right", -3) if x[k] > right_edge else ("left", 3)
-        style = {"textcoords": "offset points", "ha": side, "fontsize": 8, "color": INK}
-        ax.annotate(short_label(names[k]), (x[k], scores[k]), (shift, 2), **style, **PLAIN)
+def _name_chromosomes(ax: Any, names: list[str], middles: np.ndarray) -> None:
+    """From the left, each name that stands clear of the last one."""
+    places = middles * size_in_ems(ax)[0] / np.ptp(ax.get_xlim())
+    kept, free_from = [], -np.inf
+    for k, name in enumerate(names):
+        half = min(label_width(name), CHROMOSOME_WIDTH) / 2
+        if places[k] - half >= free_from:
+            kept.append(k)
+            free_from = places[k] + half + LABEL_GAP
+        elif name == UNPLACED:  # Unnamed, these would pass for the last chromosome's.
+            kept[-1] = k
+    labels = short_labels([names[k] for k in kept], CHROMOSOME_WIDTH)
+    ax.set_xticks(middles[kept], labels, fontsize=LABEL_SIZE, **PLAIN)
+    ax.set_xlabel("Chromosome")

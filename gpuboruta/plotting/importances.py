@@ -4,27 +4,40 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from gpuboruta.plotting.labels import PLAIN, short_labels
 from gpuboruta.plotting.style import (
     COLOURS,
     INK,
+    LABEL_SIZE,
     MOST_VECTOR_DOTS,
-    PLAIN,
     add_legend,
     axes_or_new,
-    short_label,
+    size_in_ems,
+)
+
+NAME_SHARE = 0.38  # of the figure's width at most, so that the dots keep about half
+MARGIN_START = 1.015  # in widths of the plot: just clear of its frame
+EMS_PER_DECADE = (
+    20  # of the figure's width, for ticks at 2 and 5 to stand clear of their neighbours
 )
 
 
 def plot_importances(selector: Any, top: int = 30, ax: Any = None) -> Any:
     """The `top` features' importance in each round, over that round's shadow threshold.
 
-    Every round has its own threshold, so only this ratio agrees with the decision: each filled
-    dot, right of the line, is a hit.
+    They are in the order of `summary()`: by decision, and then by importance. Every round has its
+    own threshold, so only this ratio agrees with the decision: each filled dot, right of the line,
+    is a hit.
     """
     if isinstance(top, bool) or not isinstance(top, Integral) or top < 1:
         raise ValueError(f"top must be a whole number of 1 or more; got {top!r}.")
-    leaders = selector.summary().head(top)
+    return draw_importances(selector, selector.summary().head(top), ax)
+
+
+def draw_importances(selector: Any, leaders: pd.DataFrame, ax: Any) -> Any:
+    """Those of `leaders`, which are rows of the selector's summary."""
     history = selector.importance_history_[:, leaders.index].astype(float)
     thresholds = selector.shadow_threshold_history_.astype(float)[:, None]
     ratio, hit = _over_threshold(history, thresholds), history > thresholds
@@ -33,26 +46,24 @@ def plot_importances(selector: Any, top: int = 30, ax: Any = None) -> Any:
     height = rows + np.linspace(-0.22, 0.22, len(history))[:, None]
 
     ax = axes_or_new(ax, importances_size(len(leaders)))
+    style = {"lw": 0.7, "rasterized": tried.sum() > MOST_VECTOR_DOTS}
     for decision, colour in COLOURS.items():
         mine = tried & (leaders["decision"] == decision).to_numpy()
         for dots, fill in ((mine & hit, colour), (mine & ~hit, "none")):
-            style = {"facecolors": fill, "edgecolors": colour, "lw": 0.7}
-            many = tried.sum() > MOST_VECTOR_DOTS
-            ax.scatter(ratio[dots], height[dots], 13, rasterized=many, **style)
+            if dots.any():
+                colours = {"facecolors": fill, "edgecolors": colour}
+                ax.scatter(ratio[dots], height[dots], 13, **colours, **style)
         if mine.any():
             ax.plot([], [], "o", color=colour, ms=4, label=decision)
     ax.plot([], [], "o", color=INK, mfc="none", mew=0.7, ms=4, label="no hit")
     ax.axvline(1, color=INK, lw=1, ls="--", label="shadow threshold")
 
     _ratio_axis(ax, ratio[tried])
-    ax.set_yticks(rows, [short_label(name) for name in leaders["feature"]], fontsize=9, **PLAIN)
+    names = short_labels(leaders["feature"], NAME_SHARE * size_in_ems(ax.figure)[0])
+    ax.set_yticks(rows, names, fontsize=LABEL_SIZE, **PLAIN)
     ax.set_ylim(len(rows) - 0.4, -0.6)
-    ax.grid(axis="y", color="#ececec")
-    ax.set_axisbelow(True)
-    counts = [f"{h}/{n}" for h, n in zip(hit.sum(axis=0), tried.sum(axis=0), strict=True)]
-    margin = ax.secondary_yaxis("right")
-    margin.set_yticks(rows, counts, fontsize=8)
-    margin.set_ylabel("Hits / rounds")
+    ax.hlines(rows, *ax.get_xlim(), color="#ececec", lw=0.8, zorder=0)
+    _write_hits(ax, hit.sum(axis=0), tried.sum(axis=0))
     add_legend(ax)
     return ax
 
@@ -60,6 +71,15 @@ def plot_importances(selector: Any, top: int = 30, ax: Any = None) -> Any:
 def importances_size(n_features: int) -> tuple[float, float]:
     """Inches that suit a plot of this many features' importances."""
     return 8, 1.5 + 0.2 * n_features
+
+
+def _write_hits(ax: Any, hits: np.ndarray, rounds: np.ndarray) -> None:
+    """In the right margin. Plain text is drawn several times faster than a second axis."""
+    counts = [f"{n_hits}/{n_rounds}" for n_hits, n_rounds in zip(hits, rounds, strict=True)]
+    ax.text(MARGIN_START, 1, "Hits", transform=ax.transAxes, va="bottom", fontsize=LABEL_SIZE)
+    beside = ax.get_yaxis_transform()
+    for row, count in enumerate(counts):
+        ax.text(MARGIN_START, row, count, transform=beside, va="center", fontsize=LABEL_SIZE)
 
 
 def _over_threshold(history: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
@@ -71,11 +91,12 @@ def _over_threshold(history: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
 
 def _ratio_axis(ax: Any, ratios: np.ndarray) -> None:
     high = 1.25 * max(ratios.max(), 2)
-    steps = (1, 2, 5) if high < 2000 else (1,)
+    is_roomy = np.log10(high) * EMS_PER_DECADE < size_in_ems(ax.figure)[0]
+    steps = (1, 2, 5) if is_roomy else (1,)
     ticks = [step * 10**power for power in range(int(np.log10(high)) + 1) for step in steps]
     ticks = [0, *(tick for tick in ticks if tick <= high)]
     ax.set_xscale("symlog", linthresh=1, linscale=0.4)
     ax.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
     ax.set_xticks([], minor=True)
     ax.set_xlim(min(ratios.min(), 0) - 0.1, high)
-    ax.set_xlabel("Importance ÷ that round's shadow threshold")
+    ax.set_xlabel("Importance ÷ shadow threshold")

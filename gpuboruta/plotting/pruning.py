@@ -5,12 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from gpuboruta.plotting.style import (
-    COLOURS,
-    INK,
-    add_legend,
-    axes_or_new,
-)
+from gpuboruta.plotting.style import COLOURS, INK, add_legend, axes_or_new
 
 
 def plot_pruning_curve(selector: Any, ax: Any = None, *, show_scores: bool = True) -> Any:

@@ -1,14 +1,18 @@
-"""The colours, labels and legends that all plots share."""
+"""The colours, sizes and legends that all plots share."""
 
+from math import ceil
 from typing import Any
+
+from gpuboruta.plotting.labels import label_width
 
 # Told apart under the common kinds of colour blindness.
 COLOURS = {"confirmed": "#0072b2", "tentative": "#e69f00", "rejected": "#8c8c8c"}
 INK, PALE = "#333333", "#c4c4c4"
-LONGEST_LABEL = 40
 MOST_VECTOR_DOTS = 1000  # More are saved as pixels, to keep an SVG or a PDF small.
-# Names are users' text: a dollar sign must not start a formula.
-PLAIN = {"parse_math": False, "usetex": False}
+LABEL_SIZE = 9  # points: the smallest text, which a phone still shows legibly
+POINTS_PER_INCH = 72
+# In ems: a legend's symbol, the gap after it, and the gap between entries.
+LEGEND_SPACING = {"handlelength": 1.5, "handletextpad": 0.3, "columnspacing": 1.0}
 
 
 def axes_or_new(ax: Any, inches: tuple[float, float]) -> Any:
@@ -19,16 +23,26 @@ def axes_or_new(ax: Any, inches: tuple[float, float]) -> Any:
     return ax
 
 
+def size_in_ems(box: Any) -> tuple[float, float]:
+    """The width and height of a figure or an Axes, in units of a label's font size."""
+    pixels_per_em = LABEL_SIZE * box.figure.dpi / POINTS_PER_INCH
+    return box.bbox.width / pixels_per_em, box.bbox.height / pixels_per_em
+
+
 def add_legend(ax: Any) -> None:
-    """Above the plot, where it hides no dot."""
-    spacing = {"handletextpad": 0.3, "columnspacing": 1.0, "borderaxespad": 0.2}
+    """Above the plot, where it hides no dot, and in two rows where one is too long."""
+    handles, labels = ax.get_legend_handles_labels()
+    length = sum(label_width(label) + sum(LEGEND_SPACING.values()) for label in labels)
+    n_rows = 1 if length <= size_in_ems(ax)[0] else 2
     ax.legend(
-        loc="lower right", bbox_to_anchor=(1, 1), ncols=5, frameon=False, fontsize=8, **spacing
+        handles,
+        labels,
+        loc="lower right",
+        bbox_to_anchor=(1, 1),
+        ncols=ceil(len(labels) / n_rows),
+        frameon=False,
+        fontsize=LABEL_SIZE,
+        borderaxespad=0.1,
+        labelspacing=0.3,
+        **LEGEND_SPACING,
     )
-
-
-def short_label(name: object) -> str:
-    """One short line. The middle goes, as long names often differ only at their ends."""
-    text, half = str(name), LONGEST_LABEL // 2
-    text = text if len(text) <= LONGEST_LABEL else f"{text[:half]}…{text[1 - half :]}"
-    return "".join(letter if letter.isprintable() else " " for letter in text)
