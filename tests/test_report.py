@@ -2,10 +2,9 @@
 
 import base64
 import csv
-import os
+import json
 import re
-import shutil
-import subprocess
+from dataclasses import replace
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
@@ -15,10 +14,11 @@ import pytest
 from scipy import sparse
 
 from gpuboruta import GPUBoruta, RecursiveEliminationCV
-from gpuboruta.io import Dataset
-from gpuboruta.report import correlation, page, wording
+from gpuboruta.io import Dataset, load_dataset
+from gpuboruta.report import correlation, index, lists, page, tables, wording
 from gpuboruta.report.files import write_results
 from gpuboruta.report.run import Run
+from gpuboruta.report.spreadsheet import as_csv
 
 FORMULAS = ["=1+1", "+x", "-log10(p)", "@home", " =2", "\tcell", "'=quoted"]
 AWKWARD = [
@@ -57,6 +57,11 @@ class Page(HTMLParser):
     def handle_data(self, data):
         self.texts.append(data)
 
+    def script_rows(self):
+        """The texts of each column that the script gets."""
+        (text,) = (text for text in self.texts if text.startswith('[{"name"'))
+        return {column["name"]: column["texts"] for column in json.loads(text)}
+
     def plots(self):
         """The words in each plot."""
         sources = [
@@ -88,32 +93,114 @@ def test_names_stay_text_in_the_spreadsheet(out):
 def test_the_page_is_offline_and_names_stay_text_in_it(out):
     parsed = Page((out / "report.html").read_text(encoding="utf-8"))
     tags = [tag for tag, _ in parsed.tags]
-    assert tags.count("script") == 1 and tags.count("img") == 3 and "u" not in tags
-    addresses = [found[key] for _, found in parsed.tags for key in ("src", "href") if key in found]
-    assert all(address.startswith("data:") for address in addresses)
-    assert set(AWKWARD) <= set(parsed.texts)
+    assert tags.count("script") == 2 and tags.count("img") == 3 and "u" not in tags
+    addresses = [
+        found[key] for _, found in parsed.tags for key in ("src", "srcset", "href") if key in found
+    ]
+    assert all(address.startswith(("data:", "#")) for address in addresses)
+    assert set(AWKWARD) <= set(parsed.texts) & set(parsed.script_rows()["feature"])
     assert {"$a_$", AWKWARD[0]} <= set(parsed.plots()[2])
 
 
-def test_the_search_box_works_in_a_browser(out, tmp_path):
-    if (chromium := shutil.which("chromium")) is None:
-        pytest.skip("chromium is not on the PATH")
-    typing = '<script>search.value = "NOISE8"; search.dispatchEvent(new Event("input"))</script>'
-    (tmp_path / "typed.html").write_bytes((out / "report.html").read_bytes() + typing.encode())
-    off = ("gpu", "quic", "background-networking", "component-update", "sync")
-    flags = ["--headless", "--no-first-run", *(f"--disable-{name}" for name in off)]
-    flags += ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
-    flags += [f"--user-data-dir={tmp_path / 'profile'}", "--dump-dom"]
-    command = [chromium, *flags, (tmp_path / "typed.html").as_uri()]
-    shown = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=120).stdout
-    names = re.findall(r"<tr><td>(.*?)</td>", shown)
-    assert sorted(names) == ["noise8", *(f"noise8{k}" for k in range(6))]
+def test_the_spreadsheet_spells_numbers_as_python_does():
+    rng = np.random.default_rng(0)
+    floats = rng.normal(size=5000) * 10.0 ** rng.integers(-12, 22, 5000)
+    floats[:8] = [0, 1, 1e-4, 1e-5, 1e9, 1e16, np.inf, 1e-300]
+    table = pd.DataFrame(
+        {
+            "float": floats,
+            "single": floats.astype(np.float32),
+            "whole": pd.array(rng.integers(-(10**12), 10**12, 5000), "Int64"),
+            "flag": floats > 0,
+        }
+    )
+    expected = [",".join(map(str, row)) for row in table.astype(object).to_numpy()]
+    assert as_csv(table).splitlines()[1:] == expected
+    blanks = pd.DataFrame({"a": [np.nan, 1], "b": [None, None], "c": ["", "x\udc80"]})
+    assert as_csv(blanks) == "a,b,c\n,,\n1.0,,x?\n"
+
+
+@pytest.fixture
+def run():
+    return fitted_run(*signal_among_noise(list("abcdef"), 30))
+
+
+def test_q_is_never_shown_below_p(run):
+    run.table["pvalue"] = np.r_[0.1235, np.linspace(0.9, 0.999, 35)]
+    run.table["qvalue"] = np.nextafter(run.table["pvalue"], 0)
+    table = tables.feature_table(run)
+    shown = pd.DataFrame(table.first_rows(), columns=[column.heading for column in table.columns])
+    assert shown["q"].equals(shown["p"])
+
+
+def test_the_key_covers_every_column_and_says_that_a_hit_is_needed(run):
+    text = page.render_page(run)
+    headings = re.findall(r"<th .*?>(.*?)</th>", text)
+    assert len(headings) > 8 and re.findall(r"<dt>([^<]*):</dt> <dd>\w", text) == headings
+    assert "q ≤ 0.1. Both are needed" in text and "No hit, however low its q" in text
+
+
+@pytest.mark.parametrize(
+    ("count", "ending"), [(1, "0"), (6, "4 and 5"), (11, "9 and 10"), (12, "9 and 2 more")]
+)
+def test_a_list_is_whole_or_counts_the_rest(count, ending):
+    assert wording.listed(range(count)).endswith(ending)
+
+
+def test_the_summary_names_every_kept_feature_in_the_order_of_the_plot(run):
+    assert "kept" not in wording.basis(run)
+    run.table["selected"] = run.table["decision"] == "confirmed"
+    kept = re.split(", | and ", wording.leaders(run)["Kept, by importance"])
+    plotted = [word for word in Page(page.render_page(run)).plots()[0] if word in kept]
+    assert kept == plotted and {*"abcdef"} <= {*kept}
+    assert f"{len(kept)} kept" in wording.basis(run)
+
+
+def test_the_summary_and_the_methods_say_what_was_adjusted_and_excluded(tmp_path):
+    rng = np.random.default_rng(0)
+    ids = [f"s{k}" for k in range(40)]
+    counts = rng.poisson(rng.lognormal(3, 2, (2000, 1)) * rng.uniform(0.8, 1.2, 40))
+    pd.DataFrame(counts, columns=ids).rename("gene{}".format).to_csv(tmp_path / "counts.csv")
+    sheet = pd.DataFrame({"id": ids, "y": rng.normal(size=40), "age": rng.normal(size=40)})
+    sheet.loc[:2, "y"] = np.nan
+    sheet.head(39).to_csv(tmp_path / "sheet.csv", index=False)
+    options = {"samples": tmp_path / "sheet.csv", "covariates": ["age"], "library_size": "equalize"}
+    dataset = load_dataset(tmp_path / "counts.csv", "y", **options)
+    selector = GPUBoruta(random_state=0).fit(dataset.X, dataset.y, covariates=dataset.covariates)
+    run = Run(dataset, selector)
+    assert wording.adjustment(run) == "Adjusted for age. The tests allow for library size."
+    methods = wording.methods(run)
+    assert "excluded 1 sample that the sample sheet did not list and 3 samples with a" in methods
+    assert "To correct for library size, we took 2,000" in methods and "--library" not in methods
+    plain = Run(replace(dataset, notes=[], exclusions={}, covariates=None), selector)
+    assert wording.adjustment(plain) == "No covariates."
+    assert not re.search("excluded|library", wording.methods(plain))
+
+
+def test_features_that_need_each_other_share_a_line():
+    partners = {"a": "b", "b": "a", "c": "a | d"}
+    table = pd.DataFrame({"feature": [*partners], "partners": partners.values()})
+    found = lists.with_others(table.assign(matters="with others"))
+    assert found == ([("a and b", ""), ("c", "a and d")], 0)
+
+
+def test_markers_are_split_by_sign_and_a_class_without_any_is_named():
+    table = {"feature": list("abcd"), "marks": list("TTBT"), "effect": [1, -1, 2, np.nan]}
+    found = lists.markers(pd.DataFrame(table), ["B", "NK", "T"])
+    assert found == ([("T", "a", "b"), ("B", "c", "")], 0, "NK")
+
+
+def test_the_index_says_a_shared_warning_once(run, tmp_path):
+    entry = replace(index.Entry.of(run, "y"), remarks=["Beware."])
+    index.write_entries([entry, replace(entry, target="z", folder="z")], tmp_path, False)
+    texts = Page((tmp_path / "index.html").read_text(encoding="utf-8")).texts
+    assert texts.count(" Beware.") == 1 and "y and z." in texts and texts.count("150") == 2
 
 
 def test_the_page_stays_small_however_long_the_names():
     X, y = signal_among_noise(["signal"], 3000)
-    text = page.render_page(fitted_run(X.head(40).add_suffix('"' * 400), y[:40]))
-    assert len(text.encode()) < 5e6 and "All are in features.csv" in text
+    text = page.render_page(fitted_run(X.head(40).add_suffix("<" * 400), y[:40]))
+    assert 4e6 < len(text.encode()) < 5e6 and "All are in features.csv" in text
 
 
 def test_the_page_stays_small_however_many_the_rounds():

@@ -1,18 +1,20 @@
 """Several targets' results: a folder for each, and one page that lists them."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import chain, count
 from pathlib import Path
 
+from gpuboruta.plotting import inflation_factor
 from gpuboruta.report import wording
 from gpuboruta.report.folder import INDEX, write_folder
-from gpuboruta.report.page import render
 from gpuboruta.report.run import Run
+from gpuboruta.report.templates import render
 
-LONGEST_FOLDER_NAME = 60
-N_LEADERS = 3
+LONGEST_FOLDER_NAME = 60  # Windows limits a whole path to 260 characters.
+N_LEADERS = 3  # fit on a line
 _DEVICE_NAME = re.compile(r"con|prn|aux|nul|(com|lpt)\d", re.IGNORECASE)  # no folder, on Windows
 
 
@@ -22,18 +24,41 @@ class Entry:
 
     target: str
     folder: str | None = None  # None where it has no result
-    counts: dict[str, int] = field(default_factory=dict)
-    n_loci: int | None = None
-    leaders: Sequence[str] = ()
+    figures: dict[str, str] = field(default_factory=dict)  # under their headings
+    leaders: str = ""
+    adjustment: str = ""
     remarks: Sequence[str] = ()  # its warnings, or why it has no result
 
     @classmethod
     def of(cls, run: Run, folder: str) -> "Entry":
-        n_loci, leaders = None, run.selected
-        if run.loci is not None:
-            n_loci, leaders = len(run.loci), run.loci["lead"].tolist()
-        target, remarks = run.dataset.target, wording.cautions(run)
-        return cls(target, folder, run.counts, n_loci, leaders[:N_LEADERS], remarks)
+        leaders = wording.listed(_leaders(run), N_LEADERS)
+        adjustment, remarks = wording.adjustment(run), wording.cautions(run)
+        return cls(run.dataset.target, folder, _figures(run), leaders, adjustment, remarks)
+
+
+def _figures(run: Run) -> dict[str, str]:
+    counts = {name.capitalize(): run.counts[name] for name in ("samples", "confirmed", "tentative")}
+    if "selected" in run.table:
+        counts["Kept"] = run.counts["selected"]
+    if run.loci is not None:
+        counts["Loci"] = len(run.loci)
+    figures = {heading: f"{count:,}" for heading, count in counts.items()}
+    if "chromosome" in run.table:  # as its report then has a QQ plot
+        figures["Inflation"] = f"{inflation_factor(run.selector):.2f}"
+    return figures
+
+
+def _leaders(run: Run) -> list[str]:
+    if run.loci is None:
+        return run.table["feature"].head(run.counts["confirmed"]).tolist()
+    return [
+        f"{locus.lead} (chr {str(locus.chromosome).removeprefix('chr')})"
+        if is_placed
+        else locus.lead
+        for locus, is_placed in zip(
+            run.loci.itertuples(), run.loci["position"].notna(), strict=True
+        )
+    ]
 
 
 def folder_name(target: str, entries: Sequence[Entry]) -> str:
@@ -46,5 +71,17 @@ def folder_name(target: str, entries: Sequence[Entry]) -> str:
 
 
 def write_entries(entries: Sequence[Entry], out: Path, overwrite: bool) -> None:
-    has_loci = any(entry.n_loci is not None for entry in entries)
-    write_folder(out, {INDEX: render(INDEX, entries=entries, has_loci=has_loci)}, overwrite)
+    headings = list(dict.fromkeys(heading for entry in entries for heading in entry.figures))
+    warnings = defaultdict(list)  # Many targets may share one, which is then said once.
+    for entry in entries:
+        for remark in entry.remarks if entry.folder else ():
+            warnings[remark].append(entry.target)
+    page = render(
+        INDEX,
+        entries=entries,
+        headings=headings,
+        leaders_heading="Lead variants, by p" if "Loci" in headings else "Confirmed, by importance",
+        warnings=warnings,
+        wording=wording,
+    )
+    write_folder(out, {INDEX: page}, overwrite)

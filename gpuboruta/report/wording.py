@@ -1,6 +1,8 @@
 """A run in words: the verdict, the cautions and the methods paragraph."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Collection, Iterable
+from itertools import islice
 
 from gpuboruta.errors import examples
 from gpuboruta.report.loci import FARTHEST_LINKAGE, LEAST_R_SQUARED, NEAR
@@ -8,6 +10,17 @@ from gpuboruta.report.run import SUBSAMPLE, Run
 from gpuboruta.selectors.notices import COMMAND
 
 LISTED_CLASSES = 20  # fit in a few lines; run.json has them all
+LISTED_NAMES = 10  # fit in a line or two
+LONGEST_NAME = 300  # characters; a heading may hold a whole question
+ALLOWED_FOR = {"copies": "copied rows", "order": "the order of the rows", "kinship": "kinship"}
+EXCLUDED_SAMPLES = {
+    "unmatched_in_data": "that the sample sheet did not list",
+    "unmatched_in_sheet": "of the sample sheet that the data did not hold",
+    "unlabelled": "with a blank in the outcome or the design",
+    "no_reads": "with no reads",
+}
+# The first sentence of the readers' note on raw counts.
+LIBRARY_SIZE_NOTE = re.compile(r"Took (.+? for raw counts.*?\.)(?: |$)")
 REFERENCES = (
     "Vana N, Prado E (2025). GreedyBorutaPy: Faster Feature Selection Without Sacrificing Recall. "
     "Software. https://github.com/Nicolas-Vana/GreedyBorutaPy",
@@ -38,6 +51,24 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def clipped(name: object) -> str:
+    text = str(name)
+    return text if len(text) <= LONGEST_NAME else text[:LONGEST_NAME] + "…"
+
+
+def listed(names: Collection[object], most: int = LISTED_NAMES) -> str:
+    """All of the names, or the first `most` and a count of the others, which is never 1."""
+    n_shown = most if len(names) > most + 1 else len(names)
+    shown = [clipped(name) for name in islice(names, n_shown)]
+    if n_shown < len(names):
+        shown.append(f"{len(names) - n_shown:,} more")
+    return _joined(shown)
+
+
+def _joined(items: list[str]) -> str:
+    return f"{', '.join(items[:-1])} and {items[-1]}" if len(items) > 1 else "".join(items)
+
+
 def verdict(run: Run) -> str:
     confirmed, features = run.counts["confirmed"], counted(run.counts["features"], "feature")
     share = f"{confirmed:,}" if confirmed else "None"
@@ -55,11 +86,60 @@ def basis(run: Run) -> str:
     rule = (
         "on one hit" if selector.fdr is None else f"at a false discovery rate of {selector.fdr:g}"
     )
-    pruned = f" Pruning kept {counts['selected']:,}." if run.pruner is not None else ""
+    kept = ""
+    if "selected" in run.table:
+        n_kept = f"{counts['selected']:,}"
+        kept = (
+            f" Of the confirmed, {n_kept} kept."
+            if run.pruner is None
+            else f" Pruning kept {n_kept}."
+        )
     return (
         f"{selector.task_.capitalize()} on {counts['samples']:,} samples, {rule}: "
-        f"{counts['tentative']:,} tentative, {counts['rejected']:,} rejected.{pruned}"
+        f"{counts['tentative']:,} tentative, {counts['rejected']:,} rejected.{kept}"
     )
+
+
+def leaders(run: Run) -> dict[str, str]:
+    """The names that the summary gives, under their labels."""
+    confirmed, found = run.table.head(run.counts["confirmed"]), {}
+    if not run.has_loci:  # The neighbours of one peak would fill the list.
+        found["Confirmed, by importance"] = listed(confirmed["feature"])
+    if "selected" in confirmed:
+        found["Kept, by importance"] = listed(confirmed["feature"][confirmed["selected"]])
+    return {label: names for label, names in found.items() if names}
+
+
+def adjustment(run: Run) -> str:
+    """What the tests were adjusted for, and what else of the design they allowed for."""
+    dataset = run.dataset
+    covariates = [] if dataset.covariates is None else dataset.covariates.columns
+    adjusted = f"Adjusted for {listed(covariates)}." if len(covariates) else "No covariates."
+    allowed = [ALLOWED_FOR.get(kind, kind) for kind in run.selector.dependence_]
+    if dataset.groups is not None:
+        allowed.append(f"groups ({clipped(dataset.groups.name)})")
+    if dataset.sample_weight is not None:
+        allowed.append(f"weights ({clipped(dataset.sample_weight.name)})")
+    if any(_library_size(run)):
+        allowed.append("library size")
+    return f"{adjusted} The tests allow for {_joined(allowed)}." if allowed else adjusted
+
+
+def decisions(run: Run) -> dict[str, str]:
+    """What each decision means."""
+    fdr, rounds = run.selector.fdr, counted(run.selector.n_iter_, "round")
+    hit = f"A hit (it beat every shadow in at least one of {rounds})"
+    if fdr is None:
+        meanings = {"confirmed": f"{hit}."}
+    else:
+        meanings = {"confirmed": f"{hit} and q ≤ {fdr:g}. Both are needed."}
+        meanings["tentative"] = (
+            f"A hit, but q above {fdr:g}: worth a second look, but not a finding."
+        )
+    if run.selector._notices.trends:
+        drift = "A trend over the rows that chance could explain is tentative, whatever its q."
+        meanings["tentative"] = f"{meanings.get('tentative', '')} {drift}".strip()
+    return meanings | {"rejected": "No hit, however low its q. That does not show it to be null."}
 
 
 def loci(run: Run) -> list[str]:
@@ -70,17 +150,22 @@ def loci(run: Run) -> list[str]:
     place = f" on chromosome {best['chromosome']}" * bool(run.loci["position"].notna().iloc[0])
     if count == 1:
         return [f"The confirmed variants form one locus, led by {best['lead']}{place}."]
-    return [f"The confirmed variants form {count:,} loci, the best led by {best['lead']}{place}."]
+    lowest = f"The one with the lowest p-value is led by {best['lead']}{place}."
+    return [f"The confirmed variants form {count:,} loci. {lowest}"]
 
 
 def effects(run: Run) -> str:
-    """What the effects are, in a sentence."""
-    measures = run.table["effect_measure"].value_counts().index
+    """What the effects are, for the key."""
+    n_described = run.counts["confirmed"] + run.counts["tentative"]
+    described = run.table.head(n_described)
+    measures = described["effect_measure"].value_counts().index
+    blank = "It is blank for a rejected feature, and where the link does not plainly rise or fall."
     if measures.empty:
-        return ""
-    others = " or the like (features.csv has each one's)" * (len(measures) > 1)
-    blank = "It is blank where the link does not plainly rise or fall."
-    return f"An effect is the {measures[0]}{others}, with its standard error (SE). {blank}"
+        return blank
+    if len(measures) == 1:
+        return f"The {clipped(measures[0])}. {blank}"
+    contrast = " in its class against the rest" * ("marks" in described)
+    return f"The signed effect{contrast}, such as the {clipped(measures[0])}. {blank}"
 
 
 def outcome(run: Run) -> str:
@@ -118,8 +203,8 @@ def cautions(run: Run) -> list[str]:
 
 def methods(run: Run) -> str:
     """A paragraph for a paper. Its numbers in brackets count REFERENCES from 1."""
-    parts = (_setting(run), _design(run), _procedure(run), _decision(run), _further_steps(run))
-    return " ".join(sentence for part in parts for sentence in part)
+    parts = (_setting, _exclusions, _library_size, _design, _procedure, _decision, _further_steps)
+    return " ".join(sentence for part in parts for sentence in part(run))
 
 
 def _setting(run: Run) -> Iterable[str]:
@@ -131,6 +216,25 @@ def _setting(run: Run) -> Iterable[str]:
         f"gpuboruta {run.versions['gpuboruta']} (seed {selector.random_state}), which implements "
         "the greedy variant [1] of the Boruta algorithm [2]."
     )
+
+
+def _exclusions(run: Run) -> Iterable[str]:
+    exclusions = run.dataset.exclusions
+    counts = {
+        reason: exclusions[cause]["count"]
+        for cause, reason in EXCLUDED_SAMPLES.items()
+        if cause in exclusions
+    }
+    counts["with a weight of 0"] = run.dataset.X.shape[0] - len(run.rows)
+    parts = [f"{counted(count, 'sample')} {reason}" for reason, count in counts.items() if count]
+    if parts:
+        yield f"Beforehand we excluded {_joined(parts)}."
+
+
+def _library_size(run: Run) -> Iterable[str]:
+    for note in run.dataset.notes:
+        if found := LIBRARY_SIZE_NOTE.match(note):
+            yield f"To correct for library size, we took {found[1]}"
 
 
 def _design(run: Run) -> Iterable[str]:

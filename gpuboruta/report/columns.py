@@ -1,0 +1,133 @@
+"""The columns of the page's tables: their headings, their spelling and their key."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import pandas as pd
+
+from gpuboruta.data.genome import genome_order
+from gpuboruta.report import wording
+from gpuboruta.report.run import Run
+
+DECISIONS = ("confirmed", "tentative", "rejected")
+THOUSANDS = "{:,.0f}".format
+# One rounding for p and q, so that q is never shown below p.
+PROBABILITY = "{:.3g}".format
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str  # in Run.table or Run.loci
+    heading: str
+    meaning: str
+    spell: Callable[[Any], str] = str
+    kind: str = "number"  # or "word"; or "name", for users' text, which may be long
+    order: Callable[[Any], Any] | None = None  # a key for sorting, where the values' own is wrong
+    largest_first: bool = False  # whether the reader wants the large values at the top
+    is_filter: bool = False
+
+
+def _text(name: str, heading: str, meaning: str, kind: str = "name", **rest: Any) -> Column:
+    return Column(name, heading, meaning, wording.clipped, kind, **rest)
+
+
+FEATURE_COLUMNS = (
+    _text("feature", "Feature", "Its name in the data."),
+    _text(
+        "decision",
+        "Decision",
+        "Confirmed, tentative or rejected, as defined above the table.",
+        "word",
+        order=DECISIONS.index,
+        is_filter=True,
+    ),
+    Column(
+        "selected",
+        "Kept",
+        "Whether a confirmed feature is in the final selection, selected.txt.",
+        lambda is_kept: "yes" if is_kept else "no",
+        "word",
+        largest_first=True,
+        is_filter=True,
+    ),
+    _text("stand_in", "Stand-in", "The kept feature that stands in for one that was left out."),
+    _text(
+        "chromosome",
+        "Chr",
+        "The chromosome.",
+        order=lambda label: genome_order(str(label)),
+        is_filter=True,
+    ),
+    Column("position", "Position", "In base pairs, as in the data. 0 is unknown.", THOUSANDS),
+    Column(
+        "importance",
+        "Importance",
+        "What XGBoost loses without the feature, or the chi-square of its best test if that is "
+        "larger. Within a decision, it sets the order of the features.",
+        "{:,.1f}".format,
+        largest_first=True,
+    ),
+    Column("hits", "Hits", "The rounds in which it beat every shadow.", largest_first=True),
+    Column("pvalue", "p", "The p-value, from its tests and from the shadows.", PROBABILITY),
+    Column(
+        "qvalue",
+        "q",
+        "The p-value adjusted for the number of features (Benjamini-Hochberg).",
+        PROBABILITY,
+    ),
+    Column(
+        "effect", "Effect", "", "{:+.3g}".format, largest_first=True
+    ),  # The run has its meaning.
+    Column("effect_se", "SE", "The effect's standard error.", "{:.2g}".format),
+    _text("effect_measure", "Measure", "What its effect is."),
+    _text("effect_allele", "Allele", "The allele whose copies the effect counts."),
+    _text("other_allele", "Other", "The other allele."),
+    Column(
+        "effect_allele_frequency",
+        "Freq.",
+        "The counted allele's frequency among the calls.",
+        "{:.3f}".format,
+    ),
+    _text("marks", "Class", "The class in which it stands out most, high or low.", is_filter=True),
+    _text(
+        "matters",
+        "Matters",
+        "Whether it shows alone, only with others, or by its blanks and not by its values.",
+        "word",
+    ),
+    Column("locus", "Locus", "Its number in loci.csv, counted from the lowest p-value."),
+    Column(
+        "stability",
+        "Stability",
+        "The share of subsamples in which it was confirmed.",
+        "{:.0%}".format,
+        largest_first=True,
+    ),
+    Column("correlated_group", "Group", "Its number in the list of correlated features."),
+)
+_BY_NAME = {column.name: column for column in FEATURE_COLUMNS}
+LOCUS_COLUMNS = (
+    _text("lead", "Lead variant", "The one with the lowest p-value. The statistics are its own."),
+    *(_BY_NAME[name] for name in ("chromosome", "position")),
+    Column("start", "From", "The position of the locus's first confirmed variant.", THOUSANDS),
+    Column("end", "To", "The position of its last.", THOUSANDS),
+    Column("n_variants", "Variants", "The number of its confirmed variants.", THOUSANDS),
+    *(_BY_NAME[name] for name in ("pvalue", "qvalue", "effect", "effect_se")),
+    *(_BY_NAME[name] for name in ("effect_allele", "other_allele", "effect_allele_frequency")),
+    _BY_NAME["locus"],
+)
+
+
+def columns_of(table: pd.DataFrame, columns: tuple[Column, ...], run: Run) -> list[Column]:
+    """Those of `columns` for which `table` has a value."""
+    return [
+        replace(column, meaning=wording.effects(run)) if column.name == "effect" else column
+        for column in columns
+        if column.name in table and _has_value(table[column.name])
+    ]
+
+
+def _has_value(values: pd.Series) -> bool:
+    # The first row mostly settles it, which spares a pass over the text columns.
+    return bool(values.head(1).count() or values.count())
