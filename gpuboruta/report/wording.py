@@ -87,7 +87,7 @@ def basis(run: Run) -> str:
         "on one hit" if selector.fdr is None else f"at a false discovery rate of {selector.fdr:g}"
     )
     kept = ""
-    if "selected" in run.table:
+    if "selected" in run.table and counts["confirmed"]:
         n_kept = f"{counts['selected']:,}"
         kept = (
             f" Of the confirmed, {n_kept} kept."
