@@ -64,7 +64,6 @@ SELECTORS = {"gpuboruta": ours, "felimination": felimination}
 
 
 def run_one(name, input_name, method, seed):
-    warnings.simplefilter("ignore")
     make, n, p = INPUTS[input_name]
     X, y, _ = make(seed, n + FRESH_ROWS, p)
     cv = StratifiedKFold(5, shuffle=True, random_state=seed)
@@ -147,6 +146,7 @@ def main():
     parser.add_argument("--engineered", action="store_true", help="more tables with GPUBORUTA_DATA")
     parser.add_argument("--save", action="store_true", help="update results/pruning.json")
     args = parser.parse_args()
+    warnings.simplefilter("ignore")
     saved = harness.RESULTS / "pruning.json"
     for case, outcome in cases(args):
         print(f"{case:40}", *(f"{key}={value}" for key, value in outcome.items()), flush=True)

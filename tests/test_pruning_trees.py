@@ -34,6 +34,14 @@ def test_the_trees_go_on_where_columns_matter_only_together():
         trees.set_params(min_gain=-1).fit(X, y)
 
 
+def test_weights_that_balance_a_rare_class_do_not_make_the_trees_overfit():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(8000, 4))
+    y = rng.logistic(X[:, :3].sum(axis=1)) > 5.5
+    selector = quick(RecursiveEliminationCV).fit(X, y, np.where(y, 1 / y.mean(), 1))
+    assert selector.support_[:3].all()
+
+
 def test_the_test_rows_have_no_say_in_a_folds_trees():
     X, y = weak_signal(600, 3)
     cv = [(np.arange(300), np.arange(300, 600))]

@@ -15,6 +15,7 @@ from gpuboruta.backend.workers import stop_if_interrupted
 
 MOST_COPIES = 256  # Up to this sum, whole-number weights are carried out as copies of the rows.
 SURE_WEIGHT = 1e12  # in column sampling, where XGBoost raises a weight of 0 to 1e-6
+MOST_UNFREED_CELLS = 2**15  # Freeing a smaller model's training buffers adds a tenth to its time.
 CELLS_A_THREAD = 2**17  # With fewer, a level of a tree is over before a thread has woken.
 
 
@@ -111,4 +112,6 @@ class Boosting:
         """The model, and its predictions for the rows that trained it."""
         fitted = self._booster.predict(self._matrix, validate_features=False)[self._originals]
         gains = per_column(self._booster, "total_gain")
-        return Boosted(self._booster.reset(), gains), fitted
+        if self._matrix.num_row() * self._matrix.num_col() > MOST_UNFREED_CELLS:
+            self._booster.reset()
+        return Boosted(self._booster, gains), fitted

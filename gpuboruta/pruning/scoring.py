@@ -100,7 +100,7 @@ def takes_weights(function: Callable) -> bool:
 
 def needs_only_predictions(scoring: Any) -> bool:
     """False for a user's own function, which may look at X or into the estimator."""
-    return scoring is None or isinstance(scoring, str | type(get_scorer("r2")))
+    return not callable(scoring) or isinstance(scoring, type(get_scorer("r2")))
 
 
 def score_output(scoring: Any, output: np.ndarray, sample: Sample, rows: np.ndarray) -> float:

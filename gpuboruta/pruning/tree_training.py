@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from gpuboruta.backend.arrays import Array, as_rows, namespace, to_host
-from gpuboruta.backend.boosting import Boosting
+from gpuboruta.backend.boosting import MOST_COPIES, Boosting
 from gpuboruta.pruning.coding import Coded, code_count
 from gpuboruta.pruning.sample import Sample
 from gpuboruta.pruning.tree_model import TreeModel, as_output
@@ -40,7 +40,7 @@ class TreeTrainer:
         self.coded, self.sample, self._n_threads = coded, sample, n_threads
         self._forced = np.empty(0, int) if forced is None else forced
         rows, classes = coded.split.train, sample.classes
-        label, self._counts = sample.numbers[rows], sample.counts_at(rows)
+        label, self._counts = sample.numbers[rows], _effective(sample.counts_at(rows))
         mean = float(np.average(label, weights=self._counts))
         self._settings, self._centre, self._scale = tree_settings(len(sample.kept)), 0.0, 1.0
         if classes is None:
@@ -86,3 +86,13 @@ class TreeTrainer:
 
     def output(self, raw: np.ndarray) -> np.ndarray:
         return as_output(raw, self.sample.classes, self._centre, self._scale)
+
+
+def _effective(counts: np.ndarray | None) -> np.ndarray | None:
+    """Weights that add up to Kish's effective sample size, so that chance gains no more by them.
+
+    Or the weights that balance a rare class would pass each of its rows for a hundred.
+    """
+    if counts is None or counts.sum() <= MOST_COPIES:
+        return counts
+    return counts * counts.sum() / (counts @ counts)
