@@ -6,6 +6,7 @@ import pytest
 import xgboost
 
 from gpuboruta.backend.probe import gpu_problem
+from gpuboruta.pruning import tree_training
 from tests import strict_cupy
 
 
@@ -16,6 +17,13 @@ def data_folder():
     if not folder:
         pytest.skip("GPUBORUTA_DATA is not set")
     return Path(folder)
+
+
+@pytest.fixture
+def few_trees(monkeypatch):
+    """Small pruning models, for the tests that do not judge how well they predict."""
+    settings = tree_training.tree_settings
+    monkeypatch.setattr(tree_training, "tree_settings", lambda n: settings(n) | {"n_estimators": 7})
 
 
 @pytest.fixture

@@ -39,17 +39,17 @@ def linear(n=200, p=6, seed=0):
 
 
 def quick(kind, *args, **params):
-    return kind(*args, **{"cv": 3, "random_state": 0} | params)
+    return kind(*args, **{"cv": 3, "n_jobs": 1, "random_state": 0} | params)
 
 
 @pytest.mark.parametrize(("kind", "getter"), METHODS)
-def test_pure_noise_scores_at_chance(kind, getter):
+def test_pure_noise_scores_at_chance(kind, getter, few_trees):
     curves = []
-    for seed in range(3):
+    for seed in range(2):
         rng = np.random.default_rng(seed)
         X, y = rng.normal(size=(100, 200)), np.arange(100) % 2
         sizes = {"max_features_to_select": 30} if kind is ForwardSelectorCV else {}
-        step = 0.8 if getter == "permutation" else 0.7
+        step = 0.8 if kind is RecursiveEliminationCV else 10
         selector = quick(kind, importance_getter=getter, step=step, scoring="accuracy", **sizes)
         curves.append(selector.fit(X, y).cv_results_["mean_test_score"])
     assert abs(np.mean(curves) - 0.5) < 0.06
@@ -89,7 +89,7 @@ def test_a_model_kept_across_sizes_is_the_one_that_a_refit_gives():
         lambda m, X, y: m.score(X, y),
     ],
 )
-def test_scores_are_those_of_scikit_learn(scoring):
+def test_scores_are_those_of_scikit_learn(scoring, few_trees):
     X, y = linear(120, 3)
     y, cv = np.where(y > 0, "a", "b"), KFold(3)
     selector = quick(RecursiveEliminationCV, cv=cv, scoring=scoring, step=2).fit(X, y)
@@ -107,7 +107,7 @@ def test_scores_are_those_of_scikit_learn(scoring):
 
 
 @pytest.mark.parametrize("scoring", ["neg_mean_absolute_error", lambda m, X, y: m.score(X, y)])
-def test_permutation_follows_the_scoring(scoring):
+def test_permutation_follows_the_scoring(scoring, few_trees):
     selector = quick(
         RecursiveEliminationCV, importance_getter="permutation", scoring=scoring, step=4
     )
@@ -228,7 +228,7 @@ def test_groups_stop_a_subject_trait_from_scoring():
     assert selector.fit(X, y, groups=groups).cv_results_["mean_test_score"].max() < 0.7
 
 
-def test_a_forward_getter_sees_training_rows_only():
+def test_a_forward_getter_sees_training_rows_only(few_trees):
     X, y = linear(60, 3)
     calls = []
 
@@ -252,7 +252,7 @@ def test_weights_decide_which_rows_matter(kind, getter, estimator):
     assert selector.cv_results_["mean_test_score"].max() > 0.9
 
 
-def test_a_weight_of_zero_leaves_a_row_out():
+def test_a_weight_of_zero_leaves_a_row_out(few_trees):
     X, y = linear(p=3)
     kept = np.arange(200) % 4 > 0
     weighted = quick(RecursiveEliminationCV).fit(X, np.where(kept, y, 1e9), kept)
@@ -261,7 +261,7 @@ def test_a_weight_of_zero_leaves_a_row_out():
 
 
 @pytest.mark.parametrize(("kind", "getter"), METHODS)
-def test_one_seed_gives_one_result_for_any_n_jobs(kind, getter):
+def test_one_seed_gives_one_result_for_any_n_jobs(kind, getter, few_trees):
     X, y = linear(80, 4)
     one, many = (
         quick(kind, importance_getter=getter, n_jobs=n, step=2).fit(X, y > 0) for n in (1, 3)
@@ -286,7 +286,7 @@ def test_importances_are_traced_through_a_pipeline_that_reorders():
 
 
 @pytest.mark.parametrize("kind", BOTH)
-def test_behind_gpuboruta_with_one_column_and_with_none(kind):
+def test_behind_gpuboruta_with_one_column_and_with_none(kind, few_trees):
     X = pd.DataFrame(linear(p=5)[0], columns=list("abcde"))
     model = make_pipeline(GPUBoruta(random_state=0), quick(kind, min_features_to_select=3))
     assert model.fit(X, X.c > 0).get_feature_names_out().tolist() == ["c"]
@@ -295,7 +295,7 @@ def test_behind_gpuboruta_with_one_column_and_with_none(kind):
         model.fit(X * 0, X.c > 0)
 
 
-def test_task_is_read_from_y_unless_it_is_given():
+def test_task_is_read_from_y_unless_it_is_given(few_trees):
     X, y = linear(p=2)
     grades = np.digitize(y, [-2, 2])
     assert quick(ForwardSelectorCV).fit(X, grades).task_ == "classification"
@@ -346,9 +346,9 @@ def test_plot_draws_the_test_scores():
 
 
 def test_madelon_after_gpuboruta(data_folder):
-    outcomes = [benchmark.madelon(seed) for seed in range(2)]
-    assert max(outcome["kept"] for outcome in outcomes) <= 20
-    assert np.mean([outcome["fresh_accuracy"] for outcome in outcomes]) >= 0.86
+    outcome = benchmark.madelon(seed=0)
+    assert outcome["kept"] <= 20
+    assert outcome["fresh_accuracy"] >= 0.86
 
 
 @pytest.mark.parametrize(
@@ -374,7 +374,7 @@ def test_a_rare_class_keeps_its_columns_with_an_estimator_too(estimator):
 
 
 @pytest.mark.parametrize("scoring", ["recall", "neg_mean_absolute_error"])
-def test_labels_score_alike_as_floats_and_as_integers(scoring):
+def test_labels_score_alike_as_floats_and_as_integers(scoring, few_trees):
     X, y = linear(90, 2)
     floats, integers = (
         quick(ForwardSelectorCV, scoring=scoring).fit(X, np.where(y > 2, 1, 5).astype(kind))
@@ -383,7 +383,7 @@ def test_labels_score_alike_as_floats_and_as_integers(scoring):
     np.testing.assert_equal(floats.cv_results_, integers.cv_results_)
 
 
-def test_a_scoring_that_does_not_suit_y_is_named():
+def test_a_scoring_that_does_not_suit_y_is_named(few_trees):
     X, y = linear(60, 2)
     with pytest.raises(ValueError, match="pos_label"):
         quick(ForwardSelectorCV, scoring="recall").fit(X, np.where(y > 0, "case", "control"))

@@ -16,7 +16,7 @@ from tests.test_pruning import METHODS, linear, quick
 
 
 @pytest.mark.parametrize(("kind", "getter"), METHODS)
-def test_a_mixed_frame_is_pruned_as_on_the_cpu(cupy, kind, getter):
+def test_a_mixed_frame_is_pruned_as_on_the_cpu(cupy, kind, getter, few_trees):
     X, y = linear(300, 4)
     X = pd.DataFrame(X).add_prefix("c")
     X = X.assign(c1=X.c1.mul(3).round().astype(str), c2=X.c2.where(X.c3 > 0), c3=2**62 + X.index)
@@ -53,7 +53,7 @@ def test_cuda_without_a_gpu_is_an_error():
 
 
 @pytest.mark.parametrize("getter", ["auto", "mrmr"])
-def test_wide_rankings_count_without_large_scratch_memory(fake_cupy, getter):
+def test_wide_rankings_count_without_large_scratch_memory(fake_cupy, getter, few_trees):
     X, y = linear(100, 3000)
     options = {"importance_getter": getter, "max_features_to_select": 2, "cv": 2}
     on_cpu, on_device = (
@@ -77,7 +77,7 @@ class CudfFrame:
         return self._frame
 
 
-def test_a_cudf_frame_with_nulls_is_pruned_as_a_pandas_one(monkeypatch):
+def test_a_cudf_frame_with_nulls_is_pruned_as_a_pandas_one(monkeypatch, few_trees):
     cudf = SimpleNamespace(DataFrame=CudfFrame, Series=type("Series", (), {}))
     monkeypatch.setitem(sys.modules, "cudf", cudf)
     X, y = linear(p=4)

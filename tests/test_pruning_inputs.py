@@ -51,7 +51,7 @@ def counts(n=120):
 
 @pytest.mark.parametrize("container", CONTAINERS)
 @pytest.mark.parametrize("estimator", [None, Ridge(tol=1e-12)])
-def test_every_container_gives_the_result_of_an_array(container, estimator):
+def test_every_container_gives_the_result_of_an_array(container, estimator, few_trees):
     X, y = counts()
     getter = "auto" if estimator is None else "permutation"
     plain, other = (
@@ -101,7 +101,7 @@ COLUMNS = {
 
 @pytest.mark.parametrize("library", [pd.DataFrame, pl.from_pandas])
 @pytest.mark.parametrize("kind", COLUMNS)
-def test_a_row_is_predicted_alike_in_any_later_table(kind, library):
+def test_a_row_is_predicted_alike_in_any_later_table(kind, library, few_trees):
     def table(k):
         return library(pd.DataFrame({"flat": 0.0, "x": COLUMNS[kind](k)}))
 
@@ -123,7 +123,7 @@ def test_unseen_levels_and_blanks_get_a_middling_prediction(n_levels):
         model.predict(pd.DataFrame({"number": ["many"]}))
 
 
-def test_a_rounded_value_keeps_its_prediction():
+def test_a_rounded_value_keeps_its_prediction(few_trees):
     X = np.arange(200)[:, None] % 10 / 10
     model = BinnedTreesRegressor().fit(X, X[:, 0])
     np.testing.assert_array_equal(model.predict(X.astype(np.float32)), model.predict(X))
@@ -131,7 +131,7 @@ def test_a_rounded_value_keeps_its_prediction():
 
 @pytest.mark.parametrize("kind", [RecursiveEliminationCV, ForwardSelectorCV])
 @pytest.mark.parametrize("n_classes", [2, 3])
-def test_a_telling_category_beats_ids(kind, n_classes):
+def test_a_telling_category_beats_ids(kind, n_classes, few_trees):
     rng = np.random.default_rng(0)
     subject = np.arange(1500) // 5
     town = rng.integers(30, size=300)
@@ -148,7 +148,7 @@ def test_a_telling_category_beats_ids(kind, n_classes):
 @pytest.mark.parametrize(
     "labels", [["b", "a", "c"], [7, -1, 3], [True, False], [0.5, 1.5], [1, "a"]]
 )
-def test_any_class_labels(labels):
+def test_any_class_labels(labels, few_trees):
     k = np.arange(90) % len(labels)
     X, y = k[:, None], pd.Series(labels)[k].to_numpy()
     selector = RecursiveEliminationCV(cv=2, scoring="balanced_accuracy").fit(X, y)
@@ -157,7 +157,7 @@ def test_any_class_labels(labels):
     assert selector.set_params(scoring=None).score(X, y) == 1
 
 
-def test_a_class_that_one_fold_lacks():
+def test_a_class_that_one_fold_lacks(few_trees):
     X, y = counts()
     y = np.where(np.arange(120) == 0, 0, 1 + (y > 0))
     selector = RecursiveEliminationCV(cv=2, step=3, random_state=0).fit(X, y)

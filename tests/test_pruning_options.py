@@ -16,7 +16,7 @@ from tests.test_pruning import BOTH, METHODS, linear, quick
 
 
 @pytest.mark.parametrize(("kind", "getter"), METHODS)
-def test_forced_columns_are_in_every_model(kind, getter):
+def test_forced_columns_are_in_every_model(kind, getter, few_trees):
     X, y = linear(p=5)
     X = pd.DataFrame(X, columns=list("abcde"))
     selector = quick(kind, importance_getter=getter, always_keep=["e", 0], cv=2).fit(X, y)
@@ -76,7 +76,7 @@ def test_summary_gives_each_feature_the_first_size_that_holds_it():
 
 
 @pytest.mark.parametrize("estimator", [None, LogisticRegression()])
-def test_log_probabilities_and_a_score_that_is_still_accuracy(estimator):
+def test_log_probabilities_and_a_score_that_is_still_accuracy(estimator, few_trees):
     X, y = linear(p=2)
     X, y = pd.DataFrame(X), y > 0  # with names that are not text
     selector = quick(RecursiveEliminationCV, estimator, cv=2).fit(X, y)
@@ -127,7 +127,7 @@ def test_the_default_trees_refuse_fit_parameters():
         RecursiveEliminationCV().fit(X, y, covariates=X)
 
 
-def test_routing_brings_groups_to_the_splitter_and_requests_to_the_estimator():
+def test_routing_brings_groups_to_the_splitter_and_requests_to_the_estimator(few_trees):
     X, y = linear(p=3)
     groups, offset = np.arange(len(y)) % 10, -3 * X[:, 0]
     direct = RecursiveEliminationCV(Offset(), cv=GroupKFold(), random_state=0)
@@ -185,7 +185,7 @@ def test_a_list_of_columns_that_cannot_follow_names_the_selector(first, listed):
         RecursiveEliminationCV(model).fit(X.iloc[:, :3], y)
 
 
-def test_folds_that_were_not_stratified_name_the_task():
+def test_folds_that_were_not_stratified_name_the_task(few_trees):
     X, y = load_iris(return_X_y=True)
     model = make_pipeline(GPUBoruta(random_state=0), quick(RecursiveEliminationCV, cv=2, step=2))
     with pytest.raises(ValueError, match="task='classification'"):

@@ -6,6 +6,7 @@ from sklearn.utils import estimator_checks
 
 from gpuboruta import ForwardSelectorCV, RecursiveEliminationCV
 
+pytestmark = pytest.mark.usefixtures("few_trees")
 QUICK = {"cv": 2, "step": 50, "n_jobs": 1}
 
 

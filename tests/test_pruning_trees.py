@@ -50,7 +50,7 @@ def test_the_test_rows_have_no_say_in_a_folds_trees():
     np.testing.assert_array_equal(*(one["split0_train_score"] for one in results))
 
 
-def test_threads_beyond_the_folds_go_to_the_trees_and_change_nothing(monkeypatch):
+def test_threads_beyond_the_folds_go_to_the_trees_and_change_nothing(monkeypatch, few_trees):
     X, y = linear(1500, 4)
     threads, untrained = [], boosting.untrained
     monkeypatch.setattr(boosting, "CELLS_A_THREAD", 2000)
