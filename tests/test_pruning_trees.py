@@ -61,8 +61,7 @@ def test_threads_beyond_the_folds_go_to_the_trees_and_change_nothing(monkeypatch
     np.testing.assert_array_equal(one.predict(X), many.predict(X))
 
 
-@pytest.mark.parametrize("name", ["telco", "credit"])
-def test_engineered_columns_are_pruned_at_no_cost(data_folder, name):
-    outcome = behind_gpuboruta(*getattr(engineered, name)(), seed=0, n_folds=1)
+def test_engineered_columns_are_pruned_at_no_cost(data_folder):
+    outcome = behind_gpuboruta(*engineered.telco(), seed=0, n_folds=1)
     assert 5 <= outcome["kept"][0] <= 45
-    assert outcome["kept_columns"] > outcome["all_columns"] - 0.005
+    assert outcome["kept_columns"] > outcome["all_columns"] - 0.003

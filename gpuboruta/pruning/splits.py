@@ -16,10 +16,10 @@ from gpuboruta.data.study import FEWEST_ROWS, Study
 from gpuboruta.null.dependence import dependent_units
 from gpuboruta.pruning.sample import Sample
 
-DEFAULT_FOLDS = 5
-INNER_FOLDS = 4
+DEFAULT_FOLDS = 5  # as in scikit-learn
+INNER_FOLDS = 4  # A hold-out is then as large as a default test fold.
 ENOUGH_HELD_ROWS = 400  # More inner folds are used until they hold out this many rows.
-MOST_HELD_ROWS = 20_000
+MOST_HELD_ROWS = 20_000  # More would cost time, and change no ranking.
 MOST_BALANCED_GROUPS = 500  # Beyond this, chance balances the classes, and far sooner.
 
 

@@ -77,9 +77,8 @@ class TreeTrainer:
         """
         label, top_codes = self._label[positions], self._top_codes[columns]
         counts = None if self._counts is None else self._counts[positions]
-        boosting = Boosting(
-            as_rows(codes), label, counts, self._settings, top_codes, self._n_threads
-        )
+        rows = as_rows(codes)
+        boosting = Boosting(rows, label, counts, self._settings, top_codes, self._n_threads)
         if (is_forced := np.isin(columns, self._forced)).any():
             boosting.grow_on(is_forced, MIN_GAINS[0], FORCED_ROUNDS)
         return boosting

@@ -118,7 +118,7 @@ class PathSelector(MetaEstimatorMixin, TableSelector):
     def set_n_features_to_select(self, n: int) -> Self:
         """Switch to another size in `cv_results_["n_features"]`; `estimator_` follows."""
         check_is_fitted(self)
-        self._select_size(self._tried("n", n))
+        self._select_size(self._scored_size("n", n))
         return self
 
     def predict(self, X: Any) -> Any:
@@ -263,9 +263,9 @@ class PathSelector(MetaEstimatorMixin, TableSelector):
         if not callable(criterion):
             return select_best_by_key(self.cv_results_, criterion)
         size = criterion(deepcopy(self.cv_results_))
-        return self._tried("The answer of best_iteration_selection_criteria", size)
+        return self._scored_size("The answer of best_iteration_selection_criteria", size)
 
-    def _tried(self, name: str, size: Any) -> int:
+    def _scored_size(self, name: str, size: Any) -> int:
         sizes = self._path.sizes
         holds = is_between(size, 0, np.inf) and size in sizes
         require(name, size, holds, f"one of the sizes that were scored, {sorted(sizes)}")
