@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import clone
-from sklearn.linear_model import LogisticRegression
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from gpuboruta import ForwardSelectorCV, RecursiveEliminationCV
 
@@ -31,10 +31,11 @@ def cases():
     X, y = table()
     options = {"cv": 2, "step": 2, "random_state": 0}
     numbers = X[["wave"]].fillna(0).assign(row=X.index)
+    linear = LinearDiscriminantAnalysis()  # whose own pickles open in other versions
     return {
         "elimination": (RecursiveEliminationCV(**options), X, y > 2),
         "forward": (ForwardSelectorCV(**options), X, y),
-        "estimator": (RecursiveEliminationCV(LogisticRegression(), **options), numbers, y > 2),
+        "estimator": (RecursiveEliminationCV(linear, **options), numbers, y > 2),
     }
 
 
