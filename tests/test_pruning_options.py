@@ -177,12 +177,14 @@ def test_a_column_transformer_follows_the_pruning(kind, numbers, labels):
     assert encoder.transformers[0][2] is numbers
 
 
-@pytest.mark.parametrize(("first", "listed"), [([StandardScaler()], [0]), ([], ["absent"])])
+@pytest.mark.parametrize(
+    ("first", "listed"), [([StandardScaler()], [0]), ([], ["absent"]), ([], ["noise"])]
+)
 def test_a_list_of_columns_that_cannot_follow_names_the_selector(first, listed):
     X, y = mixed_frame()
     model = make_pipeline(*first, make_column_transformer((StandardScaler(), listed)), Ridge())
     with pytest.raises(ValueError, match="make_column_selector"):
-        RecursiveEliminationCV(model).fit(X.iloc[:, :3], y)
+        ForwardSelectorCV(model).fit(X.iloc[:, :3], y)
 
 
 def test_folds_that_were_not_stratified_name_the_task(few_trees):

@@ -28,6 +28,12 @@ def narrow_transformers(estimator: Any, X: Table, columns: np.ndarray) -> None:
             (name, transformer, _narrowed(listed, X, columns))
             for name, transformer, listed in part.transformers
         ]
+        if part.remainder == "drop" and all(listed == [] for _, _, listed in part.transformers):
+            raise ValueError(
+                f"The ColumnTransformer {path!r} lists none of a subset's columns, and drops the "
+                "rest. Leave the columns that it does not list out of X, or cover them with "
+                "remainder='passthrough' or sklearn.compose.make_column_selector."
+            )
 
 
 def _reads_the_input(path: str, parts: dict[str, Any]) -> bool:
