@@ -119,9 +119,9 @@ def test_survival(select, capsys):
 def test_pruning_drops_what_the_covariates_already_tell(tmp_path):
     rng = np.random.default_rng(0)
     table = pd.DataFrame(rng.normal(size=(1500, 3)), columns=["age", "gene", "other"])
-    table["age"] = np.where(table.age > 0, 70, 30)
+    table = (table > 0) * [40, 2, 2]
     table["y"] = rng.normal(table.age / 10 + table.gene + table.other, 0.5)
-    table["mostly_age"] = rng.normal(table.age + table.gene, 3)
+    table["mostly_age"] = rng.normal(table.age + table.gene, 1)
     table.to_csv(tmp_path / "t.csv", index=False)
     words = ["--target", "y", "--covariates", "age", "--prune", "one-se", "--seed", "0"]
     assert main(["select", str(tmp_path / "t.csv"), *words, "--out", str(tmp_path)]) == 0

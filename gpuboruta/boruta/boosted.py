@@ -87,11 +87,14 @@ class CrossFitted:
         self._workers.map(predict, self._tasks)
         return found
 
+    def gains(self, output: int | None = None) -> np.ndarray:
+        """Each column's total gain in the models of one output, or of all."""
+        boosters = [one for (own, _), one in self._boosters.items() if output in (own, None)]
+        return np.sum([trees.per_column(booster, "total_gain") for booster in boosters], axis=0)
+
     def most_used(self, output: int, is_eligible: np.ndarray) -> np.ndarray:
         """The eligible ones of the first columns that gain most in an output's models."""
-        boosters = (self._boosters[output, half] for half in (0, 1))
-        gains = sum(trees.per_column(booster, "total_gain") for booster in boosters)
-        gains = np.asarray(gains)[: len(is_eligible)] * is_eligible
+        gains = self.gains(output)[: len(is_eligible)] * is_eligible
         best = np.argsort(-gains, kind="stable")[: ceil(MOST_SWAPPED_COLUMNS / self.n_outputs**0.5)]
         return best[gains[best] > 0]
 

@@ -1,0 +1,115 @@
+"""Stepwise least squares on blocks of terms, by a pivoted Cholesky factorization.
+
+The device only multiplies the terms by those of each block that is taken.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from gpuboruta.backend.arrays import Array, namespace, row_dot, to_host
+from gpuboruta.null.tails import neg_log_p
+
+# Added to each term's variance. What a near-copy has left is mostly the rounding to codes.
+LEAST_RIDGE = 0.01
+
+
+class Stepwise:
+    def __init__(self, terms: Array, target: np.ndarray) -> None:
+        """`terms` are blocks x degree x rows on the device, and `target` centred outputs x rows."""
+        self._terms, self._target = terms, target
+        n_blocks, self._degree, self._n_rows = terms.shape
+        self._flat = terms.reshape(-1, self._n_rows)
+        self._own = np.empty((n_blocks, self._degree, self._degree))
+        for i, j in zip(*np.triu_indices(self._degree), strict=True):
+            self._own[:, i, j] = self._own[:, j, i] = to_host(row_dot(terms[:, i], terms[:, j]))
+        self._products = self._times(namespace(terms).asarray(target))
+        self._overlaps: dict[int, np.ndarray] = {}
+        self.ridge = LEAST_RIDGE
+        self.restart([])
+
+    def restart(self, blocks: Sequence[int]) -> None:
+        """Begin again, with these taken."""
+        self.taken: list[int] = []
+        self._factor = np.empty((0, len(self._flat)))
+        self._own_left, self._products_left = self._own.copy(), self._products.copy()
+        self._squares = (self._target.astype(float) ** 2).sum(axis=1)
+        self._n_free = self._n_rows - 1.0
+        for block in blocks:
+            self.take(block)
+
+    def take(self, block: int) -> None:
+        if block not in self._overlaps:
+            self._overlaps[block] = self._times(self._terms[block]).reshape(-1, self._degree)
+        own = slice(block * self._degree, (block + 1) * self._degree)
+        overlaps = self._overlaps[block] - self._factor.T @ self._factor[:, own]
+        whitening = np.linalg.inv(np.linalg.cholesky(self._ridged(self._own_left[block])))
+        new, fitted = whitening @ overlaps.T, whitening @ self._products_left[block]
+        by_block = new.T.reshape(-1, self._degree, self._degree)
+        self._n_free -= self._new_terms(self._own_left[block]).sum()
+        self._own_left -= by_block @ by_block.mT
+        self._products_left -= by_block @ fitted
+        self._squares = np.maximum(self._squares - (fitted**2).sum(axis=0), 1e-9)
+        self._factor = np.vstack([self._factor, new])
+        self.taken.append(block)
+
+    def gains(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each block's evidence (-log p), and its share of the squared error that is left."""
+        root = np.linalg.cholesky(self._ridged(self._own_left))
+        evidence, shares = self._judged(np.linalg.solve(root, self._products_left), self._own_left)
+        evidence[self.taken] = -np.inf
+        return evidence, shares
+
+    def losses(self) -> tuple[np.ndarray, np.ndarray]:
+        """The same for each taken block, as if it came last."""
+        inverse, coefficients = self._solved()
+        positions = np.arange(len(inverse)).reshape(-1, self._degree)
+        own_left = np.linalg.inv(inverse[positions[:, :, None], positions[:, None, :]])
+        return self._judged(np.linalg.cholesky(own_left).mT @ coefficients[positions], own_left - self.ridge * np.eye(self._degree))
+
+    def signal_to_noise(self) -> float:
+        """The squares that the taken blocks explain, over the variance of what they leave."""
+        explained = (self._target.astype(float) ** 2).sum(axis=1) - self._squares
+        return float(np.mean(explained / self._squares)) * max(self._n_free, 1.0)
+
+    def novelty(self) -> np.ndarray:
+        """The share of each block's trend that the taken ones leave."""
+        return self._own_left[:, 0, 0] / np.maximum(self._own[:, 0, 0], LEAST_RIDGE)
+
+    def residuals(self) -> np.ndarray:
+        """Outputs x rows."""
+        if not self.taken:
+            return self._target
+        xp, (_, coefficients) = namespace(self._terms), self._solved()
+        terms = self._terms.take(xp.asarray(self.taken), axis=0).reshape(-1, self._n_rows)
+        return self._target - to_host(xp.asarray(coefficients.T.astype(np.float32)) @ terms)
+
+    def _solved(self) -> tuple[np.ndarray, np.ndarray]:
+        """The inverse of the taken terms' products, and their coefficients: terms x outputs."""
+        positions = (np.array(self.taken)[:, None] * self._degree + np.arange(self._degree)).ravel()
+        overlaps = np.hstack([self._overlaps[block][positions] for block in self.taken])
+        inverse = np.linalg.inv(self._ridged(overlaps))
+        return inverse, inverse @ self._products[self.taken].reshape(len(positions), -1)
+
+    def _judged(self, fitted: np.ndarray, own: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """`fitted` is blocks x degree x outputs. A block counts by its best number of degrees."""
+        shares = (fitted**2 / self._squares).mean(axis=2).cumsum(axis=1)
+        n_outputs, n_free = len(self._squares), max(self._n_free, 1.0)
+        n_terms = np.maximum(self._new_terms(own).cumsum(axis=1), 1.0)
+        evidence = neg_log_p(shares * n_free * n_outputs, n_terms * n_outputs)
+        return evidence.max(axis=1), (shares - n_terms / n_free).max(axis=1)
+
+    def _times(self, vectors: Array) -> np.ndarray:
+        """Blocks x degree x vectors."""
+        products = to_host(vectors @ self._flat.T).T.astype(float)
+        return products.reshape(-1, self._degree, len(vectors))
+
+
+    def _ridged(self, products: np.ndarray) -> np.ndarray:
+        return products + self.ridge * np.eye(products.shape[-1])
+
+
+    def _new_terms(self, own: np.ndarray) -> np.ndarray:
+        """The degree of freedom that each term would use: none if it is 0, or taken already."""
+        variances = np.maximum(np.diagonal(own, axis1=-2, axis2=-1), 0)
+        return variances / (variances + self.ridge)
