@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from gpuboruta.selectors.greedy import GreedyBorutaPy as GreedyBorutaPy
     from gpuboruta.selectors.notices import DependenceWarning as DependenceWarning
     from gpuboruta.selectors.notices import EmptySelectionWarning as EmptySelectionWarning
+    from gpuboruta.selectors.notices import LeakWarning as LeakWarning
     from gpuboruta.selectors.pruning import ForwardSelectorCV as ForwardSelectorCV
     from gpuboruta.selectors.pruning import RecursiveEliminationCV as RecursiveEliminationCV
     from gpuboruta.selectors.stability import selection_stability as selection_stability
@@ -27,6 +28,7 @@ _HOMES = {
     "ForwardSelectorCV": "selectors.pruning",
     "GPUBoruta": "selectors.boruta",
     "GreedyBorutaPy": "selectors.greedy",
+    "LeakWarning": "selectors.notices",
     "OnCluster": "data.sources",
     "RecursiveEliminationCV": "selectors.pruning",
     "selection_stability": "selectors.stability",

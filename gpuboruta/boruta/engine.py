@@ -80,8 +80,10 @@ class Engine:
         self._has_slow_target = null.row_order is not None and null.row_order.has_slow_target
         self.model_importances: list[ModelImportance] = []
 
-    def run(self) -> None:
+    def run(self, forced: np.ndarray) -> None:
+        """The null model has taken out the `forced` columns, but others may interact with them."""
         sample, is_clock = self._screen_alone()
+        self.predictors.include(self._table, forced)
         near_copies = np.empty((0, 2), int)
         if not self._options.has_genotypes:
             near_copies = find_near_copies(self._table, sample, self._has_slow_target)

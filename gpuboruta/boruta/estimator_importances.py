@@ -20,6 +20,9 @@ from gpuboruta.null.factor import Factor
 from gpuboruta.null.row_order import RowOrder
 
 FEWEST_SHADOWS = 5
+# LightGBM counts splits by default. Most splits fit noise, on any column with many values, so a
+# shadow of a price beats a flag that explains half of y.
+TOTAL_GAINS = {"split": "gain"}
 
 
 def estimator_copies(n_columns: int) -> int:
@@ -69,6 +72,9 @@ class _Round:
         auto = self.n_estimators == "auto"
         n_trees = auto_tree_count(model, len(self.columns)) if auto else self.n_estimators
         wanted, known = {"n_estimators": n_trees, "random_state": seed}, model.get_params()
+        if "importance_type" in known:
+            kind = known["importance_type"]
+            wanted["importance_type"] = TOTAL_GAINS.get(kind, kind)
         return model.set_params(**{name: wanted[name] for name in wanted.keys() & known.keys()})
 
 

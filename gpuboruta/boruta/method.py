@@ -1,12 +1,13 @@
 """One whole selection: find how the rows depend, get the importances, and apply the rule."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import ceil
 from typing import Any
 
 import numpy as np
 
+from gpuboruta.backend.device import CPU
 from gpuboruta.backend.workers import Cluster, Workers
 from gpuboruta.boruta import decisions
 from gpuboruta.boruta.boosted import USUAL_TREES, TreeParams
@@ -19,7 +20,10 @@ from gpuboruta.boruta.rules import Selection, run_classic, run_greedy
 from gpuboruta.data.containers import Table
 from gpuboruta.data.study import Study
 from gpuboruta.data.tiles import CodedTable
+from gpuboruta.data.values import Values
 from gpuboruta.effects.describe import Effects, describe_effects
+from gpuboruta.effects.leaks import Leaks, find_leaks
+from gpuboruta.needed.search import Needed, find_needed
 from gpuboruta.null.dependence import Findings, examine_rows, series_blocks
 from gpuboruta.null.factor import Factor
 from gpuboruta.null.model import NullModel, fit_null_model
@@ -29,6 +33,7 @@ SCORE_BYTES = 48  # for each column and draw: evidence, importances, and the sor
 TARGET_BYTES = 24  # for each row and draw: two sets of null targets, and their signs or shuffles
 PREDICTOR_BYTES = 600  # for each row: the predictors' terms and probes
 TILE_BYTES = 512  # for each row and thread: the narrowest tile as floats, four times
+FEWEST_ROWS_A_LEVEL = 5  # A category with fewer would use up the rows if it were adjusted for.
 
 
 @dataclass(frozen=True)
@@ -47,6 +52,7 @@ class Settings:
     screen: bool
     pairs: str
     dependence: str
+    keep: str
 
 
 @dataclass(frozen=True)
@@ -58,17 +64,21 @@ class Result:
     effects: Effects  # of the confirmed and the tentative
     partners: dict[int, tuple[int, ...]] | None  # of those that need any; None if not looked for
     frequencies: np.ndarray | None  # of each variant's counted allele
+    leaks: Leaks
+    needed: Needed | None
 
 
 def select(
     X: Table,
     study: Study,
+    forced: np.ndarray,
     target_names: Sequence[str],
     settings: Settings,
     workers: Workers,
     cluster: Cluster | None,
     seed: int,
 ) -> Result:
+    """`forced` are the ascending positions of the columns that the others are judged beside."""
     n_rounds, copies = _rounds_and_copies(X.shape[1], study, settings)
     with workers.alone():
         _require_memory(X.shape[1], study, n_rounds * copies, workers)
@@ -76,10 +86,10 @@ def select(
         n_copies = study.n_rows - rows.study.n_rows
         findings = Findings(study.n_rows, n_copies, has_genotypes=rows.has_genotypes)
         study, table = rows.study, rows.table
-        null = fit_null_model(study, n_rounds * copies, seed, rows.order)
+        null = fit_null_model(_beside(forced, table, study), n_rounds * copies, seed, rows.order)
         engine = None
         if settings.estimator is None:
-            engine = _run_engine(table, study, null, n_rounds, settings, findings)
+            engine = _run_engine(table, study, null, forced, n_rounds, settings, findings)
             source: ImportanceSource = BuiltinImportances(engine, n_rounds, workers.device)
             null = engine.null
         else:
@@ -91,22 +101,58 @@ def select(
         if engine is not None and len(findings.slow):
             findings.trends = _trends(engine, selection, settings.fdr or settings.alpha)
 
-        leaders = np.union1d(
-            np.flatnonzero(selection.confirmed | selection.tentative), findings.trends
-        )
+        selection.confirmed[forced] = selection.tentative[forced] = False
+        findings.trends = np.setdiff1d(findings.trends, forced)
+
+        leaders = np.flatnonzero(selection.confirmed | selection.tentative)
+        leaders = np.union1d(leaders, findings.trends)
         clusters = null.groups
         if clusters is None and len(findings.slow):
             clusters = Factor.of(series_blocks(study.n_rows))
         frequencies = table.frequencies()
         effects = describe_effects(table, study, null, leaders, clusters, target_names)
         partners = None if engine is None else find_partners(engine, table, leaders)
-        return Result(selection, findings, effects, partners, frequencies)
+        confirmed, needed = selection.best_confirmed(), None
+        if settings.keep == "needed":
+            needed = _needed(table, null, engine, confirmed, forced, _tree_params(settings))
+        leaks = find_leaks(table, study, confirmed)
+        return Result(selection, findings, effects, partners, frequencies, leaks, needed)
+
+
+def _needed(
+    table: CodedTable,
+    null: NullModel,
+    engine: Engine | None,
+    confirmed: np.ndarray,
+    forced: np.ndarray,
+    trees: TreeParams,
+) -> Needed:
+    if engine is None:
+        return find_needed(table, null, confirmed, forced, [], trees)
+    # The predictors lead, or the copies of one strong column could fill all the candidates' places.
+    is_predictor = np.isin(confirmed, engine.predictors.columns)
+    confirmed = np.r_[confirmed[is_predictor], confirmed[~is_predictor]]
+    return find_needed(table, null, confirmed, forced, engine.evidence.derived, trees)
+
+
+def _beside(forced: np.ndarray, table: CodedTable, study: Study) -> Study:
+    """The study with these columns among its covariates. A name for each row is only carried."""
+    if not len(forced):
+        return study
+    numbers, is_category = table.values(forced, CPU)
+    is_usable = ~is_category | (numbers.max(axis=1) < table.n_rows / FEWEST_ROWS_A_LEVEL)
+    parts = [Values(numbers[is_usable], is_category[is_usable])] * bool(is_usable.any())
+    parts += [study.covariates] if study.covariates is not None else []
+    if not parts:
+        return study
+    return replace(study, covariates=Values(*map(np.concatenate, zip(*parts, strict=True))))
 
 
 def _run_engine(
     table: CodedTable,
     study: Study,
     null: NullModel,
+    forced: np.ndarray,
     n_rounds: int,
     settings: Settings,
     findings: Findings,
@@ -114,8 +160,11 @@ def _run_engine(
     """It adds what it learns of the rows to `findings`."""
     if findings.has_genotypes and settings.dependence == "auto":
         null, findings.checked_kinship = null.with_kinship(table), True
-    engine = Engine(table, study, null, n_rounds, _options(settings, findings.has_genotypes))
-    engine.run()
+    options = Options(
+        settings.screen, settings.pairs, findings.has_genotypes, _tree_params(settings)
+    )
+    engine = Engine(table, study, null, n_rounds, options)
+    engine.run(forced)
     findings.slow = np.flatnonzero(engine.evidence.is_slow)
     findings.searched_pairs = engine.searched_pairs
     findings.kinship = null.kinship.summary if null.kinship else None
@@ -150,10 +199,10 @@ def _rounds_and_copies(n_columns: int, study: Study, settings: Settings) -> tupl
     return max(published, ceil(1 / settings.fdr / copies)), copies
 
 
-def _options(settings: Settings, has_genotypes: bool) -> Options:
-    n_trees = USUAL_TREES if isinstance(settings.n_estimators, str) else settings.n_estimators
-    trees = TreeParams(n_trees, settings.xgb_params)
-    return Options(settings.screen, settings.pairs, has_genotypes, trees)
+def _tree_params(settings: Settings) -> TreeParams:
+    """With an estimator, `n_estimators` is its own."""
+    is_usual = isinstance(settings.n_estimators, str) or settings.estimator is not None
+    return TreeParams(USUAL_TREES if is_usual else int(settings.n_estimators), settings.xgb_params)
 
 
 def _require_memory(n_columns: int, study: Study, n_draws: int, workers: Workers) -> None:

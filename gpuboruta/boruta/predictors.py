@@ -38,6 +38,15 @@ class Predictors:
     def __len__(self) -> int:
         return len(self.tile.codes)
 
+    def include(self, table: CodedTable, columns: np.ndarray) -> None:
+        """Add the first of these ascending columns, whatever their evidence."""
+        self.considered.update(columns.tolist())
+        if len(columns := columns[:MOST_NEW_PREDICTORS]):
+            taken = table.take(columns)
+            self.tile = Tile.join([self.tile, Tile(to_host(taken.codes), taken.traits)])
+            self.columns += columns.tolist()
+            self.sources += [(j,) for j in columns.tolist()]
+
     def recruit(self, table: CodedTable, evidence: Evidence) -> int:
         """Add the columns that have become significant, and return how many."""
         room = min(MOST_NEW_PREDICTORS, max(table.n_rows // ROWS_A_PREDICTOR, 1) - len(self))

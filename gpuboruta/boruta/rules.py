@@ -1,6 +1,7 @@
 """The two ways to run Boruta's rounds and decide: greedy and classic."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from math import ceil, log2
 
 import numpy as np
@@ -29,10 +30,15 @@ class Selection:
     shadow_pvalues: np.ndarray  # the share of shadows that did as well as each column
     finest_fdr: float | None = None  # the least q-value that a lone column could have had
 
-    @property
+    @cached_property
     def importances(self) -> np.ndarray:
         tried = ~np.isnan(self.history)
         return self.history.sum(axis=0, dtype=float, where=tried) / tried.sum(axis=0)
+
+    def best_confirmed(self) -> np.ndarray:
+        """The confirmed columns, by importance."""
+        order = np.lexsort((-self.scores, -self.importances))
+        return order[self.confirmed[order]]
 
 
 def run_greedy(

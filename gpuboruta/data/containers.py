@@ -25,6 +25,15 @@ def is_frame(X: object) -> bool:
     return bool(nw.dependencies.is_into_dataframe(X))
 
 
+def is_lazy_frame(X: object) -> bool:
+    return bool(nw.dependencies.is_polars_lazyframe(X))
+
+
+def collected(X: Any) -> Any:
+    """A Polars LazyFrame as a DataFrame, and anything else as it is."""
+    return X.collect() if is_lazy_frame(X) else X
+
+
 def frame_on_host(X: Table) -> Table:
     """A cuDF frame as a pandas one, since cuDF 25.02 to 25.08 will not give NumPy its nulls."""
     return X.to_pandas() if nw.dependencies.is_cudf_dataframe(X) else X
@@ -34,6 +43,7 @@ def as_table(X: Any) -> Table:
     """X itself where we can read it in place, else an array. Refuses what is not a table."""
     if isinstance(X, OnCluster):
         return as_table(X.table)
+    X = collected(X)
     if isinstance(X, ColumnSource) or is_frame(X) or on_gpu(X) or is_dask(X):
         _check_shape(X.shape)
         wait_for(X)

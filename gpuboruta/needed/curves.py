@@ -1,21 +1,20 @@
 """Each candidate as a few orthonormal terms, which can follow most curves."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
+from scipy.special import ndtri
 
 from gpuboruta.backend.arrays import Array, chunks, namespace, to_host
+from gpuboruta.backend.device import CPU
 from gpuboruta.backend.trees import N_CODES
-from gpuboruta.backend.workers import Workers
-from gpuboruta.data.contrasts import Shapes, centred
-from gpuboruta.data.tiles import Tile, Trait
+from gpuboruta.data.contrasts import centred, polynomials
+from gpuboruta.data.tiles import CodedTable, Tile, Trait
 from gpuboruta.null.adjustment import Adjustment
 
 MOST_DEGREE = 4
 FEWEST_CURVED_ROWS = 100  # Each degree needs twice the rows of the one before.
-BATCH_CELLS = 2**20
+BATCH_CELLS = 2**18
 
 
 def degree_for(n_rows: int) -> int:
@@ -39,31 +38,68 @@ def with_ordered_levels(tile: Tile, target: np.ndarray) -> Tile:
 
 @dataclass(frozen=True)
 class CurveMaker:
-    adjustment: Adjustment | None  # on the device; None where it only takes out the mean
+    table: CodedTable
+    adjustment: Adjustment | None  # None where it only takes out the mean
     rows: np.ndarray  # those to keep, ascending
-    degree: int
-    workers: Workers
 
-    def terms(self, tile: Tile) -> Array:
-        """Columns x degree x kept rows: the polynomials, each about of length 1."""
-        n_columns, n_rows = tile.codes.shape
-        terms = self.workers.device.xp.empty((n_columns, self.degree, len(self.rows)), "float32")
-        cells = BATCH_CELLS * (64 if self.workers.device.is_gpu else 1)
-        self.workers.map(partial(self._fill, terms, tile), chunks(n_columns, cells // n_rows))
+    def terms(self, tile: Tile, real: np.ndarray) -> Array:
+        """Columns x degree x kept rows, on the device: polynomials, each about of length 1.
+
+        The tile's first columns are the table's `real` ones.
+        """
+        workers, degree = self.table.workers, degree_for(len(self.rows))
+        terms = workers.device.xp.empty((len(tile.codes), degree, len(self.rows)), "float32")
+        adjustment = self.adjustment and self.adjustment.to(workers.device)
+
+        def fill(part: slice) -> None:
+            scores = self._scores(Tile(to_host(tile.codes[part]), tile.traits[part]), real[part])
+            normal, is_known, is_blank = map(workers.device.put, scores)
+            for number, shape in enumerate(_shapes(normal, is_known, is_blank, degree)):
+                terms[part, number] = (
+                    shape if adjustment is None else self._kept(adjustment.apply(shape))
+                )
+
+        workers.map(fill, chunks(len(terms), BATCH_CELLS // self.table.n_rows))
         return terms
 
-    def _fill(self, terms: Array, tile: Tile, part: slice) -> None:
-        xp, tile = namespace(terms), Tile(tile.codes[part], tile.traits[part])
-        n_rows = tile.codes.shape[1]
-        shapes: Sequence[Array] = list(Shapes(tile).up_to(self.degree))
-        has_blanks = tile.has(Trait.BLANKS) & ~tile.has(Trait.FAILED_CALLS)
-        if has_blanks.any():  # Being blank takes the place of the last degree.
-            blanks = centred((tile.codes == 0).astype("float32"))
-            is_replaced = has_blanks & ((self.degree > 1) | ~to_host(shapes[0].any(axis=1)))
-            shapes = [*shapes[:-1], xp.where(xp.asarray(is_replaced[:, None]), blanks, shapes[-1])]
-        for degree, shape in enumerate(shapes):
-            shape = shape if self.adjustment is None else self.adjustment.apply(shape)
-            if len(self.rows) < n_rows:
-                shape = shape.take(xp.asarray(self.rows), axis=1)
-                shape = (shape - shape.mean(axis=1, keepdims=True)) * (n_rows / len(self.rows)) ** 0.5
-            terms[part, degree] = shape
+    def _scores(self, tile: Tile, real: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Columns x rows: normal scores, 1 where those are known, and 1 for a telling blank."""
+        rows = self.rows if self.adjustment is None else slice(None)
+        codes = tile.codes[:, rows]
+        is_known = codes >= tile.has(Trait.BLANKS)[:, None]
+        numbers = codes.astype(float)
+        if len(real):
+            values, is_category = self.table.values(real, CPU)
+            numbers[: len(real)][~is_category] = values[~is_category][:, rows]
+        scores = np.zeros(codes.shape, np.float32)
+        for k, known in enumerate(is_known):
+            scores[k, known] = _interpolated_scores(numbers[k, known], codes[k, known])
+        is_blank = ~is_known & ~tile.has(Trait.FAILED_CALLS)[:, None]
+        return scores, is_known.astype(np.float32), is_blank.astype(np.float32)
+
+    def _kept(self, shapes: Array) -> Array:
+        if len(self.rows) == shapes.shape[1]:
+            return shapes
+        kept = shapes.take(namespace(shapes).asarray(self.rows), axis=1)
+        return (kept - kept.mean(axis=1, keepdims=True)) * (shapes.shape[1] / len(self.rows)) ** 0.5
+
+
+def _interpolated_scores(numbers: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """Normal scores without a sort: straight lines between those of the codes' means.
+
+    The codes alone would round off part of an effect, which any noisy copy could then claim.
+    """
+    counts = np.bincount(codes)
+    is_used = counts > 0
+    of_codes = ndtri((counts.cumsum() - counts / 2) / max(len(codes), 1))
+    means = np.bincount(codes, numbers)[is_used] / counts[is_used]
+    if len(means) < 3 or not np.isfinite(means).all():
+        return of_codes[codes]
+    return np.interp(numbers, means, of_codes[is_used])
+
+
+def _shapes(scores: Array, is_known: Array, is_blank: Array, degree: int) -> list[Array]:
+    """Being blank takes the place of the last degree, where a column has blanks."""
+    xp, shapes = namespace(scores), list(polynomials(scores, is_known, degree))
+    is_replaced = is_blank.any(axis=1) & ((degree > 1) | ~shapes[0].any(axis=1))
+    return [*shapes[:-1], xp.where(is_replaced[:, None], centred(is_blank), shapes[-1])]

@@ -10,8 +10,7 @@ import numpy as np
 from gpuboruta.backend.arrays import Array, namespace, row_dot, to_host
 from gpuboruta.null.tails import neg_log_p
 
-# Added to each term's variance. What a near-copy has left is mostly the rounding to codes.
-LEAST_RIDGE = 0.01
+RIDGE = 0.002  # added to each term's variance, so that terms may repeat each other
 
 
 class Stepwise:
@@ -25,7 +24,6 @@ class Stepwise:
             self._own[:, i, j] = self._own[:, j, i] = to_host(row_dot(terms[:, i], terms[:, j]))
         self._products = self._times(namespace(terms).asarray(target))
         self._overlaps: dict[int, np.ndarray] = {}
-        self.ridge = LEAST_RIDGE
         self.restart([])
 
     def restart(self, blocks: Sequence[int]) -> None:
@@ -43,19 +41,22 @@ class Stepwise:
             self._overlaps[block] = self._times(self._terms[block]).reshape(-1, self._degree)
         own = slice(block * self._degree, (block + 1) * self._degree)
         overlaps = self._overlaps[block] - self._factor.T @ self._factor[:, own]
-        whitening = np.linalg.inv(np.linalg.cholesky(self._ridged(self._own_left[block])))
+        whitening = np.linalg.inv(np.linalg.cholesky(_ridged(self._own_left[block])))
         new, fitted = whitening @ overlaps.T, whitening @ self._products_left[block]
         by_block = new.T.reshape(-1, self._degree, self._degree)
-        self._n_free -= self._new_terms(self._own_left[block]).sum()
+        self._n_free -= _new_terms(self._own_left[block]).sum()
         self._own_left -= by_block @ by_block.mT
         self._products_left -= by_block @ fitted
         self._squares = np.maximum(self._squares - (fitted**2).sum(axis=0), 1e-9)
         self._factor = np.vstack([self._factor, new])
         self.taken.append(block)
 
-    def gains(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each block's evidence (-log p), and its share of the squared error that is left."""
-        root = np.linalg.cholesky(self._ridged(self._own_left))
+    def gains(self, ridge: float) -> tuple[np.ndarray, np.ndarray]:
+        """Each block's evidence (-log p), and its share of the squared error that is left.
+
+        A `ridge` discounts a block of which the taken ones leave little.
+        """
+        root = np.linalg.cholesky(_ridged(self._own_left) + ridge * (self._own - self._own_left))
         evidence, shares = self._judged(np.linalg.solve(root, self._products_left), self._own_left)
         evidence[self.taken] = -np.inf
         return evidence, shares
@@ -65,16 +66,12 @@ class Stepwise:
         inverse, coefficients = self._solved()
         positions = np.arange(len(inverse)).reshape(-1, self._degree)
         own_left = np.linalg.inv(inverse[positions[:, :, None], positions[:, None, :]])
-        return self._judged(np.linalg.cholesky(own_left).mT @ coefficients[positions], own_left - self.ridge * np.eye(self._degree))
-
-    def signal_to_noise(self) -> float:
-        """The squares that the taken blocks explain, over the variance of what they leave."""
-        explained = (self._target.astype(float) ** 2).sum(axis=1) - self._squares
-        return float(np.mean(explained / self._squares)) * max(self._n_free, 1.0)
+        fitted = np.linalg.cholesky(own_left).mT @ coefficients[positions]
+        return self._judged(fitted, own_left - RIDGE * np.eye(self._degree))
 
     def novelty(self) -> np.ndarray:
         """The share of each block's trend that the taken ones leave."""
-        return self._own_left[:, 0, 0] / np.maximum(self._own[:, 0, 0], LEAST_RIDGE)
+        return np.maximum(self._own_left[:, 0, 0], 0) / np.maximum(self._own[:, 0, 0], RIDGE)
 
     def residuals(self) -> np.ndarray:
         """Outputs x rows."""
@@ -88,14 +85,14 @@ class Stepwise:
         """The inverse of the taken terms' products, and their coefficients: terms x outputs."""
         positions = (np.array(self.taken)[:, None] * self._degree + np.arange(self._degree)).ravel()
         overlaps = np.hstack([self._overlaps[block][positions] for block in self.taken])
-        inverse = np.linalg.inv(self._ridged(overlaps))
+        inverse = np.linalg.inv(_ridged(overlaps))
         return inverse, inverse @ self._products[self.taken].reshape(len(positions), -1)
 
     def _judged(self, fitted: np.ndarray, own: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """`fitted` is blocks x degree x outputs. A block counts by its best number of degrees."""
         shares = (fitted**2 / self._squares).mean(axis=2).cumsum(axis=1)
         n_outputs, n_free = len(self._squares), max(self._n_free, 1.0)
-        n_terms = np.maximum(self._new_terms(own).cumsum(axis=1), 1.0)
+        n_terms = np.maximum(_new_terms(own).cumsum(axis=1), 1.0)
         evidence = neg_log_p(shares * n_free * n_outputs, n_terms * n_outputs)
         return evidence.max(axis=1), (shares - n_terms / n_free).max(axis=1)
 
@@ -105,11 +102,11 @@ class Stepwise:
         return products.reshape(-1, self._degree, len(vectors))
 
 
-    def _ridged(self, products: np.ndarray) -> np.ndarray:
-        return products + self.ridge * np.eye(products.shape[-1])
+def _ridged(products: np.ndarray) -> np.ndarray:
+    return products + RIDGE * np.eye(products.shape[-1])
 
 
-    def _new_terms(self, own: np.ndarray) -> np.ndarray:
-        """The degree of freedom that each term would use: none if it is 0, or taken already."""
-        variances = np.maximum(np.diagonal(own, axis1=-2, axis2=-1), 0)
-        return variances / (variances + self.ridge)
+def _new_terms(own: np.ndarray) -> np.ndarray:
+    """The degree of freedom that each term would use: none if it is 0, or taken already."""
+    variances = np.maximum(np.diagonal(own, axis1=-2, axis2=-1), 0)
+    return variances / (variances + RIDGE)

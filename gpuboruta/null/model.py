@@ -160,7 +160,9 @@ def fit_null_model(study: Study, n_draws: int, seed: int, row_order: RowOrder | 
         survival,
     )
     if covariates is not None and model.unexplained().max() < LEAST_UNEXPLAINED:
-        raise ValueError("The covariates determine y exactly. Is y itself among them?")
+        raise ValueError(
+            "The covariates determine y exactly. Is y itself among them, or in always_keep?"
+        )
     return model
 
 

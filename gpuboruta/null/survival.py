@@ -33,6 +33,16 @@ class Survival:
         output, expected = self._working(0.0)
         return output * expected
 
+    def deviance_residuals(self) -> np.ndarray:
+        """1 x rows, near to normal (Therneau, Grambsch and Fleming, 1990)."""
+        _, expected = self.fit()
+        if self.weights is not None:
+            expected = expected * self.weights.mean() / self.weights
+        event = np.asarray(self.outcome.event)
+        excess = event - expected
+        deviance = np.maximum(-2 * (excess + event * np.log(expected)), 0)
+        return (np.sign(excess) * np.sqrt(deviance))[None].astype(np.float32)
+
     def fit(self) -> tuple[np.ndarray, np.ndarray]:
         """The output (1 x rows) and the weights of the model on the covariates.
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import compress
 from numbers import Integral, Real
 from typing import Any
 
@@ -12,7 +13,7 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from gpuboruta.data.containers import Table, as_table, column_names, select_columns
+from gpuboruta.data.containers import Table, as_table, column_names, is_lazy_frame, select_columns
 
 
 class TableSelector(SelectorMixin, BaseEstimator):
@@ -23,6 +24,9 @@ class TableSelector(SelectorMixin, BaseEstimator):
     def transform(self, X: Any) -> Any:
         """The selected columns of X, untouched and in the same kind of container."""
         check_is_fitted(self)
+        if is_lazy_frame(X):  # Its query runs only when the caller collects it.
+            header = self._check_table(X.clear(1), reset=False)
+            return X.select(list(compress(header.columns, self.support_)))
         return select_columns(self._check_table(X, reset=False), np.flatnonzero(self.support_))
 
     @contextmanager

@@ -1,7 +1,8 @@
 """GPUBoruta, the all-relevant selector."""
 
+from collections.abc import Sequence
 from copy import copy
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any, Self
 
 import numpy as np
@@ -15,10 +16,12 @@ from gpuboruta.backend.workers import hire, thread_count
 from gpuboruta.boruta import decisions
 from gpuboruta.boruta.method import Settings, select
 from gpuboruta.boruta.rules import Selection
-from gpuboruta.data.containers import is_dask
+from gpuboruta.data.containers import collected, is_dask
 from gpuboruta.data.outcomes import TASKS
+from gpuboruta.data.positions import column_positions
 from gpuboruta.data.sources import OnCluster
 from gpuboruta.data.study import prepare_study
+from gpuboruta.needed.search import Needed
 from gpuboruta.selectors.base import TableSelector, draw_seed, is_between, is_count, require
 from gpuboruta.selectors.details import Details, target_names
 from gpuboruta.selectors.notices import Notices
@@ -44,6 +47,10 @@ class GPUBoruta(TableSelector):
     fdr : float or None, default=0.1
         The share of false discoveries to allow, from 0.001. Rounds are added until there are about
         1 / fdr. None confirms on one hit, as published. The classic rule does not use it.
+    keep : {"relevant", "needed"}, default="relevant"
+        "needed" selects only the confirmed columns that a model needs beside each other.
+    always_keep : list of names or positions, optional
+        These are selected whatever they tell, and the others are judged by what they add to them.
     task : {"auto", "classification", "regression", "survival"}, default="auto"
     device : {"auto", "cpu", "cuda", "cuda:N"}, default="auto"
         "auto" takes a GPU that works if X is on it or has 50 million cells, and otherwise the CPU.
@@ -75,11 +82,13 @@ class GPUBoruta(TableSelector):
     Attributes
     ----------
     support_, support_weak_ : bool arrays
-        The confirmed features, and the tentative ones.
+        The selected features, and the tentative ones.
+    confirmed_ : bool array
+        It differs from `support_` only with `keep="needed"` or `always_keep`.
     ranking_ : int array
-        1 for confirmed, 2 for tentative, then from 3 the rejected, by importance.
+        1 for selected, 2 for tentative or not needed, then from 3 the rejected, by importance.
     n_features_, n_iter_ : int
-        The number of confirmed features, and of rounds.
+        The number of selected features, and of rounds.
     hits_, feature_importances_, pvalues_, qvalues_ : arrays, one entry a feature
         Importance is the rise in XGBoost's held-out squared error when the feature is swapped for
         its shadow, or the chi-square of its best test if that is larger.
@@ -102,6 +111,8 @@ class GPUBoruta(TableSelector):
         perc: float = 100,
         bonferroni: bool = True,
         fdr: float | None = 0.1,
+        keep: str = "relevant",
+        always_keep: Sequence[str | int] | None = None,
         task: str = "auto",
         device: str = "auto",
         n_estimators: int | str = "auto",
@@ -120,6 +131,8 @@ class GPUBoruta(TableSelector):
         self.perc = perc
         self.bonferroni = bonferroni
         self.fdr = fdr
+        self.keep = keep
+        self.always_keep = always_keep
         self.task = task
         self.device = device
         self.n_estimators = n_estimators
@@ -160,28 +173,32 @@ class GPUBoruta(TableSelector):
         self._check_params(covariates)
         seed, n_threads = draw_seed(self.random_state), thread_count(self.n_jobs)
         settings = Settings(**{field.name: getattr(self, field.name) for field in fields(Settings)})
+        y, covariates, groups = map(collected, (y, covariates, groups))
         with self._fitting(X) as table:
+            forced = column_positions(table, self.always_keep, "always_keep")
             is_spread = is_dask(X) or isinstance(X, OnCluster)
             workers, cluster = hire(self.device, table, n_threads, bool(self.verbose), is_spread)
             study = prepare_study(table, y, sample_weight, covariates, groups, task=self.task)
-            result = select(table, study, target_names(y), settings, workers, cluster, seed)
+            result = select(table, study, forced, target_names(y), settings, workers, cluster, seed)
         findings = result.findings
         self._details: Details | None = Details.of(result, table)
         self.task_ = study.task
         self.device_ = workers.device.name if cluster is None else max(cluster.used)
         self.dependence_ = findings.sentences()
-        self._trends = findings.trends
+        self._trends, self._forced, self._needed = findings.trends, forced, result.needed
         self._store(result.selection)
-        self._notices = Notices.of(self, study, findings)
-        self._notices.warn()
+        self._notices = Notices.of(self, study, findings, result.leaks)
+        self._notices.warn(is_empty=not self.n_features_)
         return self
 
     def summary(self) -> pd.DataFrame:
-        """One row a feature, best first: by decision, then by importance."""
+        """One row a feature, best first: by decision, then by importance.
+
+        With `keep="needed"`, the selected come first, in the order in which they add most.
+        """
         check_is_fitted(self)
-        decision = np.select(
-            [self.support_, self.support_weak_], ["confirmed", "tentative"], "rejected"
-        )
+        masks = [self.confirmed_, self.support_, self.support_weak_]
+        decision = np.select(masks, ["confirmed", "forced", "tentative"], "rejected")
         table = {
             "feature": self._feature_names(),
             "decision": decision,
@@ -194,6 +211,8 @@ class GPUBoruta(TableSelector):
         summary = pd.DataFrame(table)
         if self._details is not None:
             summary = summary.join(self._details.table(self._feature_names()))
+        if self._needed is not None:
+            summary["selected"], summary["stand_in"] = self.support_, self._stand_ins(self._needed)
         return summary.take(self._best_first())
 
     def plot(self, top: int = 30, ax: Any = None) -> Any:
@@ -204,6 +223,8 @@ class GPUBoruta(TableSelector):
         """A copy of this fit, decided at another `fdr` without refitting."""
         check_is_fitted(self)
         _check_fdr(fdr)
+        if self._needed is not None:
+            raise ValueError(f"The needed columns depend on fdr. Fit again with fdr={fdr}.")
         if self._finest_fdr is None:
             raise ValueError("The classic rule has no fdr to change. Fit with rule='greedy'.")
         if fdr is not None and fdr < self._finest_fdr:
@@ -214,18 +235,30 @@ class GPUBoruta(TableSelector):
         return self._decided(*decisions.guard(self.hits_, self.qvalues_, fdr)).set_params(fdr=fdr)
 
     def top(self, k: int) -> Self:
-        """A copy of this fit that keeps its best `k` confirmed; the rest become tentative."""
+        """A copy of this fit that keeps its best `k` confirmed; the rest become tentative.
+
+        With `keep="needed"` they are the best `k` together, and the rest stay confirmed. Those in
+        `always_keep` count towards `k`, and all stay.
+        """
         check_is_fitted(self)
         require("k", k, is_count(k), "a whole number of 1 or more")
-        kept = np.zeros_like(self.support_)
-        kept[self._best_first()[: min(k, self.n_features_)]] = True
-        return self._decided(kept, (self.support_ | self.support_weak_) & ~kept)
+        count = max(k - len(self._forced), 0)
+        if self._needed is not None:
+            other = copy(self)
+            other._needed = replace(self._needed, count=count)
+            return other._decided(self.confirmed_, self.support_weak_)
+        order, kept = self._best_first(), np.zeros_like(self.support_)
+        kept[order[self.confirmed_[order]][:count]] = True
+        return self._decided(kept, (self.confirmed_ | self.support_weak_) & ~kept)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """A selector that 0.1.0 stored had shuffled its rows freely."""
+        """An older selector lacks the newer parameters. That of 0.1.0 had shuffled freely."""
         added: dict[str, Any] = {"pairs": "auto", "dependence": "none"}
+        added |= {"keep": "relevant", "always_keep": None}
         if "support_" in state:
-            added |= {"dependence_": {}, "_trends": np.empty(0, int), "_details": None}
+            added |= {"dependence_": {}, "confirmed_": state["support_"]}
+            added |= dict.fromkeys(("_trends", "_forced"), np.empty(0, int))
+            added |= dict.fromkeys(("_details", "_needed"))
         super().__setstate__(added | state)
 
     def __sklearn_tags__(self) -> Tags:
@@ -244,12 +277,17 @@ class GPUBoruta(TableSelector):
         self._decide(selection.confirmed, selection.tentative)
 
     def _decide(self, confirmed: np.ndarray, tentative: np.ndarray) -> None:
-        tentative = tentative.copy()
+        confirmed, tentative = confirmed.copy(), tentative.copy()
         tentative[self._trends] = ~confirmed[self._trends]
-        self.support_, self.support_weak_ = confirmed, tentative
-        self.n_features_ = int(confirmed.sum())
-        self.ranking_ = np.where(confirmed, 1, np.where(tentative, 2, 3))
-        rejected = self._best_first()[(confirmed | tentative).sum() :]
+        confirmed[self._forced] = tentative[self._forced] = False
+        selected = confirmed.copy()
+        selected[self._forced] = True
+        if self._needed is not None:
+            selected[self._needed.order[self._needed.count :]] = False
+        self.confirmed_, self.support_, self.support_weak_ = confirmed, selected, tentative
+        self.n_features_ = int(selected.sum())
+        self.ranking_ = np.where(selected, 1, np.where(confirmed | tentative, 2, 3))
+        rejected = self._best_first()[(self.ranking_ < 3).sum() :]
         self.ranking_[rejected] += np.arange(len(rejected))
 
     def _decided(self, confirmed: np.ndarray, tentative: np.ndarray) -> Self:
@@ -258,7 +296,19 @@ class GPUBoruta(TableSelector):
         return other
 
     def _best_first(self) -> np.ndarray:
-        return np.lexsort((-self.scores_, -self.feature_importances_, self.ranking_))
+        place = np.where(self.confirmed_, 0, 1)
+        if self._needed is not None:
+            kept = self._needed.order[: self._needed.count]
+            place[kept] = np.arange(-len(kept), 0)
+        return np.lexsort((-self.scores_, -self.feature_importances_, place, self.ranking_))
+
+    def _stand_ins(self, needed: Needed) -> np.ndarray:
+        """For each feature that is left out, the name of the selected one that is most like it."""
+        names, found = self._feature_names(), np.full(self.n_features_in_, np.nan, object)
+        for column, other in needed.stand_ins.items():
+            if self.support_[other] and not self.support_[column]:
+                found[column] = names[other]
+        return found
 
     def _check_params(self, covariates: Any) -> None:
         require("alpha", self.alpha, is_between(self.alpha, 0, 1) and self.alpha < 1, "in (0, 1)")
@@ -267,6 +317,7 @@ class GPUBoruta(TableSelector):
         for name in ("bonferroni", "screen"):
             value = getattr(self, name)
             require(name, value, isinstance(value, bool | np.bool_), "True or False")
+        require("keep", self.keep, self.keep in ("relevant", "needed"), "'relevant' or 'needed'")
         require("task", self.task, self.task in TASKS, f"one of {TASKS}")
         require("pairs", self.pairs, self.pairs in ("auto", "all"), "'auto' or 'all'")
         is_known = self.dependence in ("auto", "none")

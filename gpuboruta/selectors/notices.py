@@ -1,7 +1,7 @@
 """What a user must know before trusting a fit: why it is empty, and what the rows may hide."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
@@ -9,6 +9,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from gpuboruta.data.study import Study
+from gpuboruta.effects.leaks import Leaks
+from gpuboruta.errors import examples
 from gpuboruta.null.dependence import Findings
 
 FEW_UNITS = 20  # With fewer, even a perfect split is within the reach of a wide table's shadows.
@@ -24,6 +26,10 @@ class EmptySelectionWarning(UserWarning):
 
 class DependenceWarning(UserWarning):
     """The way in which the rows are related may have changed the selection."""
+
+
+class LeakWarning(UserWarning):
+    """A confirmed feature gives y away, or numbers the rows."""
 
 
 class Spelling(NamedTuple):
@@ -59,14 +65,20 @@ class Notices:
     searched_pairs: bool
     structured_share: float
     trends: list[str]
+    giveaways: Sequence[str] = ()
+    counters: Sequence[str] = ()
+    expects_redundancy: bool = False
 
     @classmethod
-    def of(cls, selector: Any, study: Study, findings: Findings) -> Self:
+    def of(cls, selector: Any, study: Study, findings: Findings, leaks: Leaks) -> Self:
+        def named(columns: Any) -> list[str]:
+            return list(map(str, selector._feature_names()[columns])) if len(columns) else []
+
         n_rows = study.n_rows - findings.n_copies
         trends = findings.trends[np.argsort(-selector.scores_[findings.trends], kind="stable")]
         return cls(
             n_features=selector.n_features_in_,
-            n_confirmed=selector.n_features_,
+            n_confirmed=int(selector.confirmed_.sum()),
             n_tentative=int(selector.support_weak_.sum()),
             n_units=n_rows if study.groups is None else int(study.groups.max()) + 1,
             has_groups=study.groups is not None,
@@ -79,16 +91,35 @@ class Notices:
             has_genotypes=findings.has_genotypes,
             searched_pairs=findings.searched_pairs,
             structured_share=findings.kinship.structured_share if findings.kinship else 0.0,
-            trends=[str(name) for name in selector._feature_names()[trends]] if len(trends) else [],
+            trends=named(trends),
+            giveaways=named(leaks.giveaways),
+            counters=named(leaks.counters),
+            expects_redundancy=selector.keep == "needed",
         )
 
-    def warn(self) -> None:
-        if not self.n_confirmed:
+    def warn(self, *, is_empty: bool) -> None:
+        if is_empty:
             ending = f"{self.n_tentative} are tentative (see summary()), and transform will return"
             message = f"{self.why_empty(PYTHON)} {ending} no columns."
             warnings.warn(message, EmptySelectionWarning, stacklevel=3)
         for message in self.about_dependence(PYTHON):
             warnings.warn(message, DependenceWarning, stacklevel=3)
+
+        for message in self.about_leaks():
+            warnings.warn(message, LeakWarning, stacklevel=3)
+
+    def about_leaks(self) -> Iterator[str]:
+        if self.giveaways:
+            yield (
+                f"Likely leak: the target can all but be read off {examples(self.giveaways)}. "
+                "Leave out a feature that is made from the target, or is known only afterwards."
+            )
+        if self.counters:
+            yield (
+                f"Likely leak: a row counter or an ID was confirmed: {examples(self.counters)}. It "
+                "tells the target only through the order of the rows, which new rows will not "
+                "share. Leave it out, unless it stands for time."
+            )
 
     def why_empty(self, options: Spelling) -> str:
         if self.n_units < FEW_UNITS:
@@ -128,7 +159,7 @@ class Notices:
                 "little can be left once they are taken out. To find the variants that mark "
                 f"ancestry itself, use {options.free_rows}."
             )
-        share = self.n_confirmed / self.n_features
+        share = 0 if self.expects_redundancy else self.n_confirmed / self.n_features
         if any(self.n_confirmed >= count and share >= least for count, least in BROAD_SIGNALS):
             yield (
                 f"A large share of the features is confirmed: {self.n_confirmed:,} of "
@@ -159,4 +190,5 @@ def without_notices() -> Iterator[None]:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", EmptySelectionWarning)
         warnings.simplefilter("ignore", DependenceWarning)
+        warnings.simplefilter("ignore", LeakWarning)
         yield
