@@ -129,6 +129,29 @@ def test_pruning_drops_what_the_covariates_already_tell(tmp_path):
     assert set(record(tmp_path)["selected"]) == {"gene", "other"}
 
 
+@pytest.mark.parametrize("more", ["", "--prune --stability 2"])
+def test_keeping_the_needed_beside_a_forced_column(select, tmp_path, more):
+    assert select(f"--target status --keep needed --always-keep NOISE3 --seed 0 {more}") == 0
+    table, run = features(), record()
+    assert table.decision["twin"] == "confirmed" and table.stand_in["twin"] == "a"
+    assert (
+        set(run["selected"]) == set(table.index[table.selected]) == {"a", "b", "marker", "noise3"}
+    )
+    assert table.decision["noise3"] == "forced"
+    assert run["counts"]["confirmed"] == (table.decision == "confirmed").sum()
+    page = (tmp_path / "out/report.html").read_text(encoding="utf-8")
+    assert "needed beside each other" in page and "Always kept" in page
+
+
+def test_a_leak_is_named_in_the_results(frame, tmp_path, capsys):
+    frame.assign(bill=(frame.status == "ill") * frame.days).to_csv(tmp_path / "t.csv", index=False)
+    assert (
+        main(["select", str(tmp_path / "t.csv"), "--target", "status", "--out", str(tmp_path)]) == 0
+    )
+    assert any("Likely leak" in line and "'bill'" in line for line in record(tmp_path)["warnings"])
+    assert capsys.readouterr().err.count("Likely leak") == 1
+
+
 def test_pruning_and_stability(select, tmp_path):
     assert select("--target status --groups subject --prune one-se --stability 3 --seed 0") == 0
     table = features()
@@ -210,6 +233,7 @@ def test_an_empty_selection_is_a_result(select, tmp_path, capsys):
         ("--target status --samples none.csv", "none.csv"),
         ("--target status --task regression", "--task regression needs numbers in the target"),
         ("--target status --task survival", "needs --time and --event"),
+        ("--target status --always-keep twim", "Did you mean 'twin'"),
         ("--target status --each-target a b", "Leave out --target"),
         ("--target status --prune best", "one-se"),
         ("--target status --fdr 5", "from 0.001 to 1"),

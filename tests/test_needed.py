@@ -95,10 +95,10 @@ def test_columns_that_only_trees_can_use_are_kept():
 
 
 def test_a_rare_class_stays_in_a_sample_of_the_rows(monkeypatch):
-    monkeypatch.setattr("gpuboruta.needed.candidates.MOST_CELLS", 2**16)
+    monkeypatch.setattr("gpuboruta.needed.candidates.MOST_CELLS", 2**18)
     X, _, rng = redundant(0, 100_000)
     y = rng.logistic(X.a + X.b + 0.5 * X.c) > 7.2
-    assert y.mean() < 0.003 and {"a", "b", "c"} <= kept(fit(X, y))
+    assert y.mean() < 0.003 and {name[0] for name in kept(fit(X, y))} == {"a", "b", "c"}
 
 
 def test_covariates_groups_and_weights_count():

@@ -15,6 +15,7 @@ from gpuboruta.cli import console
 from gpuboruta.cli.pruning import prune
 from gpuboruta.data.sources import declares
 from gpuboruta.io import Dataset
+from gpuboruta.io.names import loose, suggest
 from gpuboruta.report import folder, wording
 from gpuboruta.report.run import SUBSAMPLE, Run, fingerprint, timed
 from gpuboruta.selectors.base import draw_seed
@@ -23,7 +24,10 @@ from gpuboruta.selectors.notices import without_notices
 
 # What `demo` runs with, as it has no such options.
 DEFAULTS = {"fdr": 0.1, "task": "auto", "prune": None, "stability": None, "scheduler": None}
-DEFAULTS |= {"pairs": "auto", "dependence": "auto"}
+DEFAULTS |= {"pairs": "auto", "dependence": "auto", "keep": "relevant", "always_keep": []}
+
+
+METHOD = ("fdr", "task", "pairs", "dependence", "keep")  # passed on to the selector as they are
 
 
 class Analysis:
@@ -66,8 +70,8 @@ class Analysis:
             self.say_once(note)
         with timed(self.timings, "hash"):  # Now, as a file may be edited during a long fit.
             inputs = [self._fingerprint(path) for path in dataset.files]
-        method = {name: getattr(args, name) for name in ("fdr", "task", "pairs", "dependence")}
-        selector = GPUBoruta(**method, **self.shared)
+        method = {name: getattr(args, name) for name in METHOD}
+        selector = GPUBoruta(**method, always_keep=_named(dataset, args.always_keep), **self.shared)
         X = dataset.X if args.scheduler is None else gpuboruta.OnCluster(dataset.X)
         design = {
             name: getattr(dataset, name) for name in ("sample_weight", "covariates", "groups")
@@ -86,7 +90,7 @@ class Analysis:
             for sentence in selector.dependence_.values():
                 console.say(sentence)
             if args.prune:
-                message = f"Pruning {selector.n_features_:,} confirmed features"
+                message = f"Pruning {selector.n_features_:,} features"
                 with _optional(run, "Nothing was pruned"), self.stage("prune", message):
                     run.pruner = prune(run, args.prune, **self.shared)
             if args.stability:
@@ -113,9 +117,19 @@ class Analysis:
         self.write(run, out := self.args.out)
         lines = [f"{wording.verdict(run)}.", wording.basis(run), wording.outcome(run)]
         print(*map(console.printable, [*lines, *wording.loci(run), ""]), sep="\n")
-        console.print_leaders(run.table, run.counts["confirmed"] + run.counts["tentative"])
+        console.print_leaders(run.table, run.counts["features"] - run.counts["rejected"])
         if out is not None:
             print(f"\nReport: {out / 'report.html'}")
+
+
+def _named(dataset: Dataset, wanted: list[str]) -> list[str] | None:
+    """The features' own spellings of --always-keep's names."""
+    names = dataset.features["feature"].tolist() if wanted else []
+    spellings = {loose(name): name for name in names} | {name: name for name in names}
+    for name in wanted:
+        if name not in spellings and loose(name) not in spellings:
+            raise ValueError(f"--always-keep: {name!r} is no feature. {suggest(name, names)}")
+    return [spellings.get(name) or spellings[loose(name)] for name in wanted] or None
 
 
 @contextmanager

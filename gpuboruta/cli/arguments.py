@@ -147,6 +147,20 @@ def _add_method(parser: argparse.ArgumentParser) -> None:
         default=0.1,
         help="the share of false discoveries to allow (default 0.1); none confirms on one hit",
     )
+    add(
+        "--keep",
+        choices=["relevant", "needed"],
+        default="relevant",
+        help="needed selects only the confirmed features that a model needs beside each other",
+    )
+    add(
+        "--always-keep",
+        metavar="COLUMN",
+        nargs="+",
+        action=_Names,
+        default=[],
+        help="select these in any case, and judge the others beside them",
+    )
     add("--task", choices=["auto", "classification", "regression", "survival"], default="auto")
     add(
         "--pairs",

@@ -18,12 +18,13 @@ from gpuboruta.report.run import Run
 def prune(run: Run, criterion: str, **params: Any) -> Any:
     """A pruner fitted on the confirmed columns. After them come the covariates, which all stay."""
     dataset, confirmed = run.dataset, np.flatnonzero(run.selector.support_)
-    if len(confirmed) < 2:
-        raise ValueError("Fewer than two features were confirmed.")
+    if run.selector.confirmed_[confirmed].sum() < 2:
+        raise ValueError("Fewer than two features were selected.")
     X = select_columns(dataset.X, confirmed)
     if dataset.covariates is not None:
         X = _BesideCovariates(X, dataset.covariates)
-    forced = list(range(len(confirmed), X.shape[1]))
+    forced = np.flatnonzero(~run.selector.confirmed_[confirmed]).tolist()
+    forced += range(len(confirmed), X.shape[1])
     name, classes = CRITERIA[criterion], np.unique(np.asarray(dataset.y)[run.rows])
     pruner = gpuboruta.RecursiveEliminationCV(
         best_iteration_selection_criteria=(

@@ -1,8 +1,9 @@
 """From the columns that had a hit to what a table of results says of each."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,7 @@ from gpuboruta.data.tiles import CodedTable
 from gpuboruta.effects.batches import PER_ALLELE, Batch, read_batch, standardized
 from gpuboruta.effects.comparisons import Comparison, Comparisons
 from gpuboruta.effects.regressions import Estimates, Regressions
-from gpuboruta.effects.shapes import CodeSums, find_shapes
+from gpuboruta.effects.shapes import CodeSums, Shape, find_shapes
 from gpuboruta.null.adjustment import Adjustment
 from gpuboruta.null.factor import Factor
 from gpuboruta.null.model import NullModel
@@ -42,6 +43,20 @@ class Effects:
         )
 
 
+class _View(NamedTuple):
+    """A comparison as one model leaves it."""
+
+    null: NullModel
+    target: np.ndarray  # rows
+
+    def shape(self, batch: Batch, design_effects: np.ndarray) -> Shape:
+        target, adjustment = self.target, self.null.adjustment
+        if self.null.is_adjusted:
+            target = _partial_residuals(batch, target, adjustment)
+        weight = adjustment.root_weight**2 if adjustment.is_weighted else None
+        return find_shapes(CodeSums.of(batch.codes, batch.is_blank, target, weight), design_effects)
+
+
 def describe_effects(
     table: CodedTable,
     study: Study,
@@ -56,9 +71,10 @@ def describe_effects(
     weight = (weight / weight.mean()).astype(np.float32)
 
     @cache
-    def prepared(number: int) -> tuple[Regressions, np.ndarray]:
+    def prepared(number: int) -> tuple[Regressions, list[_View]]:
         comparison = comparisons.all[number]
-        return Regressions(comparison, null, weight, clusters), _target(comparison, null)
+        views = [_View(model, _target(comparison, model)) for model in _shape_models(null)]
+        return Regressions(comparison, null, weight, clusters), views
 
     def describe(part: slice) -> None:
         stop_if_interrupted()
@@ -79,23 +95,19 @@ def _fill(
     at: np.ndarray,
     batch: Batch,
     regressions: Regressions,
-    target: np.ndarray,
+    views: list[_View],
     are_counts: bool,
 ) -> None:
-    comparison, adjustment = regressions.comparison, regressions.null.adjustment
     with np.errstate(all="ignore"):  # A hopeless column ends as a blank.
         estimates, measures = _estimate(batch, regressions, are_counts)
-    weight = adjustment.root_weight**2 if adjustment.is_weighted else None
-    if regressions.null.is_adjusted:
-        target = _partial_residuals(batch, target, adjustment)
-    bins = CodeSums.of(batch.codes, batch.is_blank, target, weight)
-    shape = find_shapes(bins, np.nan_to_num(estimates.design_effects, nan=1))
+    shapes = [view.shape(batch, np.nan_to_num(estimates.design_effects, nan=1)) for view in views]
+    shape = Shape(*np.any(shapes, axis=0))
     has_order = pd.notna(batch.units)
     is_shown = shape.is_monotone & has_order & np.isfinite(estimates.errors)
     found.effects[at[is_shown]] = estimates.effects[is_shown]
     found.errors[at[is_shown]] = estimates.errors[is_shown]
     found.measures[at[is_shown]] = np.array(measures, object)[is_shown]
-    found.marks[at[has_order]] = comparison.mark
+    found.marks[at[has_order]] = regressions.comparison.mark
     found.is_in_blanks[at] = shape.is_in_blanks & (batch.units != PER_ALLELE)
 
 
@@ -131,6 +143,13 @@ def _estimate(
     return estimates, [f"{measure} {unit}" for unit in units]
 
 
+def _shape_models(null: NullModel) -> list[NullModel]:
+    """Kinship absorbs part of a strong locus, and so bends it. A trend may show without it too."""
+    if null.kinship is None:
+        return [null]
+    return [null, replace(null, adjustment=replace(null.adjustment, components=None), kinship=None)]
+
+
 def _subject(comparison: Comparison) -> str:
     if comparison.level is None:
         return comparison.target or "the target"
@@ -160,7 +179,7 @@ def _adjusted(columns: np.ndarray, adjustment: Adjustment) -> np.ndarray:
 def _partial_residuals(batch: Batch, target: np.ndarray, adjustment: Adjustment) -> np.ndarray:
     """The target with the part of each column's trend put back that the design took out.
 
-    Otherwise a recessive allele, for one, would seem to fall and then rise.
+    Otherwise a hinge, for one, would seem to fall and then rise.
     """
     trends = _trends(batch)
     adjusted = _adjusted(trends, adjustment)

@@ -41,12 +41,12 @@ def plot_manhattan(
     check_is_fitted(selector)
     scores = _heights(selector.pvalues_, selector.scores_)
     x, number, names, middles = _lay_out(len(scores), chromosome, position)
-    rejected = ~(selector.support_ | selector.support_weak_)
+    rejected = ~(selector.confirmed_ | selector.support_weak_)
     layers = [
         (rejected & (number % 2 == 0), COLOURS["rejected"], "rejected"),
         (rejected & (number % 2 == 1), PALE, None),
         (selector.support_weak_, COLOURS["tentative"], "tentative"),
-        (selector.support_, COLOURS["confirmed"], "confirmed"),
+        (selector.confirmed_, COLOURS["confirmed"], "confirmed"),
     ]
     ax = axes_or_new(ax, (10, 3.8))
     for mask, colour, label in layers:
@@ -54,8 +54,8 @@ def plot_manhattan(
             _draw_dots(ax, x, scores, mask, color=colour, label=label)
     ax.margins(x=0.01)
     ax.set_ylim(np.array([-0.03, 1.14]) * max(scores.max(), 1))  # with room for the top peak's name
-    confirmed = selector.support_
-    name_peaks(ax, selector.get_feature_names_out(), x[confirmed], scores[confirmed])
+    confirmed = selector.confirmed_
+    name_peaks(ax, selector._feature_names()[confirmed], x[confirmed], scores[confirmed])
     if chromosome is None:
         ax.set_xlabel("Column" if position is None else "Position")
     else:

@@ -6,7 +6,12 @@ from typing import Any
 from gpuboruta.plotting.labels import label_width
 
 # Told apart under the common kinds of colour blindness.
-COLOURS = {"confirmed": "#0072b2", "tentative": "#e69f00", "rejected": "#8c8c8c"}
+COLOURS = {
+    "confirmed": "#0072b2",
+    "forced": "#009e73",
+    "tentative": "#e69f00",
+    "rejected": "#8c8c8c",
+}
 INK, PALE = "#333333", "#c4c4c4"
 MOST_VECTOR_DOTS = 1000  # More are saved as pixels, to keep an SVG or a PDF small.
 LABEL_SIZE = 9  # points: the smallest text, which a phone still shows legibly

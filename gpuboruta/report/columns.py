@@ -10,7 +10,7 @@ from gpuboruta.data.genome import genome_order
 from gpuboruta.report import wording
 from gpuboruta.report.run import Run
 
-DECISIONS = ("confirmed", "tentative", "rejected")
+DECISIONS = ("confirmed", "forced", "tentative", "rejected")
 THOUSANDS = "{:,.0f}".format
 # One rounding for p and q, so that q is never shown below p.
 PROBABILITY = "{:.3g}".format
@@ -37,7 +37,7 @@ FEATURE_COLUMNS = (
     _text(
         "decision",
         "Decision",
-        "Confirmed, tentative or rejected, as defined above the table.",
+        "As defined above the table.",
         "word",
         order=DECISIONS.index,
         is_filter=True,

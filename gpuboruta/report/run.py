@@ -38,7 +38,7 @@ class Run:
     options: dict[str, Any] = field(default_factory=dict)  # the command's, defaults included
     command: list[str] = field(default_factory=list)
     inputs: list[dict[str, Any]] = field(default_factory=list)  # each file's fingerprint
-    pruner: Any = None  # fitted on the confirmed columns, and after them any covariates
+    pruner: Any = None  # fitted on the selector's columns, and after them any covariates
     stability: np.ndarray | None = None
     notes: list[str] = field(default_factory=list)
     timings: dict[str, float] = field(default_factory=dict)
@@ -51,7 +51,7 @@ class Run:
 
     @cached_property
     def chosen(self) -> np.ndarray:
-        """The mask of the final selection: the confirmed features, less any that were pruned."""
+        """The mask of the final selection: the selector's, less any features that were pruned."""
         chosen = self.selector.support_.copy()
         if self.pruner is not None:
             chosen[self.selector.support_] = self.pruner.support_[: self.selector.n_features_]
@@ -62,13 +62,13 @@ class Run:
         """One row a feature, best first, indexed by its column of X."""
         summary = self.selector.summary()
         table = summary.loc[:, :"qvalue"].copy()
-        order, confirmed = table.index.to_numpy(), self.selector.n_features_
+        order, is_confirmed = table.index.to_numpy(), (table["decision"] == "confirmed").to_numpy()
         table["score"] = self.selector.scores_[order].astype(float).round(5)
-        table = table.join(correlated_groups(self.dataset.X, order[:confirmed], self.rows))
+        table = table.join(correlated_groups(self.dataset.X, order[is_confirmed], self.rows))
         for name in ("feature", "chromosome", "position"):
             if name in self.dataset.features:
                 table[name] = self.dataset.features[name].array.take(order)
-        if self.options.get("prune"):
+        if self.options.get("prune") or self.selector.keep == "needed":
             table["selected"] = self.chosen[order]
         if self.stability is not None:
             table["stability"] = self.stability[order]
@@ -77,8 +77,12 @@ class Run:
         for name in ("effect_allele", "other_allele"):  # A frame has no way to tell them to `fit`.
             if name in self.dataset.features:
                 table[name] = self.dataset.features[name].array.take(order)
+        if self.pruner is not None and "stand_in" in table:
+            table["stand_in"] = table["stand_in"].where(
+                table["stand_in"].isin(table["feature"][table["selected"]])
+            )
         if self.has_loci:
-            variants = _by_pvalue(table.iloc[:confirmed])
+            variants = _by_pvalue(table[is_confirmed])
             table["locus"] = number_loci(self.dataset.X, variants, self.rows)
         return table
 
@@ -102,15 +106,19 @@ class Run:
     @cached_property
     def counts(self) -> dict[str, int]:
         selector = self.selector
-        n_features, n_tentative = selector.n_features_in_, int(selector.support_weak_.sum())
         return {
             "samples": len(self.rows),
-            "features": n_features,
-            "confirmed": selector.n_features_,
-            "tentative": n_tentative,
-            "rejected": n_features - selector.n_features_ - n_tentative,
+            "features": selector.n_features_in_,
+            "confirmed": int(selector.confirmed_.sum()),
+            "tentative": int(selector.support_weak_.sum()),
+            "rejected": int((selector.ranking_ > 2).sum()),
             "selected": int(self.chosen.sum()),
         }
+
+    @property
+    def forced(self) -> list[str]:
+        """The names of the features that were to be kept in any case."""
+        return self.dataset.features["feature"].take(self.selector._forced).tolist()
 
     @cached_property
     def outcome(self) -> dict[str, Any]:

@@ -90,7 +90,7 @@ def basis(run: Run) -> str:
     if "selected" in run.table and counts["confirmed"]:
         n_kept = f"{counts['selected']:,}"
         kept = (
-            f" Of the confirmed, {n_kept} kept."
+            f" In all, {n_kept} kept as needed."
             if run.pruner is None
             else f" Pruning kept {n_kept}."
         )
@@ -102,18 +102,23 @@ def basis(run: Run) -> str:
 
 def leaders(run: Run) -> dict[str, str]:
     """The names that the summary gives, under their labels."""
-    confirmed, found = run.table.head(run.counts["confirmed"]), {}
+    confirmed, found = run.table[run.table["decision"] == "confirmed"], {}
+    is_by_gain = run.selector.keep == "needed"
     if not run.has_loci:  # The neighbours of one peak would fill the list.
-        found["Confirmed, by importance"] = listed(confirmed["feature"])
+        by_importance = confirmed.sort_values("importance", ascending=False, kind="stable")
+        found["Confirmed, by importance"] = listed(by_importance["feature"])
     if "selected" in confirmed:
-        found["Kept, by importance"] = listed(confirmed["feature"][confirmed["selected"]])
+        label = "Kept, by what each adds" if is_by_gain else "Kept, by importance"
+        found[label] = listed(confirmed["feature"][confirmed["selected"]])
+    found["Always kept"] = listed(run.forced)
     return {label: names for label, names in found.items() if names}
 
 
 def adjustment(run: Run) -> str:
     """What the tests were adjusted for, and what else of the design they allowed for."""
     dataset = run.dataset
-    covariates = [] if dataset.covariates is None else dataset.covariates.columns
+    covariates = [] if dataset.covariates is None else list(dataset.covariates.columns)
+    covariates += run.forced
     adjusted = f"Adjusted for {listed(covariates)}." if len(covariates) else "No covariates."
     allowed = [ALLOWED_FOR.get(kind, kind) for kind in run.selector.dependence_]
     if dataset.groups is not None:
@@ -136,6 +141,8 @@ def decisions(run: Run) -> dict[str, str]:
         meanings["tentative"] = (
             f"A hit, but q above {fdr:g}: worth a second look, but not a finding."
         )
+    if run.forced:
+        meanings["forced"] = "Named in --always-keep. The others were judged beside it."
     if run.selector._notices.trends:
         drift = "A trend over the rows that chance could explain is tentative, whatever its q."
         meanings["tentative"] = f"{meanings.get('tentative', '')} {drift}".strip()
@@ -156,8 +163,7 @@ def loci(run: Run) -> list[str]:
 
 def effects(run: Run) -> str:
     """What the effects are, for the key."""
-    n_described = run.counts["confirmed"] + run.counts["tentative"]
-    described = run.table.head(n_described)
+    described = run.table.head(run.counts["features"] - run.counts["rejected"])
     measures = described["effect_measure"].value_counts().index
     blank = "It is blank for a rejected feature, and where the link does not plainly rise or fall."
     if measures.empty:
@@ -187,7 +193,7 @@ def outcome(run: Run) -> str:
 def cautions(run: Run) -> list[str]:
     """What a reader must know before trusting the list."""
     notices = run.selector._notices
-    found = [*run.dataset.warnings, *notices.about_dependence(COMMAND)]
+    found = [*run.dataset.warnings, *notices.about_leaks(), *notices.about_dependence(COMMAND)]
     if run.selector.fdr is None:
         found.append(
             "With no false discovery guard, one hit confirms. That rule confirms a few features "
@@ -300,12 +306,20 @@ def _further_steps(run: Run) -> Iterable[str]:
         )
     if run.has_loci:
         yield CLUMPING
+    if run.forced:
+        yield f"Features were judged beside {listed(run.forced)}, which were always kept."
+    if run.selector.keep == "needed":
+        yield (
+            f"We kept the {run.selector.n_features_:,} that were needed beside each other, by "
+            "stepwise regression on a smooth curve of each confirmed feature, and by adding "
+            "features until held-out XGBoost models of the residuals gained no more."
+        )
     if run.pruner is not None:
         beside = " beside the covariates" * (run.dataset.covariates is not None)
         measure = "R²" if run.selector.task_ == "regression" else "ROC AUC"
         yield (
             f"Recursive elimination with XGBoost, cross-validated by {measure}, then reduced the "
-            f"confirmed features to {run.counts['selected']:,}{beside}, choosing the size with "
+            f"selection to {run.counts['selected']:,}{beside}, choosing the size with "
             f"{CRITERIA[run.options['prune']]}. Its scores are not reported, as the features had "
             "been confirmed on the same samples."
         )
@@ -313,5 +327,5 @@ def _further_steps(run: Run) -> Iterable[str]:
         units = "samples" if run.dataset.groups is None else "groups"
         yield (
             f"Stability is the share of {run.options['stability']} repeats, each on a random "
-            f"{SUBSAMPLE:.0%} of the {units}, in which the feature was confirmed."
+            f"{SUBSAMPLE:.0%} of the {units}, in which the feature was selected."
         )
