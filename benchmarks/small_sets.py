@@ -2,7 +2,8 @@
 
 usage: python -m benchmarks.small_sets [--methods ...] [--tables ...] [--folds 4] [--repeats 2]
 Each method selects on the training rows. One LightGBM model, stopped early on a fifth of those
-rows, then scores its columns on the held-out rows.
+rows, then scores its columns on the held-out rows. powershap pins a shap that NumPy 2 breaks:
+pip install powershap && pip install --upgrade shap
 """
 
 import argparse

@@ -116,7 +116,9 @@ def test_the_spreadsheet_spells_numbers_as_python_does():
     )
     expected = [",".join(map(str, row)) for row in table.astype(object).to_numpy()]
     assert as_csv(table).splitlines()[1:] == expected
-    blanks = pd.DataFrame({"a": [np.nan, 1], "b": [None, None], "c": ["", "x\udc80"]})
+    blanks = pd.DataFrame(
+        {"a": [np.nan, 1], "b": [None, None], "c": pd.Series(["", "x\udc80"], dtype=object)}
+    )
     assert as_csv(blanks) == "a,b,c\n,,\n1.0,,x?\n"
 
 

@@ -28,7 +28,7 @@ def prune(run: Run, criterion: str, **params: Any) -> Any:
     name, classes = CRITERIA[criterion], np.unique(np.asarray(dataset.y)[run.rows])
     pruner = gpuboruta.RecursiveEliminationCV(
         best_iteration_selection_criteria=(
-            getattr(best_iteration_selection, name) if name else "mean_test_score"
+            getattr(best_iteration_selection, name) if name else "auto"
         ),
         scoring="r2" if run.selector.task_ == "regression" else mean_auc_scorer(classes),
         task=run.selector.task_,

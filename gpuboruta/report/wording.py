@@ -34,7 +34,7 @@ REFERENCES = (
     "57(1), 289-300. doi:10.1111/j.2517-6161.1995.tb02031.x",
 )
 CRITERIA = {
-    "score": "the best mean score",
+    "score": "the fewest features that scored as well as the best, within a tolerance",
     "one-se": "the fewest features within one standard error of the best mean score",
     "size": "the best sum of ranks for score and for smallness",
     "overfit": "the best sum of ranks for score and for a small gap to the training score",

@@ -1,5 +1,7 @@
 """What the two pruning selectors share: one fit along a path of subsets, and its final model."""
 
+import traceback
+import warnings
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -108,6 +110,8 @@ class PathSelector(MetaEstimatorMixin, TableSelector):
             device = choose_device(self.device, table, workload, verbose=verbose)
             sample = read_sample(table, y, sample_weight, groups, self._task())
             self.task_, self.device_ = sample.task, device.name
+            if self._task() == "auto":
+                _warn_of_unstratified_folds(sample)
             workers = Workers(device, n_threads, verbose)
             with device.borrowed():
                 search = self._search(table, sample, forced, fit_params, workers)
@@ -326,6 +330,19 @@ class PathSelector(MetaEstimatorMixin, TableSelector):
             tags.input_tags.allow_nan, tags.input_tags.sparse = theirs.allow_nan, theirs.sparse
             tags.no_validation = True  # The cells are for the estimator to judge.
         return tags
+
+
+def _warn_of_unstratified_folds(sample: Sample) -> None:
+    """A scorer of the caller's own never reaches `score`, and would give 0 without a word."""
+    if sample.classes is None or np.count_nonzero(np.diff(sample.numbers)) >= len(sample.classes):
+        return
+    callers = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(None))
+    if any(name.startswith("sklearn.model_selection") for name in callers):
+        warnings.warn(
+            "The rows are sorted by class, and with task='auto' scikit-learn does not stratify a "
+            "number of folds, so the scores may be far too low. Pass task='classification'.",
+            stacklevel=3,
+        )
 
 
 def _refuse_no_columns(X: Any) -> None:
