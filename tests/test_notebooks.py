@@ -1,4 +1,4 @@
-"""Both notebooks run from top to bottom at their CPU size, and find what they planted."""
+"""Both notebooks run from top to bottom and find the answers that they describe."""
 
 import json
 import subprocess
@@ -18,35 +18,58 @@ sys.addaudithook(refuse_pip)
 """
 FINDINGS = {
     "kaggle": """
-assert {"income", "monthly_income", "debt", "region"} <= set(boruta.get_feature_names_out())
-assert not {"customer_id", "shop"} & set(pruner.get_feature_names_out())
-assert scores["columns"]["all"] > scores["columns"]["confirmed"] > scores["columns"]["pruned"]
-auc = scores["out-of-fold AUC"]
-assert auc["pruned"] > auc["all"] - 0.03 > 0.7
+sizes, auc = scores["columns"], scores["out-of-fold AUC"]
+assert 3 * sizes["gpuboruta, needed"] < sizes["gpuboruta, relevant"] < sizes["all columns"]
+assert sizes["gpuboruta, needed"] < sizes["null importances"]
+assert auc["gpuboruta, needed"] > auc.max() - 0.01 > 0.8
+assert not any(name.startswith("noise") for name in needed.get_feature_names_out())
 """,
     "genomics": """
-assert adjusted.support_[causal].all()
-assert plain.n_features_ > 3 * adjusted.n_features_
-assert status == 0
-selected = (folder / "results" / "selected.txt").read_text().split()
-assert set(selected) == set(adjusted.get_feature_names_out())
+assert fits["Free shuffles"].n_features_ > 3 * fits["Default"].n_features_
+assert loci["hdl"].chromosome[:3].sort_values().tolist() == [2, 5, 9]
+assert loci["ldl"].chromosome[0] == 7
+leads = loci["hdl"][:3].sort_values("chromosome")
+np.testing.assert_allclose(leads.effect, allele_effects, atol=0.2)
+
+found = changed["auto"].effect
+is_true = found.index.isin(fold_changes.index)
+assert len(changed["none"]) > 1000 and is_true.sum() >= 20 and is_true.mean() > 0.8
+assert (found - fold_changes).abs().mean() < 0.3
+
+planted = markers[markers.feature.str.contains("_")]
+assert len(planted) >= 35 and (planted.feature.str.split("_").str[0] == planted.marks).all()
 """,
 }
+N_FIGURES = {"kaggle": 1, "genomics": 2}
+KAGGLE_TABLE = "/kaggle/input/telco-customer-churn/WA_Fn-UseC_-Telco-Customer-Churn.csv"
+
+
+def run_notebook(name, folder, monkeypatch, *, table=KAGGLE_TABLE, check=""):
+    """The cells' outputs. A failed assertion in its findings or in `check` raises."""
+    nbclient, nbformat = pytest.importorskip("nbclient"), pytest.importorskip("nbformat")
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")  # Idle threads spin on a busy machine.
+    monkeypatch.setenv("TMPDIR", str(folder))
+    monkeypatch.delenv("MPLBACKEND", raising=False)
+    book = nbformat.read(FOLDER / f"{name}.ipynb", as_version=4)
+    for cell in book.cells:
+        cell.source = cell.source.replace(KAGGLE_TABLE, table)
+    first, last = map(nbformat.v4.new_code_cell, (NO_INSTALLS, FINDINGS[name] + check))
+    book.cells = [first, *book.cells, last]
+    nbclient.execute(book, cwd=folder, timeout=600)
+    return [output for cell in book.cells for output in cell.get("outputs", ())]
 
 
 @pytest.mark.parametrize("name", FINDINGS)
 def test_notebook_runs(name, tmp_path, monkeypatch):
-    nbclient, nbformat = pytest.importorskip("nbclient"), pytest.importorskip("nbformat")
-    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
-    monkeypatch.setenv("OMP_NUM_THREADS", "1")  # Idle threads spin on a busy machine.
-    monkeypatch.setenv("TMPDIR", str(tmp_path))
-    monkeypatch.delenv("MPLBACKEND", raising=False)
-    book = nbformat.read(FOLDER / f"{name}.ipynb", as_version=4)
-    first, last = map(nbformat.v4.new_code_cell, (NO_INSTALLS, FINDINGS[name]))
-    book.cells = [first, *book.cells, last]
-    nbclient.execute(book, cwd=tmp_path, timeout=600)
-    outputs = [output for cell in book.cells for output in cell.get("outputs", ())]
-    assert sum("image/png" in output.get("data", ()) for output in outputs) == 2
+    outputs = run_notebook(name, tmp_path, monkeypatch)
+    assert sum("image/png" in output.get("data", ()) for output in outputs) == N_FIGURES[name]
+
+
+def test_kaggle_reads_the_churn_table_where_it_exists(data_folder, tmp_path, monkeypatch):
+    table, check = (data_folder / "telco.csv").as_posix(), "assert raw.shape == (7043, 19)"
+    outputs = run_notebook("kaggle", tmp_path, monkeypatch, table=table, check=check)
+    assert not any("breast cancer" in output.get("text", "") for output in outputs)
 
 
 @pytest.mark.parametrize(
