@@ -20,13 +20,40 @@ TOLERATED_SHARE = 0.025
 
 
 def select_best_by_mean_test_score_and_overfit(cv_results: Mapping[str, Any]) -> int:
-    """The best trade between a high test score and a small gap from train score to test score."""
+    """The best trade between a high test score and a small gap from train score to test score.
+
+    Returns
+    -------
+    int
+        One of `cv_results["n_features"]`.
+
+    Examples
+    --------
+    >>> from gpuboruta import best_iteration_selection as criteria
+    >>> results = {"n_features": [8, 4, 2], "mean_test_score": [0.9, 0.89, 0.7]}
+    >>> results |= {"mean_train_score": [1.0, 0.9, 0.75]}
+    >>> criteria.select_best_by_mean_test_score_and_overfit(results)
+    4
+    """
     test = _column(cv_results, "mean_test_score")
     return _least_rank_sum(cv_results, _column(cv_results, "mean_train_score") - test)
 
 
 def select_best_by_n_features_and_score(cv_results: Mapping[str, Any]) -> int:
-    """The best trade between a high test score and few features."""
+    """The best trade between a high test score and few features.
+
+    Returns
+    -------
+    int
+        One of `cv_results["n_features"]`.
+
+    Examples
+    --------
+    >>> from gpuboruta import best_iteration_selection as criteria
+    >>> results = {"n_features": [8, 4, 2], "mean_test_score": [0.85, 0.9, 0.7]}
+    >>> criteria.select_best_by_n_features_and_score(results)
+    4
+    """
     return _least_rank_sum(cv_results, _column(cv_results, "n_features"))
 
 
@@ -34,6 +61,21 @@ def select_best_by_one_standard_error(cv_results: Mapping[str, Any]) -> int:
     """The fewest features whose test score is within one standard error of the best.
 
     The standard error is the best row's `std_test_score` over the root of the number of folds.
+
+    Returns
+    -------
+    int
+        One of `cv_results["n_features"]`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from gpuboruta.best_iteration_selection import select_best_by_one_standard_error
+    >>> scores = np.array([[0.93, 0.93, 0.92, 0.5], [0.87, 0.866, 0.85, 0.5]])  # folds x sizes
+    >>> results = {f"split{k}_test_score": fold for k, fold in enumerate(scores)}
+    >>> results |= {"mean_test_score": scores.mean(axis=0), "std_test_score": scores.std(axis=0)}
+    >>> select_best_by_one_standard_error(results | {"n_features": [8, 4, 2, 1]})
+    2
     """
     test = _column(cv_results, "mean_test_score")
     best, error = _best_and_its_error(cv_results)
@@ -45,6 +87,21 @@ def select_best_within_tolerance(cv_results: Mapping[str, Any]) -> int:
 
     It is within one standard error of the best, and within 2.5% of the way from the best score to
     the worst. Alone, the first would give away score on few rows, and the second on clean data.
+
+    Returns
+    -------
+    int
+        One of `cv_results["n_features"]`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from gpuboruta.best_iteration_selection import select_best_within_tolerance
+    >>> scores = np.array([[0.93, 0.93, 0.92, 0.5], [0.87, 0.866, 0.85, 0.5]])  # folds x sizes
+    >>> results = {f"split{k}_test_score": fold for k, fold in enumerate(scores)}
+    >>> results |= {"mean_test_score": scores.mean(axis=0), "std_test_score": scores.std(axis=0)}
+    >>> select_best_within_tolerance(results | {"n_features": [8, 4, 2, 1]})
+    4
     """
     test = _column(cv_results, "mean_test_score")
     best, error = _best_and_its_error(cv_results)
@@ -53,7 +110,20 @@ def select_best_within_tolerance(cv_results: Mapping[str, Any]) -> int:
 
 
 def select_best_by_key(cv_results: Mapping[str, Any], key: str = "mean_test_score") -> int:
-    """The number of features with the highest value under `key`; of equals, the fewest."""
+    """The number of features with the highest value under `key`; of equals, the fewest.
+
+    Returns
+    -------
+    int
+        One of `cv_results["n_features"]`.
+
+    Examples
+    --------
+    >>> from gpuboruta import best_iteration_selection as criteria
+    >>> results = {"n_features": [8, 4, 2], "mean_test_score": [0.9, 0.9, 0.8]}
+    >>> criteria.select_best_by_key(results)
+    4
+    """
     values = _column(cv_results, key)
     return _fewest_reaching(cv_results, values, values[_candidates(values)].max())
 

@@ -9,11 +9,28 @@ LONGEST_EXAMPLE = 60  # characters; a cell may hold a whole essay
 
 
 class InputError(ValueError):
-    """A file or an option that cannot be used. The message names the cause and the remedy."""
+    """A file or an option that cannot be used. The message names the cause and the remedy.
+
+    Examples
+    --------
+    >>> from gpuboruta.io import InputError, load_dataset
+    >>> try:
+    ...     load_dataset("traits.tsv", "weight")
+    ... except InputError as error:
+    ...     print("weight" in str(error))
+    True
+    """
 
 
 class InputWarning(UserWarning):
-    """Samples were left out on a reading that may be wrong."""
+    """Samples were left out on a reading that may be wrong.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> from gpuboruta.io import InputWarning
+    >>> warnings.simplefilter("error", InputWarning)  # Stop, and look at the file.
+    """
 
 
 def option(name: str) -> str:

@@ -20,7 +20,20 @@ Built = TypeVar("Built")
 
 
 class DeviceError(RuntimeError):
-    """A GPU was asked for, and none can be used."""
+    """A GPU was asked for, and none can be used.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_friedman1
+    >>> from gpuboruta import DeviceError, GPUBoruta
+    >>> X, y = make_friedman1(500, 20, random_state=0)  # y follows the first five columns
+    >>> try:
+    ...     selector = GPUBoruta(device="cuda:99").fit(X, y)
+    ... except DeviceError:  # Its message gives the cause and the fix.
+    ...     selector = GPUBoruta(device="cpu").fit(X, y)
+    >>> selector.device_
+    'cpu'
+    """
 
 
 @dataclass(frozen=True)

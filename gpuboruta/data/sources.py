@@ -15,11 +15,29 @@ class ColumnSource(ABC):
 
     Attributes
     ----------
-    shape : (rows, columns)
-    names : the columns' names, or None
-    holds_genotypes : whether the columns are known to count alleles. If not, their values tell.
-    holds_counts : whether the columns count reads, at one depth. Effects are then fold changes.
-    cohort : the table that this one's rows were taken from, if several share one kinship
+    shape : tuple of int
+        The rows and the columns.
+    names : sequence of str or None
+        The columns' names.
+    holds_genotypes : bool
+        Whether the columns are known to count alleles. If not, their values tell.
+    holds_counts : bool
+        Whether the columns count reads, at one depth. Effects are then fold changes.
+    cohort : Cohort or None
+        The table that this one's rows were taken from, if several share one kinship.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_friedman1
+    >>> from gpuboruta import ColumnSource, GPUBoruta
+    >>> X, y = make_friedman1(500, 20, random_state=0)  # y follows the first five columns
+    >>> class Store(ColumnSource):
+    ...     shape = X.shape
+    ...
+    ...     def read(self, columns):
+    ...         return X[:, columns]
+    >>> GPUBoruta(random_state=0).fit(Store(), y).support_[:5].tolist()
+    [True, True, True, True, True]
     """
 
     shape: tuple[int, int]
@@ -32,15 +50,30 @@ class ColumnSource(ABC):
     def read(self, columns: np.ndarray) -> Any:
         """Every row of the columns at these ascending positions.
 
-        Any in-memory table will do: an array with NaN for blanks, a sparse matrix or a frame.
+        Returns
+        -------
+        array, sparse matrix or frame
+            Any in-memory table of shape (rows, `len(columns)`). In an array, NaN is a blank.
         """
 
     def read_calls(self, columns: np.ndarray) -> np.ndarray | None:
-        """Optionally, genotypes as int8: 0, 1, 2, or negative if missing. It spares the binning."""
+        """Optionally, the same columns as hard genotype calls. It spares the binning.
+
+        Returns
+        -------
+        int8 array or None
+            Of shape (rows, `len(columns)`): 0, 1, 2, or negative if missing.
+        """
         return None
 
     def alleles(self) -> tuple[Sequence[str], Sequence[str]] | None:
-        """Optionally, for each column the allele that it counts, and the other allele."""
+        """Optionally, the variants' alleles.
+
+        Returns
+        -------
+        tuple or None
+            Two sequences with an entry for each column: the allele that it counts, and the other.
+        """
         return None
 
 
@@ -63,6 +96,17 @@ class OnCluster:
     """Wraps any X so that `fit` works on the current Dask client, as it does for a Dask array.
 
     The workers read a `ColumnSource` themselves, so they must see its file at the same path.
+
+    Examples
+    --------
+    >>> from dask.distributed import Client
+    >>> from sklearn.datasets import make_friedman1
+    >>> from gpuboruta import GPUBoruta, OnCluster
+    >>> X, y = make_friedman1(500, 20, random_state=0)  # y follows the first five columns
+    >>> with Client(processes=False, dashboard_address=None):  # or a scheduler's address
+    ...     selector = GPUBoruta(random_state=0).fit(OnCluster(X), y)
+    >>> selector.support_[:5].tolist()
+    [True, True, True, True, True]
     """
 
     table: Any

@@ -25,7 +25,36 @@ from gpuboruta.io.samples import Samples
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """The inputs of `fit`, row for row, and an account of how they were read."""
+    """The inputs of `fit`, row for row, and an account of how they were read.
+
+    Attributes
+    ----------
+    X : DataFrame or FileColumns
+        A frame for text and workbooks. The other formats stream from disk.
+    y : Series or structured array
+        The outcome; for survival, (event, time).
+    covariates, groups, sample_weight : DataFrame, Series or None
+        For the arguments of `fit` of the same names.
+    sample_ids : list of str or None
+        One for each row of X.
+    features : DataFrame
+        One row for each column of X: "feature", and its place and alleles where known.
+    target : str
+        The outcome's label.
+    exclusions : dict
+        For each cause of leaving out samples or columns, a "count" and "examples".
+    notes, warnings : list of str
+        What was skipped, renamed or recoded; and which samples may have been wrongly left out.
+    files : list of Path
+        Those that were read.
+
+    Examples
+    --------
+    >>> from gpuboruta.io import load_dataset
+    >>> d = load_dataset("study.bed", "hdl", samples="traits.tsv")
+    >>> d.X.shape, len(d.y), d.sample_ids[:2]
+    ((120, 40), 120, ['S0', 'S1'])
+    """
 
     X: Any  # a DataFrame, or a `FileColumns` that streams from the file
     y: Any  # a Series, or a structured array of (event, time)
@@ -91,30 +120,71 @@ def load_dataset(
 
     Parameters
     ----------
-    path : text (CSV, TSV, compressed too), a workbook, Parquet, .h5ad, a 10x folder, .mtx or .npy;
-        or genotypes (VCF, BCF, BGEN, .pgen, .bed), in one file or a list with the same samples
-    target : the outcome's column, or "COLUMN=LABEL" for one class against the rest.
-        By default, the phenotype of a .fam, .psam or .sample file that has just one.
-    samples : a sample sheet, or a list of them. Their columns are never features.
-    time, event : the columns of a survival outcome. Unless events are 1 or true, say which value
-        marks one: "status=dead".
-    covariates, groups, weights : columns for the arguments of `fit`
-    id_column : the sample IDs' column in either file or both, if it is not found unaided
-    ignore : columns to leave out
-    categorical : columns to read as labels, exactly as written
-    na_values : more spellings of a blank
-    sheet : the sheet of an Excel workbook
-    decimal : "." or ",", where the file leaves it in doubt
-    encoding, samples_encoding : of the data and of the sample sheet, if not UTF-8
-    layer : the layer of an .h5ad file, or "raw", in place of X
-    header_line : the line of the data's header, counted from 1
-    unnamed_column : "first" or "last", where the data's header is one name short
-    orientation : "samples-in-rows" or "samples-in-columns"
-    partial_join : whether the sheet may leave out most of the data's samples
-    real_values : numbers of the outcome, such as 999, that are not codes for a blank
-    task : as `GPUBoruta` will have it. With "regression", PLINK's 0, 1 and 2 are scores.
-    library_size : "auto" thins raw counts to one depth, in a genes-by-samples matrix, an .h5ad
-        file or a 10x matrix. "equalize" does so in any table, and "none" in none.
+    path : path or list of paths
+        Text (CSV, TSV, compressed too), a workbook, Parquet, .h5ad, a 10x folder, .mtx or .npy; or
+        genotypes (VCF, BCF, BGEN, .pgen, .bed), in one file or a list with the same samples.
+    target : str, optional
+        The outcome's column, or "COLUMN=LABEL" for one class against the rest. By default, the
+        phenotype of a .fam, .psam or .sample file that has just one.
+    samples : path or list of paths, optional
+        Sample sheets. Their columns are never features.
+    time, event : str, optional
+        The columns of a survival outcome. Unless events are 1 or true, say which value marks one:
+        "status=dead".
+    covariates : list of str, optional
+        Columns for that argument of `fit`.
+    groups, weights : str, optional
+        The columns for `groups` and `sample_weight` in `fit`.
+    id_column : str, optional
+        The sample IDs' column in either file or both, if it is not found unaided.
+    ignore : list of str, optional
+        Columns to leave out.
+    categorical : list of str, optional
+        Columns to read as labels, exactly as written.
+    na_values : list of str, optional
+        More spellings of a blank.
+    sheet : str, optional
+        The sheet of a workbook.
+    decimal : {".", ","}, optional
+        The decimal mark, where the file leaves it in doubt.
+    encoding, samples_encoding : str, optional
+        Of the data and of the sample sheet, if not UTF-8.
+    layer : str, optional
+        The layer of an .h5ad file, or "raw", in place of X.
+    header_line : int, optional
+        The line of the data's header, counted from 1.
+    unnamed_column : {"first", "last"}, optional
+        The column without a name, where the data's header is one name short.
+    orientation : {"samples-in-rows", "samples-in-columns"}, optional
+        Of the data, where the IDs leave it in doubt.
+    partial_join : bool, default=False
+        Whether the sheet may leave out most of the data's samples.
+    real_values : list, optional
+        Numbers of the outcome, such as 999, that are not codes for a blank.
+    task : str, default="auto"
+        As `GPUBoruta` will have it. With "regression", PLINK's 0, 1 and 2 are scores.
+    library_size : {"auto", "equalize", "none"}, default="auto"
+        "auto" thins raw counts to one depth, in a genes-by-samples matrix, an .h5ad file or a 10x
+        matrix. "equalize" does so in any table, and "none" in none.
+
+    Returns
+    -------
+    Dataset
+        The inputs of `fit`, and notes on how they were read.
+
+    Raises
+    ------
+    InputError
+        If a file or an option is wrong, or a file can be read in two ways.
+
+    Examples
+    --------
+    >>> from gpuboruta import GPUBoruta
+    >>> from gpuboruta.io import load_dataset
+    >>> d = load_dataset("study.vcf", "hdl", samples="traits.tsv", covariates=["age"])
+    >>> selector = GPUBoruta(random_state=0).fit(d.X, d.y, covariates=d.covariates)
+    >>> selector.summary()["feature"].iloc[0]
+    'rs7'
     """
     loaded = _load(_request(**locals()))
     if len(loaded.designs) > 1:
@@ -133,7 +203,23 @@ def load_each_target(
 
     Parameters
     ----------
-    targets : as `load_dataset` takes one, or ranges such as "trait1-trait10"
+    path : path or list of paths
+        As in `load_dataset`.
+    targets : list of str
+        Each as `load_dataset` takes one, or a range such as "trait1-trait10".
+    **options
+        Those of `load_dataset`.
+
+    Returns
+    -------
+    iterator of Dataset
+        In the order of `targets`, each with the samples that have its outcome.
+
+    Examples
+    --------
+    >>> from gpuboruta.io import load_each_target
+    >>> [d.target for d in load_each_target("study.vcf", ["hdl", "ldl"], samples="traits.tsv")]
+    ['hdl', 'ldl']
     """
     if not (names := as_names(targets)):
         raise InputError("targets is empty. Name at least one outcome's column.")

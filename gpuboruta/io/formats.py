@@ -196,6 +196,17 @@ def read_table(
 
     `id_column`, or else a first column with no name, becomes the index, as text. The other options
     are those of `load_dataset`. `attrs["notes"]` says what was skipped or changed.
+
+    Returns
+    -------
+    DataFrame
+        One row for each of the file's, less titles, empty rows and totals.
+
+    Examples
+    --------
+    >>> from gpuboruta.io import read_table
+    >>> read_table("traits.tsv", id_column="IID").columns.tolist()
+    ['hdl', 'ldl', 'age']
     """
     if (kind := file_kind(path)) not in ("text", "workbook"):
         raise InputError(f"{Path(path).name} is not a text or Excel file. Use read_{kind}.")

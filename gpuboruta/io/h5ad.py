@@ -28,6 +28,18 @@ def read_h5ad(
     """`X`, or a layer, or "raw". `samples` holds the cells' names, then `obs`.
 
     Raw counts are brought to one depth, unless `library_size` is "none": see `load_dataset`.
+
+    Returns
+    -------
+    FileColumns
+        Cells by genes. A sparse matrix stays sparse.
+
+    Examples
+    --------
+    >>> from gpuboruta.io import read_h5ad
+    >>> X = read_h5ad("cells.h5ad")
+    >>> X.shape, X.samples["cell_type"].nunique()
+    ((120, 30), 2)
     """
     return with_one_depth(open_h5ad(path, layer), library_size)
 

@@ -13,7 +13,19 @@ from gpuboruta.io.streams import FileColumns, Reader, once_a_process
 
 
 def read_npy(path: PathArgument) -> FileColumns:
-    """A matrix with one row a sample. Its columns are named x0, x1 and so on."""
+    """A matrix with one row a sample. Its columns are named x0, x1 and so on.
+
+    Returns
+    -------
+    FileColumns
+        `samples` holds each "row", counted from 0, for a sheet to join on.
+
+    Examples
+    --------
+    >>> from gpuboruta.io import read_npy
+    >>> read_npy("matrix.npy").names[:3]
+    ['x0', 'x1', 'x2']
+    """
     file = existing(path)
     with reading(file, "a NumPy array of numbers", ValueError, EOFError):
         array = _map(file)

@@ -33,6 +33,17 @@ def read_parquet(path: PathArgument) -> FileColumns:
     """The columns with the types that the file gives them.
 
     `samples` holds the index of a frame that pandas saved. Lists and records are left out.
+
+    Returns
+    -------
+    FileColumns
+        Of one file, or of a folder of parts.
+
+    Examples
+    --------
+    >>> from gpuboruta.io import read_parquet
+    >>> read_parquet("traits.parquet").names
+    ['hdl', 'ldl', 'age']
     """
     file = existing(path, may_be_folder=True)
     with reading(file, "Parquet", pa.ArrowException):

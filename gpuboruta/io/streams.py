@@ -50,11 +50,25 @@ class FileColumns(ColumnSource):
 
     Attributes
     ----------
-    shape, names : of the matrix, which has one row a sample
-    samples : DataFrame, one row a sample: the .fam file or `obs`, where there is one
-    features : DataFrame, one row a column: "feature", and "chromosome" and "position" if known;
-        for genotypes also "effect_allele", which the column counts, and "other_allele"
-    notes : sentences about what the reader changed, such as repeated names
+    shape : tuple of int
+        Of the matrix, which has one row a sample.
+    names : list of str
+        The columns' names.
+    samples : DataFrame
+        One row a sample: `obs`, the barcodes, or the genotypes' list of samples.
+    features : DataFrame
+        One row a column: "feature", and "chromosome" and "position" if known. For genotypes also
+        "effect_allele", which the column counts, and "other_allele".
+    notes : list of str
+        Sentences about what the reader changed, such as repeated names.
+
+    Examples
+    --------
+    >>> from gpuboruta.io import read_plink
+    >>> X = read_plink("study.bed")
+    >>> first = X.subset(columns=X.features["chromosome"] == "1")
+    >>> X.shape, first.to_frame().shape
+    ((120, 40), (120, 20))
     """
 
     def __init__(
@@ -102,7 +116,13 @@ class FileColumns(ColumnSource):
         return counted, other
 
     def to_frame(self, columns: np.ndarray | None = None) -> pd.DataFrame:
-        """These columns, or all, in memory."""
+        """These columns, or all, in memory.
+
+        Returns
+        -------
+        DataFrame
+            One row a sample, with the features' names.
+        """
         columns = np.arange(self.shape[1]) if columns is None else columns
         memory.require_room(
             VALUE_BYTES * self.shape[0] * len(columns),
@@ -114,7 +134,13 @@ class FileColumns(ColumnSource):
         return _as_frame(self.read(columns)).set_axis(names, axis=1)
 
     def subset(self, rows: Any = slice(None), columns: Any = slice(None)) -> "FileColumns":
-        """A view of some rows and columns, each by position or by mask. Nothing is read."""
+        """A view of some rows and columns, each by position or by mask. Nothing is read.
+
+        Returns
+        -------
+        FileColumns
+            With its `samples` and `features` cut to match.
+        """
         other = copy(self)
         other.cohort = None  # Its rows and columns would no longer be these.
         kept = np.arange(self.shape[0])[rows]

@@ -30,6 +30,18 @@ def read_10x(path: PathArgument, *, library_size: str = "auto") -> FileColumns:
     The genes are named by their symbols, and `features` has their "gene_id". `samples` holds each
     "barcode". Counts are brought to one depth, unless `library_size` is "none": see `load_dataset`.
     A .mtx file with no lists beside it is read as `read_npy` reads an array.
+
+    Returns
+    -------
+    FileColumns
+        Its matrix is held in memory.
+
+    Examples
+    --------
+    >>> from gpuboruta.io import read_10x
+    >>> X = read_10x("filtered_feature_bc_matrix")
+    >>> X.shape, X.names[:2]
+    ((120, 30), ['gene0', 'gene1'])
     """
     file = existing(path, may_be_folder=True)
     has_lists = len(tenx_files(file)) > 1

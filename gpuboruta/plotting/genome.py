@@ -37,6 +37,21 @@ def plot_manhattan(
 
     `chromosome` and `position` have one entry a feature, in the order of X's columns. Without
     positions the features keep that order; one whose place is blank or 0 is drawn under "?".
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        `ax`, or those of a new figure.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_friedman1
+    >>> from gpuboruta import GPUBoruta
+    >>> from gpuboruta.plotting import plot_manhattan
+    >>> X, y = make_friedman1(500, 20, random_state=0)
+    >>> selector = GPUBoruta(random_state=0).fit(X, y)
+    >>> ax = plot_manhattan(selector, ["1"] * 12 + ["2"] * 8, range(1000, 21_000, 1000))
+    >>> ax.figure.savefig("manhattan.svg")
     """
     check_is_fitted(selector)
     scores = _heights(selector.pvalues_, selector.scores_)
@@ -69,6 +84,20 @@ def plot_qq(selector: Any, ax: Any = None) -> Any:
     """Each feature's p-value among the shadows, against what chance would give at its rank.
 
     Features that do not matter follow the diagonal. The band holds 95% of independent ones.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        `ax`, or those of a new figure.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_friedman1
+    >>> from gpuboruta import GPUBoruta
+    >>> from gpuboruta.plotting import plot_qq
+    >>> X, y = make_friedman1(500, 20, random_state=0)
+    >>> selector = GPUBoruta(random_state=0).fit(X, y)
+    >>> plot_qq(selector).figure.savefig("qq.svg")
     """
     inflation = inflation_factor(selector)
     observed = np.sort(_heights(selector.shadow_pvalues_, selector.scores_))[::-1]
@@ -93,6 +122,21 @@ def inflation_factor(selector: Any) -> float:
     """The median feature's chi-square over that of chance, from the p-values among the shadows.
 
     It is near 1 unless most features follow y, as through ancestry or a batch that was left in.
+
+    Returns
+    -------
+    float
+        The genomic inflation factor, lambda.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_friedman1
+    >>> from gpuboruta import GPUBoruta
+    >>> from gpuboruta.plotting import inflation_factor
+    >>> X, y = make_friedman1(500, 1000, random_state=0)
+    >>> selector = GPUBoruta(random_state=0).fit(X, y)
+    >>> 0.8 < inflation_factor(selector) < 1.2
+    True
     """
     check_is_fitted(selector)
     if not hasattr(selector, "shadow_pvalues_"):

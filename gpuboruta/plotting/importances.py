@@ -30,6 +30,20 @@ def plot_importances(selector: Any, top: int = 30, ax: Any = None) -> Any:
     They are in the order of `summary()`: by decision, and then by importance. Every round has its
     own threshold, so only this ratio agrees with the decision: each filled dot, right of the line,
     is a hit.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        `ax`, or those of a new figure.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_friedman1
+    >>> from gpuboruta import GPUBoruta
+    >>> from gpuboruta.plotting import plot_importances
+    >>> X, y = make_friedman1(500, 20, random_state=0)
+    >>> selector = GPUBoruta(random_state=0).fit(X, y)
+    >>> plot_importances(selector, top=10).figure.savefig("importances.svg")
     """
     if isinstance(top, bool) or not isinstance(top, Integral) or top < 1:
         raise ValueError(f"top must be a whole number of 1 or more; got {top!r}.")

@@ -13,6 +13,20 @@ def plot_pruning_curve(selector: Any, ax: Any = None, *, show_scores: bool = Tru
 
     Pass `show_scores=False` if an earlier step chose the columns from these same rows. The scores
     are then too high, and the axis is left without numbers.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        `ax`, or those of a new figure.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_friedman1
+    >>> from gpuboruta import RecursiveEliminationCV
+    >>> from gpuboruta.plotting import plot_pruning_curve
+    >>> X, y = make_friedman1(500, 8, random_state=0)
+    >>> pruner = RecursiveEliminationCV(step=0.5, cv=3, random_state=0).fit(X, y)
+    >>> plot_pruning_curve(pruner).figure.savefig("curve.svg")
     """
     check_is_fitted(selector)
     keys = ("n_features", "mean_test_score", "std_test_score", "mean_train_score")

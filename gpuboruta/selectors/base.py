@@ -22,7 +22,13 @@ class TableSelector(SelectorMixin, BaseEstimator):
     support_: np.ndarray
 
     def transform(self, X: Any) -> Any:
-        """The selected columns of X, untouched and in the same kind of container."""
+        """The selected columns of X, untouched and in the same kind of container.
+
+        Returns
+        -------
+        array, frame or sparse matrix
+            Of shape (rows, `n_features_`), with the columns in X's order.
+        """
         check_is_fitted(self)
         if is_lazy_frame(X):  # Its query runs only when the caller collects it.
             header = self._check_table(X.clear(1), reset=False)

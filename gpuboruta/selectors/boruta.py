@@ -102,6 +102,22 @@ class GPUBoruta(TableSelector):
     shadow_threshold_history_ : array of shape (n_iter_,)
     task_, device_ : str
         What "auto" chose.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_friedman1
+    >>> from gpuboruta import GPUBoruta
+    >>> X, y = make_friedman1(500, 20, random_state=0)  # y follows the first five columns
+    >>> selector = GPUBoruta(fdr=0.01, random_state=0).fit(X, y)
+    >>> selector.get_feature_names_out().tolist()
+    ['x0', 'x1', 'x2', 'x3', 'x4']
+    >>> selector.summary()[["feature", "decision"]].head(1)
+      feature   decision
+    3      x3  confirmed
+    >>> selector.top(2).transform(X).shape
+    (500, 2)
+    >>> selector.with_fdr(0.001).n_features_
+    5
     """
 
     def __init__(
@@ -169,6 +185,11 @@ class GPUBoruta(TableSelector):
             Numbers or categories. A column is confirmed only for what it adds beyond them.
         groups : array, optional
             The subject, family or donor of each row, where rows are not independent.
+
+        Returns
+        -------
+        GPUBoruta
+            This selector, fitted.
         """
         self._check_params(covariates)
         seed, n_threads = draw_seed(self.random_state), thread_count(self.n_jobs)
@@ -195,6 +216,13 @@ class GPUBoruta(TableSelector):
         """One row a feature, best first: by decision, then by importance.
 
         With `keep="needed"`, the selected come first, in the order in which they add most.
+
+        Returns
+        -------
+        DataFrame
+            Indexed by the position in X: `feature`, `decision`, `rank`, `hits`, `importance`,
+            `pvalue` and `qvalue`, then what each confirmed or tentative feature does, from `effect`
+            on. With `keep="needed"`, also `selected` and `stand_in`.
         """
         check_is_fitted(self)
         masks = [self.confirmed_, self.support_, self.support_weak_]
@@ -216,11 +244,23 @@ class GPUBoruta(TableSelector):
         return summary.take(self._best_first())
 
     def plot(self, top: int = 30, ax: Any = None) -> Any:
-        """Each leading feature's importances against the shadow threshold. Returns the Axes."""
+        """The `top` features' importances against the shadow threshold, as `plot_importances`.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            `ax`, or those of a new figure.
+        """
         return plotting.plot_importances(self, top=top, ax=ax)
 
     def with_fdr(self, fdr: float | None) -> Self:
-        """A copy of this fit, decided at another `fdr` without refitting."""
+        """A copy of this fit, decided at another `fdr` without refitting.
+
+        Returns
+        -------
+        GPUBoruta
+            The copy. This selector is left as it is.
+        """
         check_is_fitted(self)
         _check_fdr(fdr)
         if self._needed is not None:
@@ -239,6 +279,11 @@ class GPUBoruta(TableSelector):
 
         With `keep="needed"` they are the best `k` together, and the rest stay confirmed. Those in
         `always_keep` count towards `k`, and all stay.
+
+        Returns
+        -------
+        GPUBoruta
+            The copy. This selector is left as it is.
         """
         check_is_fitted(self)
         require("k", k, is_count(k), "a whole number of 1 or more")

@@ -40,6 +40,15 @@ class GreedyBorutaPy(TableSelector):
     n_features_ : int
     max_iter : int
         The number of rounds.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_friedman1
+    >>> from gpuboruta import GreedyBorutaPy
+    >>> X, y = make_friedman1(500, 20, random_state=0)  # y follows the first five columns
+    >>> selector = GreedyBorutaPy(None, random_state=0).fit(X, y)
+    >>> selector.support_[:5].tolist()
+    [True, True, True, True, True]
     """
 
     def __init__(
@@ -63,6 +72,13 @@ class GreedyBorutaPy(TableSelector):
         self.verbose = verbose
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Confirm each feature of X that beats the shadows in any round.
+
+        Returns
+        -------
+        GreedyBorutaPy
+            This selector, fitted.
+        """
         params = self.get_params(deep=False)
         if self.estimator is None and is_count(self.n_estimators):
             share = int(self.n_estimators) / DEFAULT_TREES
@@ -85,7 +101,13 @@ class GreedyBorutaPy(TableSelector):
         return self.n_iter_
 
     def transform(self, X: Any, return_df: bool = False) -> Any:
-        """The confirmed columns: as a frame with `return_df`, else as an array."""
+        """The confirmed columns: as a frame with `return_df`, else as an array.
+
+        Returns
+        -------
+        array or DataFrame
+            Of shape (rows, `n_features_`).
+        """
         with warnings.catch_warnings():  # Its users fit on arrays and transform frames.
             warnings.filterwarnings("ignore", "X (has|does not have valid) feature names")
             selected = super().transform(X)
@@ -96,6 +118,13 @@ class GreedyBorutaPy(TableSelector):
         )
 
     def fit_transform(self, X: Any, y: Any, return_df: bool = False) -> Any:
+        """`fit`, and then `transform` of the same X.
+
+        Returns
+        -------
+        array or DataFrame
+            Of shape (rows, `n_features_`).
+        """
         return self.fit(X, y).transform(X, return_df)
 
 

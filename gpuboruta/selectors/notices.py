@@ -21,15 +21,36 @@ MOST_NAMED = 8
 
 
 class EmptySelectionWarning(UserWarning):
-    """No feature was confirmed."""
+    """No feature was confirmed.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> from gpuboruta import EmptySelectionWarning
+    >>> warnings.simplefilter("error", EmptySelectionWarning)  # Stop a pipeline there.
+    """
 
 
 class DependenceWarning(UserWarning):
-    """The way in which the rows are related may have changed the selection."""
+    """The way in which the rows are related may have changed the selection.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> from gpuboruta import DependenceWarning
+    >>> warnings.simplefilter("ignore", DependenceWarning)  # once you have checked the causes
+    """
 
 
 class LeakWarning(UserWarning):
-    """A confirmed feature gives y away, or numbers the rows."""
+    """A confirmed feature gives y away, or numbers the rows.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> from gpuboruta import LeakWarning
+    >>> warnings.simplefilter("error", LeakWarning)  # Stop a pipeline there.
+    """
 
 
 class Spelling(NamedTuple):

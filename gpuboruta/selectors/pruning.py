@@ -74,6 +74,19 @@ class RecursiveEliminationCV(PathSelector):
         What `cv_results_` was scored by; None is the estimator's `score`.
     task_, device_ : str
         What "auto" chose.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_friedman1
+    >>> from gpuboruta import RecursiveEliminationCV
+    >>> X, y = make_friedman1(500, 20, random_state=0)  # y follows the first five columns
+    >>> pruner = RecursiveEliminationCV(step=0.5, cv=3, random_state=0).fit(X, y)
+    >>> pruner.get_feature_names_out().tolist()
+    ['x0', 'x1', 'x2', 'x3', 'x4']
+    >>> pruner.predict(X).shape
+    (500,)
+    >>> pruner.set_n_features_to_select(1).get_feature_names_out().tolist()
+    ['x3']
     """
 
     _getters = ("auto", "permutation")
@@ -141,6 +154,17 @@ class ForwardSelectorCV(PathSelector):
         Whether mRMR subtracts the redundancy from the relevance, or divides by it.
     mrmr_redundancy : {"mean", "max"}, default="mean"
         Whether the redundancy is the mean or the largest over the features taken.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_friedman1
+    >>> from gpuboruta import ForwardSelectorCV
+    >>> X, y = make_friedman1(500, 20, random_state=0)  # y follows the first five columns
+    >>> pruner = ForwardSelectorCV(max_features_to_select=3, cv=3, random_state=0).fit(X, y)
+    >>> pruner.cv_results_["n_features"].tolist()
+    [1, 2, 3]
+    >>> pruner.summary()["feature"].iloc[0]
+    'x3'
     """
 
     _getters = ("auto", "mrmr")

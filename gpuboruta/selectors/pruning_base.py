@@ -98,6 +98,11 @@ class PathSelector(MetaEstimatorMixin, TableSelector):
             keep copied rows together, and a series in blocks.
         **fit_params
             For the estimator's `fit`. Those with an entry for each row are cut to each fold.
+
+        Returns
+        -------
+        self
+            This selector, fitted.
         """
         self._check_params()
         fit_params = self._for_the_estimator(fit_params)
@@ -120,33 +125,72 @@ class PathSelector(MetaEstimatorMixin, TableSelector):
         return self
 
     def set_n_features_to_select(self, n: int) -> Self:
-        """Switch to another size in `cv_results_["n_features"]`; `estimator_` follows."""
+        """Switch to another size in `cv_results_["n_features"]`; `estimator_` follows.
+
+        Returns
+        -------
+        self
+            This selector, changed in place.
+        """
         check_is_fitted(self)
         self._select_size(self._scored_size("n", n))
         return self
 
     def predict(self, X: Any) -> Any:
-        """Predict from all the columns seen in `fit`; only the selected ones are read."""
+        """Predict from all the columns seen in `fit`; only the selected ones are read.
+
+        Returns
+        -------
+        array
+            A label or a quantity for each row.
+        """
         selected = self._selected(X)
         return self.estimator_.predict(selected)
 
     @available_if(_estimator_has("predict_proba"))
     def predict_proba(self, X: Any) -> Any:
+        """Each class's probability, where `estimator_` gives them.
+
+        Returns
+        -------
+        array
+            Of shape (rows, classes), in the order of `classes_`.
+        """
         selected = self._selected(X)
         return self.estimator_.predict_proba(selected)
 
     @available_if(_estimator_has("predict_log_proba"))
     def predict_log_proba(self, X: Any) -> Any:
+        """The logarithm of `predict_proba`, where `estimator_` gives it.
+
+        Returns
+        -------
+        array
+            Of shape (rows, classes), in the order of `classes_`.
+        """
         selected = self._selected(X)
         return self.estimator_.predict_log_proba(selected)
 
     @available_if(_estimator_has("decision_function"))
     def decision_function(self, X: Any) -> Any:
+        """The margins of `estimator_`, where it gives them.
+
+        Returns
+        -------
+        array
+            One entry a row for two classes, and otherwise one for each class.
+        """
         selected = self._selected(X)
         return self.estimator_.decision_function(selected)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The score of `estimator_` under `scoring`."""
+        """The score of `estimator_` under `scoring`.
+
+        Returns
+        -------
+        float
+            Without `scoring`, the estimator's own score: accuracy or R2 for the trees.
+        """
         selected = self._selected(X)
         weights = None if sample_weight is None else as_weights(selected, sample_weight)
         labels = as_vector(selected, y, "y")
@@ -154,7 +198,14 @@ class PathSelector(MetaEstimatorMixin, TableSelector):
         return score_estimator(self.scoring, self.estimator_, selected, labels, weights)
 
     def summary(self) -> pd.DataFrame:
-        """One row a feature, best first, with the smallest scored size that holds it."""
+        """One row a feature, best first, with the smallest scored size that holds it.
+
+        Returns
+        -------
+        DataFrame
+            `feature`, `selected` and `rank`, and that size's `n_features`, `mean_test_score` and
+            `std_test_score`.
+        """
         check_is_fitted(self)
         order = self.feature_order_
         features = {
@@ -169,7 +220,13 @@ class PathSelector(MetaEstimatorMixin, TableSelector):
         return pd.DataFrame(features, index=order).join(scores)
 
     def plot(self, ax: Any = None) -> Any:
-        """Train and test scores against the number of features. Returns the Axes."""
+        """Train and test scores against the number of features, as `plot_pruning_curve`.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            `ax`, or those of a new figure.
+        """
         return plotting.plot_pruning_curve(self, ax=ax)
 
     @property
@@ -177,7 +234,13 @@ class PathSelector(MetaEstimatorMixin, TableSelector):
         return self.estimator_.classes_
 
     def get_metadata_routing(self) -> MetadataRouter:
-        """The pruner takes weights and groups itself, and hands on what the estimator asks for."""
+        """The pruner takes weights and groups itself, and hands on what the estimator asks for.
+
+        Returns
+        -------
+        MetadataRouter
+            For scikit-learn's metadata routing.
+        """
         router = MetadataRouter(type(self).__name__).add_self_request(self)
         if self.estimator is None:
             return router

@@ -54,6 +54,20 @@ def selection_stability(
         By default, the selector's.
     verbose : int or bool, default=0
         Show a progress bar.
+
+    Returns
+    -------
+    Series
+        A share from 0 to 1 for each feature.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_friedman1
+    >>> from gpuboruta import GPUBoruta, selection_stability
+    >>> X, y = make_friedman1(500, 20, random_state=0)  # y follows the first five columns
+    >>> shares = selection_stability(GPUBoruta(random_state=0), X, y, n_subsamples=4)
+    >>> float(shares["x3"])
+    1.0
     """
     holds = hasattr(selector, "get_support") and hasattr(selector, "get_params")
     require("selector", selector, holds, "a feature selector, such as GPUBoruta()")

@@ -32,6 +32,18 @@ def read_plink(path: PathArguments) -> FileColumns:
     """Counts of each variant's first allele in the .bim file, with NaN for a missing call.
 
     `samples` holds the .fam file, with PLINK's missing codes as NaN and 1 for a case.
+
+    Returns
+    -------
+    FileColumns
+        Samples by variants. A list of paths, such as one for each chromosome, is one matrix.
+
+    Examples
+    --------
+    >>> from gpuboruta.io import read_plink
+    >>> X = read_plink("study.bed")
+    >>> X.shape, X.features.loc[0, ["feature", "effect_allele"]].tolist()
+    ((120, 40), ['rs0', 'G'])
     """
     return _decoded(open_genotypes("plink", path))
 
@@ -40,6 +52,18 @@ def read_pgen(path: PathArguments) -> FileColumns:
     """Counts or dosages of each ALT allele of a .pgen file, with NaN for a missing call.
 
     `samples` holds the .psam file, with PLINK's missing codes as NaN and 1 for a case.
+
+    Returns
+    -------
+    FileColumns
+        Samples by variants. A list of paths, such as one for each chromosome, is one matrix.
+
+    Examples
+    --------
+    >>> from gpuboruta.io import read_pgen
+    >>> X = read_pgen("study.pgen")
+    >>> X.shape, X.features.loc[0, ["feature", "effect_allele"]].tolist()
+    ((120, 40), ['rs0', 'G'])
     """
     return _decoded(open_genotypes("pgen", path))
 
@@ -48,6 +72,18 @@ def read_vcf(path: PathArguments) -> FileColumns:
     """Counts or dosages of each ALT allele of a VCF or BCF file, from DS, or GP, or else GT.
 
     `samples` holds the names as "IID", and "sex" if the ploidy of X shows it.
+
+    Returns
+    -------
+    FileColumns
+        Samples by variants. A list of paths, such as one for each chromosome, is one matrix.
+
+    Examples
+    --------
+    >>> from gpuboruta.io import read_vcf
+    >>> X = read_vcf("study.vcf")
+    >>> X.shape, X.features.loc[0, ["feature", "effect_allele"]].tolist()
+    ((120, 40), ['rs0', 'G'])
     """
     return _decoded(open_genotypes("vcf", path))
 
@@ -56,6 +92,18 @@ def read_bgen(path: PathArguments, sample_file: PathArgument | None = None) -> F
     """Dosages of each allele but the first, with NaN for a missing call.
 
     `samples` holds `sample_file`, or the .sample file of the same name, or the file's own IDs.
+
+    Returns
+    -------
+    FileColumns
+        Samples by variants. A list of paths, such as one for each chromosome, is one matrix.
+
+    Examples
+    --------
+    >>> from gpuboruta.io import read_bgen
+    >>> X = read_bgen("study.bgen")
+    >>> X.shape, X.features.loc[0, ["feature", "effect_allele"]].tolist()
+    ((120, 40), ['rs0', 'G'])
     """
     return _decoded(open_genotypes("bgen", path, sample_file))
 
