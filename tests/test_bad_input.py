@@ -9,7 +9,7 @@ from sklearn.linear_model import Ridge
 from sklearn.tree import DecisionTreeRegressor
 
 from gpuboruta import ColumnSource, GPUBoruta
-from gpuboruta.data import tiles
+from gpuboruta.data import coder
 
 RNG = np.random.default_rng(0)
 X = pd.DataFrame(RNG.normal(size=(60, 3)), columns=list("abc"))
@@ -19,7 +19,7 @@ ONES = np.ones(60)
 
 @pytest.fixture
 def no_work(monkeypatch):
-    monkeypatch.setattr(tiles, "bin_columns", lambda _: pytest.fail("the work began"))
+    monkeypatch.setattr(coder, "bin_columns", lambda _: pytest.fail("the work began"))
 
 
 @pytest.mark.parametrize(

@@ -231,3 +231,23 @@ def test_related_samples_give_unbiased_effects_with_honest_errors():
             errors += ((table.effect[:2] - [0.9, -0.9]) / table.effect_se[:2]).tolist()
         np.testing.assert_allclose(table.effect_allele_frequency, calls.mean(axis=0) / 2, atol=1e-6)
     assert np.isfinite(errors).mean() > 0.9 and np.sqrt(np.nanmean(np.square(errors))) < 1.5
+
+
+def test_rows_with_a_blank_do_not_count_beside_a_correlated_covariate():
+    rng = np.random.default_rng(0)
+    age, X = rng.normal(size=4000), rng.normal(size=(4000, 6))
+    X[:, 0] += 2 * age
+    signal = X[:, 0] - 2 * age
+    X[rng.random(4000) < 0.2, 0] = np.nan
+    for y in (rng.normal(signal), rng.logistic(signal) > 0):
+        row = described(X, y, covariates=age).iloc[0]
+        assert abs(row.effect - 1) < 3 * row.effect_se < 0.2
+
+
+@pytest.mark.parametrize(
+    "labels", [("Case", "Controls"), ("case", "non-case"), ("AD", "CN"), ("yes", "no"), (2, 1)]
+)
+def test_the_effect_is_that_on_the_case(labels):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(300, 4))
+    assert described(X, np.where(rng.normal(X[:, 0]) > 0, *labels)).effect[0] > 0

@@ -87,3 +87,23 @@ def test_the_noise_of_imputation_near_zero_is_no_evidence():
     calls, y = rng.binomial(2, 0.1, (2000, 50)), rng.random(2000) < 0.5
     dosages = abs(calls - rng.random(calls.shape) * np.where(y, 0.02, 0.01)[:, None])
     assert not GPUBoruta(random_state=0).fit(Genotypes(dosages, has_calls=False), y).n_features_
+
+
+@pytest.mark.parametrize("where", ["all cases", "one population's cases"])
+@pytest.mark.parametrize("is_population_known", [True, False])
+def test_failures_are_no_evidence_among_populations_either(where, is_population_known):
+    n_false = 0
+    for seed in range(3):
+        rng = np.random.default_rng(seed)
+        population = rng.integers(2, size=3000)
+        frequencies = rng.uniform(0.2, 0.8, (2, 600))
+        frequencies[:, 1:41] = [[0.1], [0.9]]
+        calls = rng.binomial(2, frequencies[population]).astype(float)
+        y = rng.logistic(0.7 * (calls[:, 0] - 1)) > 0
+        is_prone = y & ((population == 0) | (where == "all cases"))
+        calls[:, 1:41][(rng.random((3000, 40)) < 0.3) & is_prone[:, None]] = np.nan
+        covariates = population if is_population_known else None
+        selector = GPUBoruta(random_state=seed).fit(calls, y, covariates=covariates)
+        assert selector.support_[0]
+        n_false += selector.support_[1:].sum()
+    assert n_false <= 3

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from sklearn.datasets import load_breast_cancer, load_iris
 from sklearn.ensemble import ExtraTreesRegressor
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import KFold
 from xgboost import XGBClassifier
@@ -62,6 +63,7 @@ def test_top_gives_the_best_together():
     assert kept(selector) < kept(selector.top(8)) and selector.top(8).n_features_ == 8
     np.testing.assert_array_equal(selector.top(100).support_, selector.confirmed_)
     assert set(selector.top(1).summary().stand_in.dropna()) == {"a"}
+    assert selector.top(1).summary().set_index("feature").stand_in["a3"] == "a"
     with pytest.raises(ValueError, match="Fit again"):
         selector.with_fdr(0.2)
 
@@ -92,6 +94,34 @@ def test_columns_that_only_trees_can_use_are_kept():
     copies = np.repeat(X[:, :4], 3, axis=1) + rng.normal(size=(4000, 12))
     selector = fit(np.c_[X, copies], y)
     assert selector.support_[:4].all() and selector.n_features_ <= 8
+
+
+def test_every_target_keeps_its_column():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(800, 30))
+    assert fit(X, rng.normal(X[:, :12])).support_[:12].all()
+
+
+def test_many_weak_columns_that_add_up_are_kept():
+    losses = []
+    for seed in range(3):
+        rng = np.random.default_rng(seed)
+        causes = rng.normal(size=(14_000, 3))
+        X, y = rng.normal(causes.repeat(40, axis=1), 3), rng.logistic(1.3 * causes.sum(axis=1)) > 0
+        scores = []
+        for columns in (X, fit(X[:4000], y[:4000]).transform(X)):
+            model = LogisticRegression(C=0.002).fit(columns[:4000], y[:4000])
+            scores.append(roc_auc_score(y[4000:], model.decision_function(columns[4000:])))
+        losses.append(scores[0] - scores[1])
+    assert np.mean(losses) < 0.003
+
+
+def test_a_copy_of_y_is_named_among_few_groups():
+    X, _, rng = redundant(0, 600)
+    groups = np.arange(600) // 20
+    X["suspect"] = y = rng.integers(2, size=30)[groups]
+    with pytest.warns(LeakWarning, match="'suspect'"):
+        fit(X, y, design={"groups": groups})
 
 
 def test_a_rare_class_stays_in_a_sample_of_the_rows(monkeypatch):
@@ -172,7 +202,9 @@ def test_forced_columns_by_position_survive_another_fdr_and_an_empty_selection()
         fit(X, X.a, always_keep=["zz"])
 
 
-@pytest.mark.parametrize("leak", ["amount", "blank", "label", "wave", "counter"])
+@pytest.mark.parametrize(
+    "leak", ["amount", "blank", "label", "wave", "rare", "flipped", "bins", "event", "counter"]
+)
 def test_a_likely_leak_is_named(leak):
     X, signal, rng = redundant(0)
     y = rng.normal(signal) > 2
@@ -184,8 +216,19 @@ def test_a_likely_leak_is_named(leak):
         X["suspect"] = np.where(y, rng.choice(["moved", "price"], len(X)), "active")
     elif leak == "wave":
         X["suspect"], y = signal, rng.normal(signal**2, 0.05)
+    elif leak == "rare":
+        y = rng.normal(signal) > 5
+        X["suspect"] = rng.normal(4.5 * y)
+    elif leak == "flipped":
+        X["suspect"] = y ^ (rng.random(len(X)) < 0.01)
+    elif leak == "bins":
+        y = rng.normal(signal)
+        X["suspect"] = pd.qcut(y, 5, labels=False)
+    elif leak == "event":
+        X["suspect"], y = y, np.rec.fromarrays([y, rng.exponential(size=len(X))])
     else:
-        X["suspect"] = 1000 + 2 * np.argsort(np.argsort(rng.normal(y, 3)))
+        X["suspect"] = 1000.0 + 2 * np.argsort(np.argsort(rng.normal(y, 3)))
+        X.loc[:1, "suspect"] = np.nan, X.suspect[2]
     with pytest.warns(LeakWarning, match="'suspect'") as caught:
         fit(X, y, "relevant")
     assert "'a'" not in "".join(str(warning.message) for warning in caught)
@@ -215,3 +258,9 @@ def test_lightgbm_confirms_a_flag_beside_many_valued_noise():
     model = lightgbm.LGBMClassifier(verbose=-1, n_jobs=1)
     selector = fit(X, rng.logistic(2.5 * X[:, 0]) > 1, "relevant", estimator=model)
     assert selector.support_[0] and model.importance_type == "split"
+
+
+def test_a_forced_category_with_many_levels_may_be_the_only_covariate():
+    X, signal, rng = redundant(0)
+    X["site"] = rng.integers(60, size=len(X)).astype(str)
+    assert kept(fit(X, rng.normal(signal), always_keep=["site"])) >= {"site", "a", "b"}

@@ -9,9 +9,10 @@ from gpuboruta import GPUBoruta
 from gpuboruta.backend.device import CPU
 from gpuboruta.backend.workers import Workers
 from gpuboruta.boruta.screen import Detail, screen
+from gpuboruta.data.coded_table import CodedTable
 from gpuboruta.data.contrasts import Shapes
 from gpuboruta.data.study import prepare_study
-from gpuboruta.data.tiles import CodedTable, Tile
+from gpuboruta.data.tiles import Tile
 from gpuboruta.null.adjustment import Adjustment
 from gpuboruta.null.factor import Factor
 from gpuboruta.null.model import fit_null_model, permutations

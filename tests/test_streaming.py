@@ -15,7 +15,7 @@ from scipy import sparse
 
 from gpuboruta import ColumnSource, GPUBoruta, OnCluster
 from gpuboruta.backend import workers
-from gpuboruta.data import tiles
+from gpuboruta.data import coded_table
 from gpuboruta.io import read_plink
 
 RNG = np.random.default_rng(0)
@@ -57,7 +57,7 @@ def client():
 
 @pytest.mark.parametrize("cache_bytes", [0, 2**30])
 def test_a_streamed_source_gives_the_in_memory_result(in_memory, cache_bytes, monkeypatch):
-    monkeypatch.setattr(tiles, "CACHE_BYTES", cache_bytes)
+    monkeypatch.setattr(coded_table, "CACHE_BYTES", cache_bytes)
     source = Source(X)
     selector = fit(source)
     assert_same(selector, in_memory)

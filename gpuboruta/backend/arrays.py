@@ -85,12 +85,20 @@ def as_rows(codes: Array) -> Array:
     return namespace(codes).ascontiguousarray(codes.T)
 
 
+def transposed(matrix: np.ndarray) -> np.ndarray:
+    """A C-ordered transpose on the host. In pieces it is several times faster."""
+    result = np.empty(matrix.shape[::-1], matrix.dtype)
+    for part in row_chunks(matrix):
+        result[part] = matrix[:, part].T
+    return result
+
+
 def row_dot(first: Array, second: Array) -> Array:
     """The product of each row of one matrix with that row of another, or with its only row."""
-    if on_gpu(first):
+    if not isinstance(first, np.ndarray):  # on a GPU, or sparse
         return (first * second).sum(axis=-1)
     # This needs no temporary array, and unlike vecdot it frees the GIL.
-    parts = chunks(first.shape[-1], LONGEST_FLOAT32_SUM)
+    parts = chunks(first.shape[-1], LONGEST_FLOAT32_SUM) or [slice(0)]
     return reduce(add, (np.einsum("...j,...j", first[..., k], second[..., k]) for k in parts))
 
 

@@ -1,14 +1,18 @@
 """A column's codes as bins: the targets' sums in each, by matrix products, and tests on those."""
 
 import numpy as np
+from scipy import sparse
 
-from gpuboruta.backend.arrays import Array, blocks, namespace, on_gpu
+from gpuboruta.backend.arrays import LONGEST_FLOAT32_SUM, Array, blocks, chunks, namespace, on_gpu
 from gpuboruta.data.contrasts import polynomials
+from gpuboruta.data.sparse_codes import is_sparse
 from gpuboruta.data.tiles import Tile, Trait
 from gpuboruta.null.targets import LEAST_VARIANCE, Targets
 
 EMPTY_VARIANCE = 0.01  # in rows; keeps the rounding in an empty bin from counting
 CPU_INDICATOR_CELLS, GPU_INDICATOR_CELLS = 2**19, 2**27  # a CPU's cache; few launches
+CPU_BIN_CELLS = 2**16  # The bins of a block of columns then stay in the cache.
+MOST_MULTIPLIED_CODES = 6  # With more, a CPU adds rows to bins faster than it multiplies.
 
 
 class Bins:
@@ -20,7 +24,7 @@ class Bins:
         self._has_blanks = tile.has(Trait.BLANKS)
         n_outputs, n_draws, _ = targets.vectors.shape
         n_vectors = n_outputs * n_draws
-        cumulative = _cumulative_sums(tile.codes, n_codes, targets.stacked, targets.totals)
+        cumulative = _cumulative_sums(tile.codes, n_codes, targets)
         if (has_failed_calls := tile.has(Trait.FAILED_CALLS)).any():
             _leave_out_blanks(cumulative, xp.asarray(has_failed_calls.astype(np.float32)), targets)
         by_code = cumulative.copy()
@@ -92,8 +96,38 @@ def _leave_out_blanks(cumulative: Array, is_chosen: Array, targets: Targets) -> 
     cumulative[:n_vectors] -= cumulative[:n_vectors, -1:] * shares
 
 
-def _cumulative_sums(codes: Array, n_codes: int, vectors: Array, totals: Array) -> Array:
-    """Each of vectors x rows, summed over the rows up to each code: vectors x codes x columns."""
+def _cumulative_sums(codes: Array, n_codes: int, targets: Targets) -> Array:
+    """Each stacked vector, summed over the rows up to each code: vectors x codes x columns."""
+    if is_sparse(codes):
+        by_code = codes.sums_by_code(targets.by_rows, targets.totals)[:, :n_codes]
+    elif on_gpu(codes) or n_codes <= MOST_MULTIPLIED_CODES:
+        return _sums_by_indicators(codes, n_codes, targets.stacked, targets.totals)
+    else:
+        by_code = _scattered_sums(codes, n_codes, targets.by_rows)
+    sums = np.ascontiguousarray(by_code.T)
+    for code in range(1, n_codes):  # NumPy's cumsum is several times slower along this axis.
+        sums[:, code] += sums[:, code - 1]
+    return sums
+
+
+def _scattered_sums(codes: np.ndarray, n_codes: int, by_rows: np.ndarray) -> np.ndarray:
+    """Columns x codes x vectors. A sparse product adds each row to its bin in each column."""
+    n_vectors = by_rows.shape[1]
+    sums = np.zeros((len(codes), n_codes, n_vectors), np.float32)
+    for columns in chunks(len(codes), CPU_BIN_CELLS // (n_codes * n_vectors)):
+        width = columns.stop - columns.start
+        first_bins = np.arange(width, dtype=np.int32) * n_codes
+        for rows in chunks(len(by_rows), min(CPU_INDICATOR_CELLS // width, LONGEST_FLOAT32_SUM)):
+            bins = np.add(codes[columns, rows].T, first_bins, order="C")
+            starts = np.arange(len(bins) + 1, dtype=np.int32) * width
+            parts = np.ones(bins.size, np.float32), bins.ravel(), starts
+            in_bin = sparse.csc_array(parts, (width * n_codes, len(bins)))
+            sums[columns] += (in_bin @ by_rows[rows]).reshape(width, n_codes, n_vectors)
+    return sums
+
+
+def _sums_by_indicators(codes: Array, n_codes: int, vectors: Array, totals: Array) -> Array:
+    """The cumulative sums as one matrix product with an indicator for each cut."""
     xp = namespace(codes)
     cuts = xp.asarray(np.arange(n_codes - 1, dtype=np.uint8)[:, None, None])
     cells = GPU_INDICATOR_CELLS if on_gpu(codes) else CPU_INDICATOR_CELLS

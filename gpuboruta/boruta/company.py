@@ -7,8 +7,9 @@ import numpy as np
 from gpuboruta.backend.arrays import chunks, to_host
 from gpuboruta.boruta.engine import Engine
 from gpuboruta.boruta.predictors import MOST_COMPARED_ROWS, Predictors
+from gpuboruta.data.coded_table import CodedTable
 from gpuboruta.data.contrasts import trends
-from gpuboruta.data.tiles import CodedTable, Tile
+from gpuboruta.data.tiles import Tile
 
 # A column that is known to matter needs little evidence to show that it does so alone.
 LEAST_EVIDENCE_ALONE = -log(0.02)

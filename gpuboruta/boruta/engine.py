@@ -16,18 +16,20 @@ from gpuboruta.boruta import clocks
 from gpuboruta.boruta.boosted import CrossFitted, TreeParams, tree_codes
 from gpuboruta.boruta.evidence import Evidence
 from gpuboruta.boruta.exact_values import columns_to_test, search_exact_values
+from gpuboruta.boruta.failed_calls import judge_uneven_failures
 from gpuboruta.boruta.model_importance import ModelImportance, model_importances
 from gpuboruta.boruta.near_copies import find_near_copies, sample_rows, search_differences
 from gpuboruta.boruta.pairs import can_afford_pairs, search_pairs
 from gpuboruta.boruta.partners import PartnerSearch
 from gpuboruta.boruta.predictors import Predictors, regression_terms
 from gpuboruta.boruta.products import ProductTester
-from gpuboruta.boruta.screen import Detail, Screened, screen
+from gpuboruta.boruta.screen import TREND_SHARE, Detail, Screened, screen
 from gpuboruta.data.binning import bin_columns
+from gpuboruta.data.coded_table import CodedTable
 from gpuboruta.data.contrasts import Shapes
 from gpuboruta.data.encoding import N_FOLDS
 from gpuboruta.data.study import Study
-from gpuboruta.data.tiles import CodedTable, Tile, Trait
+from gpuboruta.data.tiles import Tile, Trait
 from gpuboruta.null import outputs
 from gpuboruta.null.model import NullModel, Response
 
@@ -46,6 +48,7 @@ MOST_DETAILED_OUTPUTS = 8  # A larger family meets only trends and curves, at a 
 DOMINATED_SHARE = 0.5  # Predictors that leave less of y's variance can hide fine effects.
 LEAST_NEW_SHARE = 0.1  # of the residual's variance, for new predictors to earn another screen
 MODEL_COLUMNS, UNSCREENED_MODEL_COLUMNS = 64, 2**11
+LEAST_RECHECKED_EVIDENCE = 2.3  # A p-value above 0.1 is not confirmed at any usual rate.
 
 ShapesTask = Callable[[Shapes], tuple]
 
@@ -97,7 +100,7 @@ class Engine:
             )
         self._search_pairs()
         self._screen_beside_predictors()
-        self._boost(response)
+        self._boost(response, self._recheck_failed_calls(response))
         if is_clock.any():
             self.evidence.best += self._table.workers.device.put(clocks.log_weights(is_clock))
 
@@ -146,6 +149,9 @@ class Engine:
 
     def _screen(self, tests: Sequence[Test], other_task: ShapesTask, label: str) -> list[tuple]:
         """One pass over X that adds the tests' evidence. Returns `other_task` of each tile."""
+        if self._table.cluster is None:  # Side by side, or all threads would wait for each in turn.
+            workers = self._table.workers
+            workers.map(lambda test: test.response.targets.on(workers.device), tests)
         tiles = self._table.map(partial(_screen_tile, tests, other_task), label)
         for number, test in enumerate(tests):
             self.evidence.add([screened[number] for screened, _ in tiles], test.share)
@@ -219,10 +225,28 @@ class Engine:
         halves, workers = self.null.folds(2, self._rng), self._table.workers
         return CrossFitted(codes, response.target, halves, self._options.trees, workers, self._rng)
 
-    def _boost(self, response: Response) -> None:
+    def _recheck_failed_calls(self, response: Response) -> np.ndarray:
+        """Judge anew the leading variants whose failures follow y, and return them."""
+        evidence = self.evidence
+        is_leading = evidence.real > LEAST_RECHECKED_EVIDENCE
+        pairs = [(j, others) for j, (_, others) in evidence.partners.items() if is_leading[j]]
+        is_leading[[other for _, others in pairs for other in others]] = True
+        columns = np.flatnonzero(is_leading & self._table.has(Trait.FAILED_CALLS))
+        if not len(columns):
+            return columns
+        uneven, found = judge_uneven_failures(self._table, columns, self.null, response)
+        self.evidence_alone[uneven] = found + log(ALONE_SHARE * TREND_SHARE)
+        misled = np.union1d(uneven, [j for j, others in pairs if np.isin(others, uneven).any()])
+        evidence.replace_real(misled.astype(int), self.evidence_alone[misled.astype(int)])
+        return uneven
+
+    def _boost(self, response: Response, left_out: np.ndarray) -> None:
         """XGBoost's importances for the most promising columns, or for all."""
         table, device = self._table, self._table.workers.device
         best_first = np.argsort(-self.evidence.real, kind="stable")
+        best_first = best_first[~np.isin(best_first, left_out)]
+        if not len(best_first):
+            return
         leaders, others = best_first[:MODEL_COLUMNS], best_first[MODEL_COLUMNS:]
         parts = chunks(len(others), UNSCREENED_MODEL_COLUMNS) if not self._options.screen else []
         # Held-out rows cannot judge a column that tells the time.
@@ -256,5 +280,7 @@ def _sample_and_clocks(
     n_columns: int, has_slow_target: bool, columns: Shapes
 ) -> tuple[np.ndarray, np.ndarray]:
     tile = columns.tile
-    is_clock = clocks.find_clocks(tile) if has_slow_target else np.zeros(len(tile.codes), bool)
+    is_clock = (
+        clocks.find_clocks(tile.dense()) if has_slow_target else np.zeros(len(tile.codes), bool)
+    )
     return sample_rows(tile, n_columns), is_clock

@@ -12,10 +12,10 @@ from gpuboruta.backend.arrays import to_host
 from gpuboruta.backend.device import CPU
 from gpuboruta.boruta.estimator_shadows import shadows
 from gpuboruta.boruta.importances import Scores
+from gpuboruta.data.coded_table import CodedTable
 from gpuboruta.data.contrasts import trends
 from gpuboruta.data.genotypes import with_calls_drawn
 from gpuboruta.data.study import Study
-from gpuboruta.data.tiles import CodedTable
 from gpuboruta.null.factor import Factor
 from gpuboruta.null.row_order import RowOrder
 

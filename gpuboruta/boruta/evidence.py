@@ -103,6 +103,14 @@ class Evidence:
         for batch in batches:
             self._remember(batch, batch.evidence[0] + log(share))
 
+    def replace_real(self, columns: np.ndarray, evidence: np.ndarray) -> None:
+        """Forget what the tests so far said of these real columns."""
+        real = self.real
+        real[columns] = evidence
+        self.best[0] = self._device.put(real)
+        for column in columns.tolist():
+            self.partners.pop(column, None)
+
     def _remember(self, batch: Derived, real: np.ndarray) -> None:
         """Keep the columns that stood out, and each parent's best partners."""
         for k, codes in batch.codes.items():

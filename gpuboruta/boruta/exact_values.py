@@ -8,11 +8,13 @@ from gpuboruta.backend.arrays import Array, chunks, namespace
 from gpuboruta.backend.workers import task_device
 from gpuboruta.boruta.evidence import Derived
 from gpuboruta.boruta.screen import screen_derived
+from gpuboruta.data.coded_table import CodedTable
 from gpuboruta.data.contrasts import centred
 from gpuboruta.data.encoding import OrderedEncoder
-from gpuboruta.data.tiles import CodedTable, Trait
+from gpuboruta.data.tiles import Trait
 from gpuboruta.null.model import Response
 
+MOST_TESTED_NUMBERS = 2000
 ROWS_A_BUCKET = 4
 MOST_BUCKETS = 2**18
 MOST_ENCODED_OUTPUTS = 8
@@ -24,11 +26,12 @@ BATCH_SHARE = 4  # A batch holds this many times fewer columns than a tile, as i
 def columns_to_test(table: CodedTable, is_included: np.ndarray) -> np.ndarray:
     """Categories with many levels, and numbers with repeats.
 
-    Not the numbers of a table that is wider than tall: those are counts of genes or words, and the
-    test would double the time.
+    Not the numbers of a table that is wider than tall or has thousands of such: those are counts of
+    genes or words, and the test would double the time.
     """
     is_tested = table.has(Trait.REPEATS) & is_included
-    if table.n_rows < table.n_columns:
+    n_numbers = (table.has(Trait.REPEATS) & ~table.has(Trait.CATEGORY)).sum()
+    if table.n_rows < table.n_columns or n_numbers > MOST_TESTED_NUMBERS or table.holds_counts:
         is_tested &= table.has(Trait.CATEGORY)
     return np.flatnonzero(is_tested)
 

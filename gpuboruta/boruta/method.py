@@ -17,9 +17,9 @@ from gpuboruta.boruta.engine import Engine, Options
 from gpuboruta.boruta.estimator_importances import EstimatorImportances, estimator_copies
 from gpuboruta.boruta.importances import ImportanceSource
 from gpuboruta.boruta.rules import Selection, run_classic, run_greedy
+from gpuboruta.data.coded_table import CodedTable
 from gpuboruta.data.containers import Table
 from gpuboruta.data.study import Study
-from gpuboruta.data.tiles import CodedTable
 from gpuboruta.data.values import Values
 from gpuboruta.effects.describe import Effects, describe_effects
 from gpuboruta.effects.leaks import Leaks, find_leaks

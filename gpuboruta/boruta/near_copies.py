@@ -9,8 +9,9 @@ from gpuboruta.backend.arrays import Array, chunks, namespace, row_dot, to_host
 from gpuboruta.backend.workers import task_device
 from gpuboruta.boruta.evidence import Derived
 from gpuboruta.boruta.screen import screen_derived
+from gpuboruta.data.coded_table import CodedTable
 from gpuboruta.data.contrasts import centred, trends
-from gpuboruta.data.tiles import CodedTable, Tile, Trait
+from gpuboruta.data.tiles import Tile, Trait
 from gpuboruta.null.model import Response
 
 # Below this, each of the two shows a seventh or more of what their difference does.

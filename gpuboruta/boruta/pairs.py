@@ -10,8 +10,9 @@ from gpuboruta.backend.device import Device
 from gpuboruta.backend.workers import stop_if_interrupted
 from gpuboruta.boruta.evidence import Derived
 from gpuboruta.boruta.products import MOST_SEARCHED_OUTPUTS, Partner, ProductTester
+from gpuboruta.data.coded_table import CodedTable
 from gpuboruta.data.contrasts import trends
-from gpuboruta.data.tiles import CodedTable, Tile
+from gpuboruta.data.tiles import Tile
 
 ALWAYS_PAIRED_COLUMNS = 512
 # Multiplications that the default spends: about 0.1 s of a CPU core, and by estimate a second of a

@@ -1,15 +1,16 @@
 """Interactions with the predictors: each column's best product with one of them."""
 
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain, combinations, compress
 
 import numpy as np
 
-from gpuboruta.backend.arrays import Array, chunks, row_dot, to_host
-from gpuboruta.backend.device import Device, PerDevice, device_of
+from gpuboruta.backend.arrays import Array, chunks, row_dot, to_host, transposed
+from gpuboruta.backend.device import CPU, Device, PerDevice, device_of
 from gpuboruta.boruta.evidence import Derived
 from gpuboruta.boruta.products import Partner, ProductTester
 from gpuboruta.data.contrasts import Shapes
+from gpuboruta.data.sparse_codes import is_sparse
 from gpuboruta.data.tiles import Tile
 
 MOST_DEGREE = 6  # It follows two whole waves across a column's range.
@@ -62,12 +63,15 @@ class PartnerSearch:
         probes, costs = self._probes.on(device), device.put(2 * self._shape_costs[:, None])
         degree = min(self._degree, max(int(tile.codes.max()), 1))
         n_rows = tile.codes.shape[1]
-        parts = chunks(n_rows, n_rows if device.is_gpu else CPU_ROWS)
+        parts = chunks(n_rows, n_rows if device.is_gpu or is_sparse(tile.codes) else CPU_ROWS)
         sums: list[Array] = [0] * degree
         for rows in parts:
             part = columns if len(parts) == 1 else Shapes(Tile(tile.codes[:, rows], tile.traits))
             for k, polynomial in enumerate(part.up_to(degree)):
-                sums[k] = sums[k] + probes[:, rows] @ polynomial.T
+                if is_sparse(polynomial):
+                    sums[k] = polynomial.products(*self._probes_by_rows).T
+                else:
+                    sums[k] = sums[k] + probes[:, rows] @ polynomial.T
         search_scores, shapes = [], []
         for products, cost in zip(sums, self._degree_costs, strict=False):
             squares = (products * products).reshape(-1, len(costs), len(tile.codes))
@@ -78,6 +82,12 @@ class PartnerSearch:
             shapes.append(to_host(squares.argmax(axis=0)))
         best = np.argmax(search_scores, axis=0)
         return np.max(search_scores, axis=0), np.choose(best, shapes), best + 1
+
+    @cached_property
+    def _probes_by_rows(self) -> tuple[np.ndarray, np.ndarray]:
+        """Rows x probes and their totals, for sparse columns."""
+        probes = self._probes.on(CPU)
+        return transposed(probes), probes.sum(axis=1)
 
     def test(self, tester: ProductTester, tiles: list[tuple]) -> list[Derived]:
         """Test the promising products among this search's results for all `tiles`."""

@@ -11,8 +11,9 @@ import numpy as np
 from gpuboruta.backend.arrays import to_host
 from gpuboruta.backend.device import CPU
 from gpuboruta.boruta.evidence import Evidence
+from gpuboruta.data.coded_table import CodedTable
 from gpuboruta.data.contrasts import Shapes, trends
-from gpuboruta.data.tiles import CodedTable, Tile
+from gpuboruta.data.tiles import Tile
 from gpuboruta.null.outputs import normal_scores
 
 MOST_CANDIDATES = 256

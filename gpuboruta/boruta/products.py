@@ -13,8 +13,8 @@ import numpy as np
 from gpuboruta.backend.workers import task_device
 from gpuboruta.boruta.evidence import Derived, Evidence
 from gpuboruta.boruta.screen import screen_derived
+from gpuboruta.data.coded_table import CodedTable
 from gpuboruta.data.contrasts import Shapes, centred
-from gpuboruta.data.tiles import CodedTable
 from gpuboruta.null.model import NullModel
 
 MOST_SEARCHED_OUTPUTS = 8

@@ -16,6 +16,7 @@ from gpuboruta.backend.device import device_of
 from gpuboruta.backend.workers import stop_if_interrupted
 from gpuboruta.boruta.bins import Bins
 from gpuboruta.data.contrasts import Shapes
+from gpuboruta.data.sparse_codes import dense
 from gpuboruta.data.tiles import Tile
 from gpuboruta.null.model import Response
 from gpuboruta.null.tails import neg_log_p
@@ -45,10 +46,10 @@ def screen(response: Response, columns: Shapes, detail: Detail = Detail.CODES) -
     """The evidence for each column's best shape."""
 
     def test(targets: Targets, some: np.ndarray | None) -> Array:
-        chosen = columns if some is None else Shapes(columns.tile.pick(some))
+        chosen = columns if some is None else Shapes(columns.tile.dense().pick(some))
         return _best_shape(chosen, detail, targets)
 
-    return _under_null_model(response, columns.tile.codes, test, lambda: columns.trend)
+    return _under_null_model(response, columns.tile.codes, test, lambda: dense(columns.trend))
 
 
 def screen_derived(response: Response, columns: Array, output: int | None = None) -> Screened:

@@ -180,7 +180,7 @@ def _add_method(parser: argparse.ArgumentParser) -> None:
         const="score",
         choices=CRITERIA,
         metavar="CRITERION",
-        help="cut the confirmed features to a small set by cross-validation: score (as good as the best; "
+        help="cut the selection to a small set by cross-validation: score (as good as the best; "
         "default), one-se (the fewest within a standard error of it), size (weighs score against "
         "size) or overfit (weighs it against overfitting)",
     )

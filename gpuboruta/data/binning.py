@@ -60,8 +60,8 @@ def _codes(numbers: Array, cuts: Array, has_blanks: np.ndarray) -> Array:
 class _Sorted:
     """Columns in ascending order, with blanks last. The few numbers read off go to the host."""
 
-    def __init__(self, numbers: Array) -> None:
-        xp = namespace(numbers)
+    def __init__(self, numbers: Array, n_hidden_zeros: int = 0) -> None:
+        xp, self._n_hidden_zeros = namespace(numbers), n_hidden_zeros
         self._values = xp.sort(numbers, axis=1)
         self._steps = self._values[:, 1:] > self._values[:, :-1]
         self._n_steps = to_host(self._steps.view(xp.uint8).sum(axis=1, dtype=xp.int32))
@@ -77,7 +77,11 @@ class _Sorted:
         A column with few values gets a cut after each, however rare. Others get one at each share.
         """
         xp, dtype = namespace(self._values), self._values.dtype
-        found = self._at((self._last * np.r_[0, shares, 1]).astype(int))
+        positions = ((self._last + self._n_hidden_zeros) * np.r_[0, shares, 1]).astype(int)
+        if self._n_hidden_zeros:
+            n_negative = (self._values < 0).sum(axis=1, keepdims=True)
+            positions -= np.clip(positions - n_negative, 0, self._n_hidden_zeros)
+        found = self._at(positions)
         lowest, at_shares, highest = found[:, :1], found[:, 1:-1], found[:, -1:]
         # Upper cuts go below their value and lower ones above, to cut off a common one both ways.
         below = np.nextafter(at_shares, dtype.type(-np.inf))
@@ -108,7 +112,8 @@ class _Sorted:
 
     def has_repeats(self) -> np.ndarray:
         """The lowest and the highest value do not count: the cuts set those apart if common."""
-        has_ties = (self._n_steps > MOST_CUTS) & (self._n_steps < self._last[:, 0] - FEWEST_REPEATS)
+        last = self._last[:, 0] + self._n_hidden_zeros
+        has_ties = (self._n_steps > MOST_CUTS) & (self._n_steps < last - FEWEST_REPEATS)
         if not has_ties.any():
             return has_ties
         values = self._values
@@ -132,8 +137,11 @@ class Binned(NamedTuple):
     has_repeats: np.ndarray  # has more values than codes, and one of the inner ones is common
 
 
-def bin_columns(numbers: Array) -> Binned:
-    """At most 16 codes for each column. Small whole numbers are their own codes, with no sort."""
+def bin_columns(numbers: Array, n_hidden_zeros: int = 0) -> Binned:
+    """At most 16 codes for each column. Small whole numbers are their own codes, with no sort.
+
+    Each column counts as having `n_hidden_zeros` more rows of 0, and must then show some too.
+    """
     xp, n_columns = namespace(numbers), len(numbers)
     binned = Binned(xp.empty(numbers.shape, xp.uint8), *np.zeros((3, n_columns), bool))
     is_left = np.ones(n_columns, bool)
@@ -146,8 +154,8 @@ def bin_columns(numbers: Array) -> Binned:
     if len(left := np.flatnonzero(is_left)):
         index = as_index(left, numbers)
         others = numbers[index]
-        ordered = _Sorted(others)
-        cuts = ordered.cuts(cut_shares(numbers.shape[1]), MOST_CUTS)
+        ordered = _Sorted(others, n_hidden_zeros)
+        cuts = ordered.cuts(cut_shares(numbers.shape[1] + n_hidden_zeros), MOST_CUTS)
         binned.codes[index] = _codes(others, cuts, ordered.has_blanks)
         binned.has_blanks[left], binned.has_repeats[left] = (
             ordered.has_blanks,

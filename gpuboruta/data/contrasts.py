@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from gpuboruta.backend.arrays import Array, namespace, row_dot
+from gpuboruta.data.sparse_codes import is_sparse
 from gpuboruta.data.tiles import Tile, Trait
 
 # A column with k values has no polynomial of degree k. Rounding leaves less of one than this.
@@ -43,6 +44,8 @@ class Shapes:
 
     @cached_property
     def _ones(self) -> Array:
+        if is_sparse(self.tile.codes):
+            return (self.tile.codes >= 0).astype("float32")
         return namespace(self.tile.codes).ones((1, self.tile.codes.shape[1]), "float32")
 
     @cached_property

@@ -7,7 +7,7 @@ import pandas as pd
 
 from gpuboruta.backend.arrays import row_dot, to_host
 from gpuboruta.backend.device import CPU
-from gpuboruta.data.tiles import CodedTable
+from gpuboruta.data.coded_table import CodedTable
 from gpuboruta.effects.comparisons import second_of_two, spelled
 
 PER_UNIT, PER_ALLELE = "per unit", "per allele"

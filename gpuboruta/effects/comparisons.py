@@ -1,5 +1,6 @@
 """What a column's effect is an effect on: a quantity, the hazard, or one class against the rest."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -11,11 +12,12 @@ from gpuboruta.null.factor import Factor
 from gpuboruta.null.outputs import main_outputs
 
 # Of two labels, these are the reference, which the alphabet would put after "case" or "affected".
-REFERENCE_WORDS = (
-    *("control", "ctrl", "ctl", "normal", "healthy", "untreated", "unaffected", "placebo"),
-    *("vehicle", "mock", "sham", "wt", "wildtype", "wild type", "wild-type", "baseline"),
-    *("no", "negative", "neg", "absent", "false", "pre", "before"),
-)
+_is_reference = re.compile(
+    r"(controls?|ctrl?|ctl|con|hc|cn|nc|normal|healthy|benign|placebo|vehicle|dmso|mock|sham"
+    r"|wt|wild[ _-]?type|baseline|reference|negative|neg|absent|false|pre|before|none|never|not?)"
+    r"([\W_\d].*)?|non.+|un(treated|affected|exposed|infected|stimulated|vaccinated).*|.+[\W_]controls?",
+    re.IGNORECASE,
+).fullmatch
 
 
 class Comparison(NamedTuple):
@@ -58,7 +60,7 @@ class Comparisons:
 
 def second_of_two(labels: Sequence[object]) -> int:
     """The position of the label that is compared with the other: the later, unless a control."""
-    is_reference = [str(label).strip().lower() in REFERENCE_WORDS for label in labels]
+    is_reference = [bool(_is_reference(str(label).strip())) for label in labels]
     if sum(is_reference) == 1:
         return is_reference.index(False)
     is_text = any(isinstance(label, str) for label in labels)

@@ -10,8 +10,8 @@ import pandas as pd
 
 from gpuboruta.backend.arrays import chunks, row_dot
 from gpuboruta.backend.workers import stop_if_interrupted
+from gpuboruta.data.coded_table import CodedTable
 from gpuboruta.data.study import Study
-from gpuboruta.data.tiles import CodedTable
 from gpuboruta.effects.batches import PER_ALLELE, Batch, read_batch, standardized
 from gpuboruta.effects.comparisons import Comparison, Comparisons
 from gpuboruta.effects.regressions import Estimates, Regressions
@@ -117,7 +117,7 @@ def _estimate(
     """The effects that suit y and the columns, and what each one is."""
     comparison = regressions.comparison
     task, subject = comparison.outcome.task, _subject(comparison)
-    if are_counts and task != "survival":
+    if are_counts and task != "survival" and batch.is_known.all():
         per = "per unit of" if task == "regression" else "in"
         measure = f"log2 fold change {per} {subject}"
         return regressions.log2_fold_changes(batch.numbers.astype(np.float32)), [measure] * len(
@@ -128,7 +128,7 @@ def _estimate(
         numbers, units = np.log2(1 + numbers), ["per doubling"] * len(units)
     columns, scales = standardized(numbers, batch.is_known)
     if task == "regression":
-        measure, estimates = f"change in {subject}", regressions.slopes(columns)
+        measure, estimates = f"change in {subject}", regressions.slopes(columns, batch.is_known)
     elif task == "survival":
         measure, estimates = (
             "log hazard ratio",
@@ -181,7 +181,7 @@ def _partial_residuals(batch: Batch, target: np.ndarray, adjustment: Adjustment)
 
     Otherwise a hinge, for one, would seem to fall and then rise.
     """
-    trends = _trends(batch)
+    trends = adjustment.completed(_trends(batch), batch.is_known)
     adjusted = _adjusted(trends, adjustment)
     slopes = trends @ target / (row_dot(trends, adjusted) + 1e-6)
     return target + slopes[:, None] * (trends * adjustment.root_weight**2 - adjusted)

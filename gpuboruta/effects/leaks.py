@@ -1,21 +1,29 @@
 """Confirmed columns that are too good to be true."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.stats import rankdata
 
 from gpuboruta.backend.arrays import chunks
 from gpuboruta.backend.device import CPU
+from gpuboruta.data.coded_table import CodedTable
 from gpuboruta.data.outcomes import Outcome
 from gpuboruta.data.study import Study
-from gpuboruta.data.tiles import CodedTable
 
-N_SUSPECTS, MOST_ID_SUSPECTS = 4, 256  # the best columns; a giveaway leads all others
-FEWEST_ROWS, MOST_ROWS = 50, 2**14  # With fewer, an honest marker often separates the classes.
+MOST_SUSPECTS = 256  # the best columns
+N_HONEST_LEADERS = 3  # Giveaways lead all others, so the search ends after this many that are none.
+FEWEST_ROWS, FEWEST_GROUPS = 50, 20  # With fewer, an honest marker often separates the classes.
+MOST_ROWS = 2**14
 # Agreement between neighbours. The best honest columns of the usual teaching sets reach about 0.9.
 LEAST_CLASS_AGREEMENT, LEAST_RANK_AGREEMENT = 0.95, 0.98
+LEAST_AUC = 0.995
+# A column with few values is a copy of y, or of its bins, if they explain this share of it.
+FEW_VALUES, LEAST_EXPLAINED_SHARE = 20, 0.9
 MOST_COUNTER_RANGE = 10  # times the rows, so that a counter shows in a sample of its table too
+LEAST_DISTINCT_SHARE = 0.99  # Numbers that were drawn from so narrow a range would repeat more.
 
 
 class Leaks(NamedTuple):
@@ -26,39 +34,78 @@ class Leaks(NamedTuple):
 
 
 def find_leaks(table: CodedTable, study: Study, best_first: np.ndarray) -> Leaks:
-    leaks = Leaks([], [])
-    rows = np.random.default_rng(0).permutation(study.n_rows)[:MOST_ROWS]
-    if study.groups is not None:  # Rows of one subject agree in any column that is constant there.
-        rows = rows[~pd.Index(study.groups[rows]).duplicated()]
+    """No variant is a suspect: one that determines a trait is the finding."""
+    if (frequencies := table.frequencies()) is not None:
+        best_first = best_first[np.isnan(frequencies[best_first])]
     if study.n_rows < FEWEST_ROWS:
-        return leaks
-    suspects = np.sort(best_first[:MOST_ID_SUSPECTS])
-    for part in chunks(len(suspects), table.width):
-        numbers, is_category = table.values(suspects[part], CPU)
-        for k in np.flatnonzero(_may_count_rows(numbers) & ~is_category):
-            if (numbers[k] == np.floor(numbers[k])).all() and pd.Index(numbers[k]).is_unique:
-                leaks.counters.append(int(suspects[part][k]))
-        for k in np.flatnonzero(np.isin(suspects[part], best_first[:N_SUSPECTS])):
-            order = rows[np.argsort(numbers[k, rows], kind="stable")]
-            if len(rows) >= FEWEST_ROWS and any(_follows(y, order) for y in study.outcomes):
-                leaks.giveaways.append(int(suspects[part][k]))
-    return leaks
+        return Leaks([], [])
+    suspects = best_first[:MOST_SUSPECTS]
+    return Leaks(
+        list(_giveaways(table, study, suspects)), list(_counters(table, np.sort(suspects)))
+    )
 
 
-def _may_count_rows(numbers: np.ndarray) -> np.ndarray:
-    """Which of columns x rows span about as many whole numbers as there are rows."""
-    with np.errstate(invalid="ignore", over="ignore"):
-        spans = np.ptp(numbers, axis=1) + 1
-    return (spans >= numbers.shape[1]) & (spans <= MOST_COUNTER_RANGE * numbers.shape[1])
+def _giveaways(table: CodedTable, study: Study, best_first: np.ndarray) -> Iterator[int]:
+    sample = np.random.default_rng(0).choice(study.n_rows, min(study.n_rows, MOST_ROWS), False)
+    targets, n_honest = [target for y in study.outcomes for target in _targets(y)], 0
+    for column in best_first.tolist():
+        numbers, rows = table.values(np.array([column]), CPU).numbers[0], sample
+        if (
+            study.groups is not None
+        ):  # Rows of one subject agree in any column that is constant there.
+            rows = rows[
+                ~pd.MultiIndex.from_arrays([study.groups[rows], numbers[rows]]).duplicated()
+            ]
+        rows = rows[np.argsort(numbers[rows], kind="stable")]
+        is_enough = len(rows) >= FEWEST_GROUPS
+        if is_enough and any(_follows(y.values[rows], y.task, numbers[rows]) for y in targets):
+            yield column
+        elif (n_honest := n_honest + 1) == N_HONEST_LEADERS:
+            return
 
 
-def _follows(outcome: Outcome, order: np.ndarray) -> bool:
-    """Whether rows that are neighbours in this order all but agree in y (Chatterjee, 2021)."""
-    values = outcome.values[order]
-    if outcome.task == "classification":
-        shares = np.bincount(values) / len(values)
-        n_changes = np.count_nonzero(np.diff(values)) - (np.count_nonzero(shares) - 1)
-        by_chance = (1 - shares @ shares) * len(values)
-        return bool(n_changes < (1 - LEAST_CLASS_AGREEMENT) * by_chance - 1)
-    ranks = pd.Series(values).rank().to_numpy()
+def _targets(outcome: Outcome) -> list[Outcome]:
+    """Survival can be given away by its time or by its event."""
+    if outcome.event is None:
+        return [outcome]
+    return [outcome, Outcome("classification", outcome.event.astype(int))]
+
+
+def _follows(y: np.ndarray, task: str, ascending: np.ndarray) -> bool:
+    """Whether y can all but be read off a column. The rows are in its order, with blanks last."""
+    n_rows, levels = len(y), pd.factorize(ascending, use_na_sentinel=False)[0]
+    if (y == y[0]).all():
+        return False
+    if task == "classification":
+        shares = np.bincount(y) / n_rows
+        n_changes = np.count_nonzero(np.diff(y)) - (np.count_nonzero(shares) - 1)
+        if n_changes + 1 < (1 - LEAST_CLASS_AGREEMENT) * (1 - shares @ shares) * n_rows:
+            return True
+        if len(shares) > 2:
+            return False
+        n_ones = y.sum()
+        auc = (rankdata(levels)[y == 1].mean() - (n_ones + 1) / 2) / (n_rows - n_ones)
+        if max(auc, 1 - auc) >= LEAST_AUC:
+            return True
+    ranks = rankdata(y) - (n_rows + 1) / 2
+    if levels.max() < min(FEW_VALUES, n_rows / FEW_VALUES):
+        explained = (np.bincount(levels, ranks) ** 2 / np.bincount(levels)).sum()
+        return bool(explained > LEAST_EXPLAINED_SHARE * (ranks @ ranks))
+    # Neighbours that agree show a link of any shape (Chatterjee, 2021).
     return bool(np.mean(np.diff(ranks) ** 2) < (1 - LEAST_RANK_AGREEMENT) * 2 * ranks.var())
+
+
+def _counters(table: CodedTable, columns: np.ndarray) -> Iterator[int]:
+    """Whole numbers that hardly repeat, and either lie close together or follow the rows."""
+    for part in chunks(len(columns), table.width):
+        numbers, is_category = table.values(columns[part], CPU)
+        first = numbers[:, :FEWEST_ROWS]
+        is_whole = ~(first > np.floor(first)).any(axis=1) & ~is_category
+        n_repeats = (np.diff(np.sort(first, axis=1), axis=1) == 0).sum(axis=1)
+        for k in np.flatnonzero(is_whole & (n_repeats <= 2)):
+            known = numbers[k][np.isfinite(numbers[k])]
+            if len(pd.unique(known)) < LEAST_DISTINCT_SHARE * table.n_rows:
+                continue
+            is_close = np.ptp(known) < MOST_COUNTER_RANGE * table.n_rows
+            if is_close or (np.diff(known) >= 0).all():
+                yield int(columns[part][k])

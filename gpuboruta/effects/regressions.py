@@ -36,19 +36,20 @@ class Regressions:
     weight: np.ndarray  # of each row, with mean 1
     clusters: Factor | None  # rows that share their noise
 
-    def slopes(self, columns: np.ndarray) -> Estimates:
+    def slopes(self, columns: np.ndarray, is_known: np.ndarray) -> Estimates:
         """Generalized least squares."""
         adjustment, (outcome, scale) = self.null.adjustment, self._standardized
-        adjusted, target = adjustment.apply(columns), adjustment.apply(outcome[None])
+        adjusted = adjustment.apply(self._completed(adjustment, columns, is_known))
+        target = adjustment.apply(outcome[None])
         sizes = row_dot(adjusted, adjusted) + 1e-30
         slopes = row_dot(adjusted, target) / sizes
-        residuals = target - slopes[:, None] * adjusted
-        variances = row_dot(residuals, residuals) / self._n_free / sizes
+        residuals = (target - slopes[:, None] * adjusted) * is_known
+        variances = row_dot(residuals, residuals) / (self._n_free * is_known.mean(axis=1)) / sizes
         return self._estimates(slopes, variances, adjusted * residuals / sizes[:, None], scale)
 
     def log_odds_ratios(self, columns: np.ndarray, is_known: np.ndarray) -> Estimates:
         base, design = self._logistic_null
-        terms, variance_factors = self._terms(columns, design, [np.ones_like(base), base])
+        terms, variance_factors = self._terms(columns, is_known, design, [np.ones_like(base), base])
         start = np.array([base.mean(), 0] if terms.shape[1] == 2 else [0, 1, 0], float)
         outcome = np.broadcast_to(self.comparison.values.astype(np.float32), columns.shape)
         weight = is_known * self.weight
@@ -67,7 +68,7 @@ class Regressions:
         outcome, survival = self.comparison.outcome, self.null.survival
         assert survival is not None and outcome.event is not None
         base = survival.log_hazards.astype(np.float32)
-        terms, variance_factors = self._terms(columns, self.null.adjustment, [base])
+        terms, variance_factors = self._terms(columns, is_known, self.null.adjustment, [base])
         order = np.argsort(outcome.values, kind="stable")
         model = Cox(outcome.values[order], outcome.event[order], (is_known * self.weight)[:, order])
         fit = maximize(model, terms[..., order], np.array([1.0, 0.0])[-terms.shape[1] :])
@@ -129,7 +130,11 @@ class Regressions:
         return log_odds.astype(np.float32), design
 
     def _terms(
-        self, columns: np.ndarray, design: Adjustment, shared: list[np.ndarray]
+        self,
+        columns: np.ndarray,
+        is_known: np.ndarray,
+        design: Adjustment,
+        shared: list[np.ndarray],
     ) -> tuple[np.ndarray, np.ndarray | float]:
         """Each column's small design, and the factor by which kinship multiplies its variance.
 
@@ -138,9 +143,10 @@ class Regressions:
         """
         factors: np.ndarray | float = 1.0
         if self.null.kinship is None:
-            own = design.residuals(columns)
+            own = design.residuals(self._completed(design, columns, is_known))
         else:
             mixed, output = self.null.adjustment, self.null.values[:1]
+            columns = mixed.completed(columns, is_known)
             own = mixed.transpose(mixed.apply(columns)) / mixed.root_weight**2
             scale = row_dot(own, columns) / (row_dot(own, own) + 1e-30)
             own *= scale[:, None]  # so that the column's slope on it is 1
@@ -151,6 +157,12 @@ class Regressions:
         shared = shared if self.null.covariates is not None else shared[:-1]
         terms = [*(np.broadcast_to(term, own.shape) for term in shared), own]
         return np.stack(terms, axis=1, dtype=np.float32), factors
+
+    def _completed(
+        self, design: Adjustment, columns: np.ndarray, is_known: np.ndarray
+    ) -> np.ndarray:
+        """With no design, a blank's prediction is the mean that it holds already."""
+        return design.completed(columns, is_known) if self.null.is_adjusted else columns
 
     def _of_fit(self, fit: Fit, variance_factors: np.ndarray | float) -> Estimates:
         influences = fit.influences * np.sqrt(np.reshape(variance_factors, (-1, 1)))

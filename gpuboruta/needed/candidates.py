@@ -9,7 +9,8 @@ import numpy as np
 from gpuboruta.backend.arrays import Array
 from gpuboruta.boruta.boosted import tree_codes
 from gpuboruta.boruta.evidence import Candidate
-from gpuboruta.data.tiles import CodedTable, Tile
+from gpuboruta.data.coded_table import CodedTable
+from gpuboruta.data.tiles import Tile
 from gpuboruta.needed.curves import with_ordered_levels
 
 MOST_CELLS = 2**23  # of the candidates' codes; their terms take 16 bytes each

@@ -8,8 +8,9 @@ from scipy.special import ndtri
 from gpuboruta.backend.arrays import Array, chunks, namespace, to_host
 from gpuboruta.backend.device import CPU
 from gpuboruta.backend.trees import N_CODES
+from gpuboruta.data.coded_table import CodedTable
 from gpuboruta.data.contrasts import centred, polynomials
-from gpuboruta.data.tiles import CodedTable, Tile, Trait
+from gpuboruta.data.tiles import Tile, Trait
 from gpuboruta.null.adjustment import Adjustment
 
 MOST_DEGREE = 4

@@ -8,18 +8,21 @@ import numpy as np
 from gpuboruta.backend.workers import stop_if_interrupted
 from gpuboruta.boruta.boosted import TreeParams
 from gpuboruta.boruta.evidence import Candidate
-from gpuboruta.data.tiles import CodedTable
+from gpuboruta.data.coded_table import CodedTable
 from gpuboruta.needed.candidates import Candidates
 from gpuboruta.needed.curves import CurveMaker
 from gpuboruta.needed.interactions import add_for_trees
-from gpuboruta.needed.stand_ins import find_stand_ins
+from gpuboruta.needed.likeness import measure_likeness
 from gpuboruta.needed.stepwise import Stepwise
 from gpuboruta.null.adjustment import Adjustment
 from gpuboruta.null.model import NullModel
-from gpuboruta.null.outputs import MOST_MAIN_CLASSES
 
 # A column is needed if it adds at p < 0.007, and takes a thousandth off the squared error.
 LEAST_EVIDENCE, LEAST_SHARE = 5.0, 0.001
+# Where the others together would take off a hundredth, many weak effects add up. No test can tell
+# which, so all are kept of which the others leave half.
+LEAST_JOINT_SHARE, LEAST_NOVELTY = 0.01, 0.5
+AKAIKE_EVIDENCE = 1.85  # of a chi-square of 2
 # Favours a column that tells y plainly over one whose small difference from a kept one does,
 # which trees cannot use.
 COLLINEARITY_RIDGE = 0.05
@@ -31,7 +34,22 @@ FEWEST_ORDERED = 32  # so that `top` can go past the needed ones
 class Needed:
     order: np.ndarray  # all the confirmed columns; each head of it is a good set of its size
     count: int  # of the first, which are needed
-    stand_ins: dict[int, int]  # for a column that is left out, the kept one that is most like it
+    likeness: (
+        np.ndarray
+    )  # of each in `order` to each forced column, and then to the first in `order`
+
+    def stand_ins(self, forced: np.ndarray) -> dict[int, int]:
+        """For each column that is left out, the kept one that is most like it, if any is."""
+        kept = np.r_[forced, self.order[: self.count]][: self.likeness.shape[1]]
+        likeness = self.likeness[self.count :, : len(kept)]
+        if not likeness.size:
+            return {}
+        is_alike, closest = likeness.max(axis=1) > 0, kept[likeness.argmax(axis=1)]
+        return dict(
+            zip(
+                self.order[self.count :][is_alike].tolist(), closest[is_alike].tolist(), strict=True
+            )
+        )
 
 
 def find_needed(
@@ -44,7 +62,7 @@ def find_needed(
 ) -> Needed:
     """`confirmed` are best first, and leave out the `forced`, which `null` has adjusted for."""
     if not len(confirmed):
-        return Needed(confirmed, 0, {})
+        return Needed(confirmed, 0, np.empty((0, 0)))
     workers, rng = table.workers, np.random.default_rng([null.seed, 5])
     target, adjustment = _target(null)
     candidates = Candidates.of(table, confirmed, forced, derived, target, rng)
@@ -55,19 +73,22 @@ def find_needed(
 
     _add_curves(stepwise)
     _drop_superseded(stepwise)
+    evidence, share = stepwise.joint_gain()
+    if evidence >= LEAST_EVIDENCE and share >= LEAST_JOINT_SHARE:
+        _add_all_but_copies(stepwise)
     add_for_trees(stepwise, candidates, null.folds(2, rng)[rows], trees, workers, rng)
     count = len(candidates.columns(stepwise.taken))
 
     while len(stepwise.taken) < min(FEWEST_ORDERED, len(candidates.sources)):
         stepwise.take(int(stepwise.gains(COLLINEARITY_RIDGE)[0].argmax()))
     order = np.array(list(dict.fromkeys(candidates.columns(stepwise.taken) + confirmed.tolist())))
-    stand_ins = find_stand_ins(table, order[count:], np.r_[order[:count], forced], target)
-    return Needed(order, count, stand_ins)
+    heads = np.r_[forced, order[: max(count, FEWEST_ORDERED)]]
+    return Needed(order, count, measure_likeness(table, order, heads, target))
 
 
 def _target(null: NullModel) -> tuple[np.ndarray, Adjustment]:
     """What the design leaves of the outputs x rows, and the map that does the same to a column."""
-    values, adjustment = null.values[:MOST_MAIN_CLASSES], null.adjustment
+    values, adjustment = null.values, null.adjustment
     if (survival := null.survival) is not None:  # Least squares would chase the earliest events.
         values, adjustment = survival.deviance_residuals(), null.design
         if survival.weights is not None:
@@ -81,9 +102,20 @@ def _add_curves(stepwise: Stepwise) -> None:
         stop_if_interrupted()
         evidence, shares = stepwise.gains(COLLINEARITY_RIDGE)
         best = int(evidence.argmax())
-        if stepwise.taken and not _is_needed(evidence[best], shares[best]):
+        if stepwise.taken and (evidence[best] < LEAST_EVIDENCE or shares[best] < LEAST_SHARE):
             return
         stepwise.take(best)
+
+
+def _add_all_but_copies(stepwise: Stepwise) -> None:
+    """And those near-copies that still gain more than they cost to estimate."""
+    while len(stepwise.taken) < MOST_CURVES:
+        stop_if_interrupted()
+        evidence, _ = stepwise.gains(COLLINEARITY_RIDGE)
+        is_eligible = (stepwise.novelty() > LEAST_NOVELTY) | (evidence > AKAIKE_EVIDENCE)
+        if not is_eligible.any():
+            return
+        stepwise.take(int(np.where(is_eligible, evidence, -np.inf).argmax()))
 
 
 def _drop_superseded(stepwise: Stepwise) -> None:
@@ -91,10 +123,6 @@ def _drop_superseded(stepwise: Stepwise) -> None:
     while len(taken := stepwise.taken) > 1:
         evidence, shares = stepwise.losses()
         worst = int(evidence.argmin())
-        if _is_needed(evidence[worst], shares[worst]):
+        if evidence[worst] >= LEAST_EVIDENCE and shares[worst] >= LEAST_SHARE:
             return
         stepwise.restart(taken[:worst] + taken[worst + 1 :])
-
-
-def _is_needed(evidence: float, share: float) -> bool:
-    return evidence >= LEAST_EVIDENCE and share >= LEAST_SHARE

@@ -11,6 +11,7 @@ from gpuboruta.backend.arrays import Array, namespace, row_dot, to_host
 from gpuboruta.null.tails import neg_log_p
 
 RIDGE = 0.002  # added to each term's variance, so that terms may repeat each other
+JOINT_RIDGE = 0.05  # leaves out the many small differences of near-copies
 
 
 class Stepwise:
@@ -68,6 +69,21 @@ class Stepwise:
         own_left = np.linalg.inv(inverse[positions[:, :, None], positions[:, None, :]])
         fitted = np.linalg.cholesky(own_left).mT @ coefficients[positions]
         return self._judged(fitted, own_left - RIDGE * np.eye(self._degree))
+
+    def joint_gain(self) -> tuple[float, float]:
+        """The same for the trends of all the other blocks together, less what chance gives."""
+        others = np.setdiff1d(np.arange(len(self._terms)), self.taken)
+        if not 0 < len(others) < self._n_free / 2:
+            return 0.0, 0.0
+        trends = self._terms[:, 0].take(namespace(self._terms).asarray(others), axis=0)
+        explained = self._factor[:, others * self._degree]
+        products = to_host(trends @ trends.T) - explained.T @ explained
+        inverse = np.linalg.inv(products + JOINT_RIDGE * np.eye(len(others)))
+        left, n_terms = self._products_left[others, 0], max((inverse * products).sum(), 1.0)
+        share = float(((inverse @ left * left).sum(axis=0) / self._squares).mean())
+        chi_square = np.array(share * self._n_free * len(self._squares))
+        evidence = neg_log_p(chi_square, n_terms * len(self._squares))
+        return float(evidence), share - n_terms / self._n_free
 
     def novelty(self) -> np.ndarray:
         """The share of each block's trend that the taken ones leave."""

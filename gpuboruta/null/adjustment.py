@@ -6,17 +6,20 @@ A column x and a target y then meet as the plain product (M x) . (M y).
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from gpuboruta.backend.arrays import Array, chunks, namespace, row_chunks, row_dot
 from gpuboruta.backend.device import Device
+from gpuboruta.data.sparse_codes import dense, is_sparse
 from gpuboruta.null.factor import Factor
 
 # A term is dropped if the others leave less of its variance. Float32 resolves about 1e-6.
 LEAST_NEW_VARIANCE = 1e-4
 LEAST_WEIGHT = 1e-6  # of the mean, so that dividing by a weight's root is safe
+# Each step leaves the share of the error that the blanks have of their batch or population.
+COMPLETION_TOLERANCE, MOST_COMPLETION_STEPS = 1e-3, 50
 BATCH_CELLS = 2**22  # bounds the temporary arrays when many terms are added
 
 
@@ -59,9 +62,27 @@ class Adjustment:
 
     def squared_lengths(self, vectors: Array) -> Array:
         """Those of M of each of vectors x rows, at half the cost of M."""
-        weighted = self._absorb(self._weigh(vectors))
+        if is_sparse(vectors) and self.factor is None:  # The weights would make them dense.
+            along = vectors @ self._weigh(self._removed).T
+            return ((vectors * vectors) @ self.root_weight[:, None] ** 2)[:, 0] - row_dot(
+                along, along
+            )
+        weighted = self._absorb(self._weigh(dense(vectors)))
         along = weighted @ self._removed.T
         return row_dot(weighted, weighted) - row_dot(along, along)
+
+    def weighted_residual_squares(self, columns: Any, weights: np.ndarray) -> np.ndarray:
+        """Weights x columns: `weights @ (residuals(columns) ** 2).T`, for `SparseColumns`.
+
+        The square is multiplied out, as the residuals themselves are dense. The map is unweighted.
+        """
+        if self.factor is not None:
+            return weights @ (self.residuals(dense(columns)) ** 2).T
+        fitted, found = columns @ self.basis.T, weights @ (columns * columns).T
+        for sums, weight in zip(found, weights, strict=True):
+            terms = self.basis * weight
+            sums += row_dot(fitted, fitted @ (terms @ self.basis.T) - 2 * (columns @ terms.T))
+        return np.maximum(found, 0)
 
     def transpose(self, vectors: Array) -> Array:
         """M' of each of vectors x rows, whose product with a raw column is that with M of it."""
@@ -75,6 +96,23 @@ class Adjustment:
         """What a weighted regression on the covariates leaves, on the vectors' own scale."""
         left = self.without_covariates(self._weigh(vectors))
         return left / self.root_weight if self.is_weighted else left
+
+    def completed(self, columns: np.ndarray, is_known: np.ndarray) -> np.ndarray:
+        """Columns x rows with each unknown cell at what the design predicts from the known ones.
+
+        Nothing is then left of those cells, as if their rows were left out (Healy and Westmacott,
+        1956). On the host.
+        """
+        columns, weight = columns.copy(), self.root_weight**2
+        active = np.flatnonzero(~is_known.all(axis=1))
+        tolerances = COMPLETION_TOLERANCE**2 * row_dot(columns, columns)
+        for _ in range(MOST_COMPLETION_STEPS):
+            if not len(active):
+                break
+            left = self.transpose(self.apply(columns[active])) / weight * ~is_known[active]
+            columns[active] -= left
+            active = active[row_dot(left, left) > tolerances[active]]
+        return columns
 
     def variances(self, adjusted: np.ndarray) -> np.ndarray:
         """That of a row of weight 1, in each of M of some vectors. Light rows count for little."""

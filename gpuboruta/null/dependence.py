@@ -9,9 +9,9 @@ import pandas as pd
 
 from gpuboruta.backend.device import CPU
 from gpuboruta.backend.workers import Cluster, Workers
+from gpuboruta.data.coded_table import CodedTable
 from gpuboruta.data.containers import Table
 from gpuboruta.data.study import FEWEST_ROWS, Study
-from gpuboruta.data.tiles import CodedTable
 from gpuboruta.null.copies import find_originals
 from gpuboruta.null.kinship import KinshipSummary, are_genotypes
 from gpuboruta.null.row_order import RowOrder

@@ -11,9 +11,10 @@ from scipy.stats import chi2
 
 from gpuboruta.backend.arrays import Array, chunks, to_host
 from gpuboruta.backend.workers import Workers
+from gpuboruta.data.coded_table import CodedTable
 from gpuboruta.data.contrasts import trends
 from gpuboruta.data.sources import ColumnSource
-from gpuboruta.data.tiles import CodedTable, Tile, Trait
+from gpuboruta.data.tiles import Tile, Trait
 from gpuboruta.null.adjustment import Adjustment
 from gpuboruta.null.targets import Targets
 

@@ -7,8 +7,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from gpuboruta.backend.device import Device, PerDevice
+from gpuboruta.data.coded_table import CodedTable
 from gpuboruta.data.study import Study
-from gpuboruta.data.tiles import CodedTable
 from gpuboruta.null import outputs
 from gpuboruta.null.adjustment import Adjustment
 from gpuboruta.null.covariates import Covariates
@@ -21,6 +21,9 @@ from gpuboruta.null.survival import Survival
 from gpuboruta.null.targets import Flipped, FlippedByGroup, Shuffled, Targets
 
 LEAST_UNEXPLAINED = 1e-8  # of y's variance; float32 rounding leaves about 1e-12
+# A rotation of a shuffle is a shuffle too, at a twentieth of the cost. Among this many rows, the
+# rotations are as good as independent.
+FEWEST_ROTATED_ROWS = 2**14
 
 
 class Response(NamedTuple):
@@ -177,7 +180,11 @@ def permutations(n_rows: int, n_draws: int, seed: int) -> np.ndarray:
     """(1 + n_draws) x rows: the rows as they are, and then shuffled."""
     rows = np.tile(np.arange(n_rows, dtype=np.int32), (1 + n_draws, 1))
     for number in range(n_draws):
-        np.random.default_rng([seed, 1, number]).shuffle(rows[1 + number])
+        rng = np.random.default_rng([seed, 1, number])
+        if number and n_rows >= FEWEST_ROTATED_ROWS:
+            rows[1 + number] = np.roll(rows[1], rng.integers(1, n_rows))
+        else:
+            rng.shuffle(rows[1 + number])
     return rows
 
 

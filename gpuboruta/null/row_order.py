@@ -8,9 +8,9 @@ import numpy as np
 
 from gpuboruta.backend.arrays import Array, cosine_transform, namespace, to_host
 from gpuboruta.backend.device import Device
+from gpuboruta.data.coded_table import CodedTable
 from gpuboruta.data.contrasts import trends, unit_length
 from gpuboruta.data.study import Study
-from gpuboruta.data.tiles import CodedTable
 from gpuboruta.null.adjustment import Adjustment
 from gpuboruta.null.factor import Factor
 from gpuboruta.null.outputs import main_outputs

@@ -6,7 +6,7 @@ import pandas as pd
 from gpuboruta.backend.arrays import chunks
 from gpuboruta.backend.device import CPU
 from gpuboruta.data.binning import bin_columns
-from gpuboruta.data.tiles import CodedTable
+from gpuboruta.data.coded_table import CodedTable
 
 MOST_SCANNED_COLUMNS = 2**11
 MOST_LEVELS = 32  # A category with more is likelier the subjects of a panel than a way of sorting.

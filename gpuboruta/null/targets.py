@@ -6,11 +6,13 @@ column and all its shadows, and no shadow need be built.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 
-from gpuboruta.backend.arrays import Array, chunks, namespace, row_dot
+from gpuboruta.backend.arrays import Array, chunks, namespace, row_dot, transposed
 from gpuboruta.backend.device import Device
+from gpuboruta.data.sparse_codes import dense, is_sparse
 from gpuboruta.null.adjustment import Adjustment
 from gpuboruta.null.factor import Factor
 from gpuboruta.null.groups import GroupShares, within_variance
@@ -76,10 +78,18 @@ class Targets:
                 self.stacked[n_vectors + 2 :] += (batch * batch).sum(axis=1) / n_draws
         self.totals = self.stacked.sum(axis=1)
 
+    @cached_property
+    def by_rows(self) -> np.ndarray:
+        """`stacked` as rows x vectors, for sums by code on the host."""
+        return transposed(self.stacked)
+
     def products(self, columns: Array) -> Array:
         """Of columns x rows with every vector: outputs x draws x columns."""
         n_outputs, n_draws, n_rows = self.vectors.shape
-        flat = self.vectors.reshape(-1, n_rows) @ columns.T
+        if is_sparse(columns):
+            flat = columns.products(self.by_rows, self.totals).T[: n_outputs * n_draws]
+        else:
+            flat = self.vectors.reshape(-1, n_rows) @ columns.T
         return flat.reshape(n_outputs, n_draws, len(columns))
 
     def tail_allowance(self, sums: Array, third: Array, fourth: Array | float) -> Array:
@@ -205,9 +215,13 @@ class Flipped(Adjusted):
     def _model_and_sandwich(self, columns: Array, products: Array) -> tuple[Array, Array]:
         xp, sizes = namespace(columns), self._adjustment.squared_lengths(columns)
         # Only the covariates can tell where y's noise is large and a null column varies too.
-        own = columns if self._covariates is None else self._covariates.residuals(columns)
-        squares = own * own
-        noise = self._row_variances @ squares.T
+        if self._covariates is not None and is_sparse(columns):
+            squares = columns * columns  # Its few large cells set the leverage in any case.
+            noise = self._covariates.weighted_residual_squares(columns, self._row_variances)
+        else:
+            own = columns if self._covariates is None else self._covariates.residuals(columns)
+            squares = own * own
+            noise = self._row_variances @ squares.T
         variances = noise[1:] * (sizes / (noise[0] + 1e-30))
         explained = products * products
         model = xp.maximum(sizes, variances[0]) - explained / columns.shape[1]
@@ -256,7 +270,7 @@ class FlippedByGroup(Flipped):
         self._within, self._excess = device.put(within), device.put(between - within / sizes)
 
     def _model_and_sandwich(self, columns: Array, products: Array) -> tuple[Array, Array]:
-        xp, adjusted = namespace(columns), self._adjustment.apply(columns)
+        xp, adjusted = namespace(columns), self._adjustment.apply(dense(columns))
         totals = self._groups.sums(adjusted * self._adjustment.root_weight)
         model = self._within * row_dot(adjusted, adjusted) + self._excess @ (totals * totals).T
         squares = products * products

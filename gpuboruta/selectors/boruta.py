@@ -350,9 +350,8 @@ class GPUBoruta(TableSelector):
     def _stand_ins(self, needed: Needed) -> np.ndarray:
         """For each feature that is left out, the name of the selected one that is most like it."""
         names, found = self._feature_names(), np.full(self.n_features_in_, np.nan, object)
-        for column, other in needed.stand_ins.items():
-            if self.support_[other] and not self.support_[column]:
-                found[column] = names[other]
+        for column, other in needed.stand_ins(self._forced).items():
+            found[column] = names[other]
         return found
 
     def _check_params(self, covariates: Any) -> None:

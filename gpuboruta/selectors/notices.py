@@ -137,9 +137,9 @@ class Notices:
             )
         if self.counters:
             yield (
-                f"Likely leak: a row counter or an ID was confirmed: {examples(self.counters)}. It "
-                "tells the target only through the order of the rows, which new rows will not "
-                "share. Leave it out, unless it stands for time."
+                f"Likely leak: {examples(self.counters)} looks like a row counter or an ID, and "
+                "was confirmed. New rows will not share its link to the target. Leave it out, "
+                "unless it is a time or a rank."
             )
 
     def why_empty(self, options: Spelling) -> str:

@@ -1,0 +1,210 @@
+"""X as binned codes, a tile of columns at a time, so that it never has to be held whole."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from math import ceil
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from gpuboruta.backend.arrays import Array, chunks, to_host
+from gpuboruta.backend.device import Device
+from gpuboruta.backend.workers import Cluster, Workers
+from gpuboruta.data.coder import MOST_SPARSE_DENSITY, Calls, Coder, tile_cells
+from gpuboruta.data.containers import Table, by_columns, frame_on_host, is_dask, select_columns
+from gpuboruta.data.slices import load_columns, raw_column
+from gpuboruta.data.sources import ColumnSource, declares
+from gpuboruta.data.sparse_codes import dense
+from gpuboruta.data.tiles import Tile, Trait
+from gpuboruta.data.values import Values
+
+CACHE_BYTES = 2**30  # Codes of a sparse or streamed X are kept only up to this size.
+CPU_TILE_CELLS = 2**20  # Large enough that NumPy's calls outlast Python's own work between them.
+# A product with few columns waits for memory, but a very tall tile as floats would fill it.
+USUAL_FEWEST_COLUMNS, FEWEST_TILE_COLUMNS, TALL_TILE_CELLS = 32, 8, 2**22
+MOST_TILE_COLUMNS = 2**15
+FEWEST_CPU_TILES = 4  # So that a small table keeps a few cores busy.
+FEWEST_SPARSE_CELLS = (
+    2**22
+)  # A smaller table is quick either way, and equals its dense form exactly.
+SPARSE_TILE_VALUES, MOST_SPARSE_TILE_CELLS, MOST_SPARSE_TILE_COLUMNS = 2**21, 2**25, 2**12
+SPARSE_CODE_BYTES = 4  # a row's number
+
+
+TileTask = Callable[[Tile], tuple]
+
+
+class CodedTable:
+    """The codes of X: binned once and kept where memory allows, else binned at each pass."""
+
+    def __init__(
+        self, X: Table, rows: np.ndarray | None, workers: Workers, cluster: Cluster | None = None
+    ) -> None:
+        """With a `cluster`, its workers make the passes, and `workers` do the rest."""
+        self.n_rows = X.shape[0] if rows is None else len(rows)
+        self.n_columns = X.shape[1]
+        self.workers, self.cluster = workers, cluster
+        self.traits = np.zeros(self.n_columns, np.uint8)  # known after the first pass
+        self.is_sparse = sparse.issparse(X)
+        self.is_from_genotype_file = declares(X, "holds_genotypes")
+        self.holds_counts = declares(X, "holds_counts")
+        self.cohort = X.cohort if isinstance(X, ColumnSource) else None
+        if self.cohort is not None and rows is not None:
+            self.cohort = self.cohort._replace(rows=self.cohort.rows[rows])
+
+        self._table = by_columns(X)
+        self._codes: Array | None = None
+        self._tiles: list[Tile] = []  # of a sparse table, in place of `_codes`
+        self._frequencies: np.ndarray | None = None
+        density = self._density()
+        stays_sparse = density <= MOST_SPARSE_DENSITY
+        self._coder = Coder(rows, self.is_from_genotype_file, stays_sparse)
+        self.width = _dense_width(X.shape, workers.device)  # columns to take or read at a time
+        self._pass_width = self.width
+        if stays_sparse:
+            self._pass_width = max(_sparse_width(X.shape, density), self.width)
+
+        is_streamed = isinstance(X, ColumnSource | np.memmap) or self.is_sparse
+        room = min(workers.device.free_bytes() / 2, CACHE_BYTES if is_streamed else np.inf)
+        bytes_a_cell = SPARSE_CODE_BYTES * density if stays_sparse else 1
+        self._keeps = self.n_rows * self.n_columns * bytes_a_cell <= room and cluster is None
+
+    def has(self, trait: Trait) -> np.ndarray:
+        return self.traits & trait.value > 0
+
+    def read_as_genotypes(self) -> None:
+        """Before the first pass: take blanks for failed calls, and fractions for dosages."""
+        self._coder = replace(self._coder, has_calls=True)
+
+    def frequencies(self) -> np.ndarray | None:
+        """Of the allele that each column counts; None unless the table holds genotypes."""
+        if self._coder.has_calls and self._frequencies is None:
+            self.map(_nothing, "Counting alleles")
+        return self._frequencies
+
+    def cells(self, column: int) -> pd.Series:
+        """One column's labels as they were given."""
+        cells = raw_column(frame_on_host(load_columns(self._table, np.array([column]))), 0)
+        return pd.Series(cells).iloc[slice(None) if self._coder.rows is None else self._coder.rows]
+
+    def spread_columns(self, count: int, shift: int = 0) -> np.ndarray:
+        """At most `count` positions, evenly spread. A `shift` gives others, if there are any."""
+        count = min(count, self.n_columns)
+        return np.sort((np.arange(count) * self.n_columns // count + shift) % self.n_columns)
+
+    def map(self, task: TileTask, label: str) -> list[tuple]:
+        """`task` of each tile, in the order of the columns. It returns a tuple of arrays."""
+        columns = np.arange(self.n_columns)
+        parts = chunks(self.n_columns, self._pass_width)
+        if self._tiles:
+            return self.workers.map(lambda tile: task(_fresh(tile)), self._tiles, label)
+        if self._codes is not None:
+            return self.workers.map(lambda part: task(self.take(columns[part])), parts, label)
+        if self._keeps:
+            results = self._map_and_keep(task, parts, label)
+        else:
+            results = self._read(
+                partial(_with_traits, self._coder, task), columns, self._pass_width, label
+            )
+        self.traits = np.concatenate([result[0] for result in results])
+        if self._coder.has_calls:
+            self._frequencies = np.concatenate([result[1] for result in results])
+        return [result[2:] for result in results]
+
+    def take(self, columns: np.ndarray) -> Tile:
+        """One tile of the columns at these ascending positions."""
+        if self._codes is not None:
+            return Tile(self._codes, self.traits).pick(columns)
+        put = self.workers.device.put
+        results = self._read(partial(_with_traits, self._coder, _codes), columns, self.width, None)
+        return Tile.join([Tile(put(codes), traits) for traits, _, codes in results])
+
+    def values(self, columns: np.ndarray, device: Device) -> Values:
+        """The numbers themselves, read again, of the columns at these ascending positions."""
+        return self._coder.values(load_columns(self._table, columns), device)
+
+    def _density(self) -> float:
+        """The share of the cells that a pass must visit. A source shows it in a few columns."""
+        X, is_small = self._table, self.n_rows * self.n_columns < FEWEST_SPARSE_CELLS
+        if is_small or self.workers.device.is_gpu or self.is_from_genotype_file:
+            return 1.0
+        if isinstance(X, ColumnSource):
+            X = X.read(self.spread_columns(USUAL_FEWEST_COLUMNS))
+        return X.nnz / np.prod(X.shape, dtype=float) if sparse.issparse(X) else 1.0
+
+    def _map_and_keep(self, task: TileTask, parts: list[slice], label: str) -> list[tuple]:
+        columns = np.arange(self.n_columns)
+        shape = (0 if self._coder.stays_sparse else self.n_columns, self.n_rows)
+        codes, tiles = self.workers.device.xp.empty(shape, "uint8"), {}
+
+        def visit(part: slice) -> tuple:
+            tile = self._coder(_load(self._table, columns[part]))
+            if self._coder.stays_sparse:
+                tiles[part.start] = tile
+            else:
+                codes[part] = dense(tile.codes)
+            return tile.traits, tile.frequencies, *task(_fresh(tile))
+
+        results = self.workers.map(visit, parts, label)
+        self._tiles = [tiles[start] for start in sorted(tiles)]
+        self._codes = None if self._coder.stays_sparse else codes
+        return results
+
+    def _read(
+        self, task: Callable[[Table], tuple], columns: np.ndarray, width: int, label: str | None
+    ) -> list[tuple]:
+        X = self._table
+        pieces = [columns[part] for part in chunks(len(columns), width)]
+        if self.cluster is not None and is_dask(X):
+            tiled = select_columns(X, columns, view=True).rechunk((-1, tuple(map(len, pieces))))
+            pieces = list(tiled.to_delayed()[0])
+        elif self.cluster is not None and not isinstance(X, ColumnSource):
+            pieces = [to_host(select_columns(X, part)) for part in pieces]
+        else:
+            task = partial(_read_columns, X, task)
+        return (self.cluster or self.workers).map(task, pieces, label)
+
+
+def _dense_width(shape: tuple[int, int], device: Device) -> int:
+    n_rows, n_columns = shape
+    width = tile_cells(device, CPU_TILE_CELLS) // n_rows
+    if not device.is_gpu:
+        width = min(width, ceil(n_columns / FEWEST_CPU_TILES))
+    fewest = np.clip(TALL_TILE_CELLS // n_rows, FEWEST_TILE_COLUMNS, USUAL_FEWEST_COLUMNS)
+    return int(np.clip(width, fewest, MOST_TILE_COLUMNS))
+
+
+def _sparse_width(shape: tuple[int, int], density: float) -> int:
+    """Wide, as each tile also passes over the targets' rows; but some designs need it dense."""
+    n_rows, n_columns = shape
+    n_cells = min(SPARSE_TILE_VALUES / (density + 1e-9), MOST_SPARSE_TILE_CELLS)
+    return min(int(n_cells / n_rows), ceil(n_columns / FEWEST_CPU_TILES), MOST_SPARSE_TILE_COLUMNS)
+
+
+def _with_traits(coder: Coder, task: TileTask, piece: Table) -> tuple:
+    tile = coder(piece)
+    return tile.traits, tile.frequencies, *task(tile)
+
+
+def _read_columns(X: Table, task: Callable[[Table], tuple], columns: np.ndarray) -> tuple:
+    return task(_load(X, columns))
+
+
+def _load(X: Table, columns: np.ndarray) -> Table | Calls:
+    counts = X.read_calls(columns) if isinstance(X, ColumnSource) else None
+    return load_columns(X, columns) if counts is None else Calls(counts)
+
+
+def _nothing(tile: Tile) -> tuple:
+    return ()
+
+
+def _codes(tile: Tile) -> tuple[Array]:
+    return (dense(tile.codes),)
+
+
+def _fresh(tile: Tile) -> Tile:
+    """A view for one task, so that the sums which sparse codes remember go when it ends."""
+    return replace(tile, codes=tile.codes[:])

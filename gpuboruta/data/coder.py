@@ -1,0 +1,116 @@
+"""From columns in any container to a tile of codes."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from gpuboruta.backend.arrays import chunks, small_sums, to_host
+from gpuboruta.backend.device import Device
+from gpuboruta.backend.workers import stop_if_interrupted, task_device
+from gpuboruta.data.binning import MOST_CUTS, Binned, bin_columns
+from gpuboruta.data.containers import Table, by_columns, select_columns
+from gpuboruta.data.genotypes import allele_frequencies, dosage_steps
+from gpuboruta.data.sparse_binning import bin_sparse
+from gpuboruta.data.tiles import Tile, Trait
+from gpuboruta.data.values import Values, column_values
+
+CPU_BATCH_CELLS = 2**22  # The most that are held as floats at once, where a tile is taller.
+MOST_GPU_TILE_CELLS = 2**26
+GPU_BYTES_A_CELL = 400  # Sorting takes about 50, in each of four threads; half is left free.
+MOST_SPARSE_DENSITY = 0.25  # A stored cell costs about four dense ones.
+
+
+class Calls(NamedTuple):
+    counts: np.ndarray  # rows x columns, as `ColumnSource.read_calls` gives them
+
+
+@dataclass(frozen=True)
+class Coder:
+    """Turns columns into codes. A column's codes do not depend on the columns beside it."""
+
+    rows: np.ndarray | None  # the rows to keep, if not all
+    has_calls: bool = False  # whether the columns from 0 to 2 are genotypes
+    stays_sparse: bool = False  # whether a sparse piece gets sparse codes
+
+    def __call__(self, piece: Table | Calls) -> Tile:
+        device = task_device()
+        if isinstance(piece, Calls):
+            return self._code_calls(piece.counts, device)
+        if self.stays_sparse and sparse.issparse(piece) and not device.is_gpu:
+            return self._code_sparse(piece)
+        n_rows, width = piece.shape
+        batches = chunks(width, tile_cells(device, CPU_BATCH_CELLS) // n_rows)
+        if len(batches) == 1:
+            return self._code(piece, device)
+        piece, columns = by_columns(piece), np.arange(width)
+        pieces = (select_columns(piece, columns[batch], view=True) for batch in batches)
+        return Tile.join([self._code(part, device) for part in pieces])
+
+    def values(self, piece: Table, device: Device) -> Values:
+        numbers, is_category = column_values(piece, device)
+        if self.rows is not None:
+            numbers = numbers.take(device.put(self.rows), axis=1)
+        return Values(numbers, is_category)
+
+    def _code_calls(self, counts: np.ndarray, device: Device) -> Tile:
+        """The codes that binning would give."""
+        calls = device.xp.ascontiguousarray(device.put(counts).T)
+        if self.rows is not None:
+            calls = calls.take(device.put(self.rows), axis=1)
+        has_blanks = to_host(calls.min(axis=1)) < 0
+        n_known = np.full(len(calls), calls.shape[1])
+        if has_blanks.any():
+            is_known = calls >= 0
+            n_known = small_sums(is_known.view(np.uint8))
+            calls = (calls + device.put(has_blanks.astype(np.int8)[:, None])) * is_known
+        codes = calls.view(np.uint8)
+        n_alleles = small_sums(codes) - n_known * has_blanks
+        frequencies = n_alleles / np.where(n_known, 2 * n_known, np.nan)
+        traits = Trait.ALLELE_COUNT.value + (Trait.BLANKS | Trait.FAILED_CALLS).value * has_blanks
+        return Tile(codes, traits.astype(np.uint8), frequencies)
+
+    def _code_sparse(self, piece: Any) -> Tile:
+        stop_if_interrupted()
+        matrix = (piece if self.rows is None else piece[self.rows]).tocsc()
+        matrix = matrix.astype(np.promote_types(matrix.dtype, np.float32))
+        matrix.sum_duplicates()
+        binned = bin_sparse(matrix)
+        traits = _traits(binned, np.zeros(matrix.shape[1], bool))
+        tile = Tile(binned.codes, traits)
+        return tile if matrix.nnz <= MOST_SPARSE_DENSITY * np.prod(matrix.shape) else tile.dense()
+
+    def _code(self, piece: Table, device: Device) -> Tile:
+        stop_if_interrupted()
+        numbers, is_category = self.values(piece, device)
+        has_many_levels = np.zeros_like(is_category)
+        if is_category.any():
+            index = device.put(np.flatnonzero(is_category))
+            levels = numbers[index]
+            has_many_levels[is_category] = to_host(levels.max(axis=1)) > MOST_CUTS
+            numbers[index] = levels % (MOST_CUTS + 1)
+        frequencies, is_variant = None, np.zeros_like(is_category)
+        if self.has_calls:
+            frequencies = allele_frequencies(numbers, is_category)
+            is_variant = ~np.isnan(frequencies)
+            numbers = dosage_steps(numbers, is_variant)
+        binned = bin_columns(numbers)
+        traits = _traits(binned, is_category)
+        traits[binned.has_blanks & is_variant] |= Trait.FAILED_CALLS.value
+        traits[has_many_levels] |= Trait.REPEATS.value
+        return Tile(binned.codes, traits, frequencies)
+
+
+def _traits(binned: Binned, is_category: np.ndarray) -> np.ndarray:
+    traits = Trait.BLANKS.value * binned.has_blanks
+    traits += Trait.ALLELE_COUNT.value * (binned.is_allele_count & ~is_category)
+    traits += Trait.REPEATS.value * binned.has_repeats
+    return (traits + Trait.CATEGORY.value * is_category).astype(np.uint8)
+
+
+def tile_cells(device: Device, on_cpu: int) -> int:
+    if not device.is_gpu:
+        return on_cpu
+    # A power of two, so that it seldom changes with the free memory.
+    return min(MOST_GPU_TILE_CELLS, 2 ** int(np.log2(device.free_bytes() / GPU_BYTES_A_CELL)))
