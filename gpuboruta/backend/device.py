@@ -26,7 +26,7 @@ class DeviceError(RuntimeError):
     --------
     >>> from sklearn.datasets import make_friedman1
     >>> from gpuboruta import DeviceError, GPUBoruta
-    >>> X, y = make_friedman1(500, 20, random_state=0)  # y follows the first five columns
+    >>> X, y = make_friedman1(500, 20, random_state=0)  # Five columns matter.
     >>> try:
     ...     selector = GPUBoruta(device="cuda:99").fit(X, y)
     ... except DeviceError:  # Its message gives the cause and the fix.

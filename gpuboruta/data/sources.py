@@ -30,7 +30,7 @@ class ColumnSource(ABC):
     --------
     >>> from sklearn.datasets import make_friedman1
     >>> from gpuboruta import ColumnSource, GPUBoruta
-    >>> X, y = make_friedman1(500, 20, random_state=0)  # y follows the first five columns
+    >>> X, y = make_friedman1(500, 20, random_state=0)  # Five columns matter.
     >>> class Store(ColumnSource):
     ...     shape = X.shape
     ...
@@ -102,7 +102,7 @@ class OnCluster:
     >>> from dask.distributed import Client
     >>> from sklearn.datasets import make_friedman1
     >>> from gpuboruta import GPUBoruta, OnCluster
-    >>> X, y = make_friedman1(500, 20, random_state=0)  # y follows the first five columns
+    >>> X, y = make_friedman1(500, 20, random_state=0)  # Five columns matter.
     >>> with Client(processes=False, dashboard_address=None):  # or a scheduler's address
     ...     selector = GPUBoruta(random_state=0).fit(OnCluster(X), y)
     >>> selector.support_[:5].tolist()

@@ -52,6 +52,7 @@ class GPUBoruta(TableSelector):
     always_keep : list of names or positions, optional
         These are selected whatever they tell, and the others are judged by what they add to them.
     task : {"auto", "classification", "regression", "survival"}, default="auto"
+        "auto" tells it from y. Whole numbers are then screened both as classes and as counts.
     device : {"auto", "cpu", "cuda", "cuda:N"}, default="auto"
         "auto" takes a GPU that works if X is on it or has 50 million cells, and otherwise the CPU.
     n_estimators : int or "auto", default="auto"
@@ -76,6 +77,7 @@ class GPUBoruta(TableSelector):
     n_jobs : int, optional
         Threads; all cores by default. The result does not depend on it.
     random_state : int, RandomState or Generator, optional
+        One seed gives one result on a device.
     verbose : int or bool, default=0
         Show progress bars, with the time left.
 
@@ -99,7 +101,9 @@ class GPUBoruta(TableSelector):
     dependence_ : dict
         A sentence on what was found and done, under "copies", "order" or "kinship".
     importance_history_ : array of shape (n_iter_, n_features_in_)
+        Each feature's importance in each round.
     shadow_threshold_history_ : array of shape (n_iter_,)
+        The importance that a hit had to exceed in each round.
     task_, device_ : str
         What "auto" chose.
 
@@ -107,7 +111,7 @@ class GPUBoruta(TableSelector):
     --------
     >>> from sklearn.datasets import make_friedman1
     >>> from gpuboruta import GPUBoruta
-    >>> X, y = make_friedman1(500, 20, random_state=0)  # y follows the first five columns
+    >>> X, y = make_friedman1(500, 20, random_state=0)  # Five columns matter.
     >>> selector = GPUBoruta(fdr=0.01, random_state=0).fit(X, y)
     >>> selector.get_feature_names_out().tolist()
     ['x0', 'x1', 'x2', 'x3', 'x4']
@@ -177,6 +181,7 @@ class GPUBoruta(TableSelector):
         Parameters
         ----------
         X : array, frame, sparse matrix, CuPy or Dask array, or ColumnSource
+            Rows by features. Text, categories, dates and blanks need no encoding.
         y : class labels, a quantity, or a structured (event, time) array
             Or a table of several labels and quantities: a feature is relevant if it bears on any.
         sample_weight : array, optional

@@ -34,10 +34,12 @@ class GreedyBorutaPy(TableSelector):
 
     Attributes
     ----------
-    support_ : bool array
-    support_weak_ : bool array, all false
-    ranking_ : int array, 1 for confirmed and 2 for rejected
+    support_, support_weak_ : bool arrays
+        The confirmed features, and the tentative ones, of which there are none.
+    ranking_ : int array
+        1 for confirmed and 2 for rejected.
     n_features_ : int
+        The number confirmed.
     max_iter : int
         The number of rounds.
 
@@ -45,7 +47,7 @@ class GreedyBorutaPy(TableSelector):
     --------
     >>> from sklearn.datasets import make_friedman1
     >>> from gpuboruta import GreedyBorutaPy
-    >>> X, y = make_friedman1(500, 20, random_state=0)  # y follows the first five columns
+    >>> X, y = make_friedman1(500, 20, random_state=0)  # Five columns matter.
     >>> selector = GreedyBorutaPy(None, random_state=0).fit(X, y)
     >>> selector.support_[:5].tolist()
     [True, True, True, True, True]

@@ -48,6 +48,7 @@ class RecursiveEliminationCV(PathSelector):
         Each is called as `(selector, importances)` after each step, with the selector fitted up to
         that size. There is one importance for each column of X, NaN once it is dropped.
     task : {"auto", "classification", "regression"}, default="auto"
+        Set "classification" for stratified folds in an outer cross-validation.
     device : {"auto", "cpu", "cuda", "cuda:N"}, default="auto"
         "auto" takes a GPU that works if X is on it or the work is large, and otherwise the CPU.
     n_jobs : int, optional
@@ -63,7 +64,9 @@ class RecursiveEliminationCV(PathSelector):
     cv_results_ : dict of arrays, one entry a size
         `n_features`, and `mean_`, `std_` and `split{k}_` of `test_score` and `train_score`.
     support_ : bool array
+        The selected features.
     n_features_ : int
+        Their number.
     ranking_ : int array
         1 for the selected features, 2 for those that the next larger size adds, and so on.
     feature_order_ : int array
@@ -79,7 +82,7 @@ class RecursiveEliminationCV(PathSelector):
     --------
     >>> from sklearn.datasets import make_friedman1
     >>> from gpuboruta import RecursiveEliminationCV
-    >>> X, y = make_friedman1(500, 20, random_state=0)  # y follows the first five columns
+    >>> X, y = make_friedman1(500, 20, random_state=0)  # Five columns matter.
     >>> pruner = RecursiveEliminationCV(step=0.5, cv=3, random_state=0).fit(X, y)
     >>> pruner.get_feature_names_out().tolist()
     ['x0', 'x1', 'x2', 'x3', 'x4']
@@ -159,7 +162,7 @@ class ForwardSelectorCV(PathSelector):
     --------
     >>> from sklearn.datasets import make_friedman1
     >>> from gpuboruta import ForwardSelectorCV
-    >>> X, y = make_friedman1(500, 20, random_state=0)  # y follows the first five columns
+    >>> X, y = make_friedman1(500, 20, random_state=0)  # Five columns matter.
     >>> pruner = ForwardSelectorCV(max_features_to_select=3, cv=3, random_state=0).fit(X, y)
     >>> pruner.cv_results_["n_features"].tolist()
     [1, 2, 3]

@@ -90,7 +90,9 @@ class PathSelector(MetaEstimatorMixin, TableSelector):
         Parameters
         ----------
         X : array, frame, sparse matrix, CuPy or Dask array, or ColumnSource
-        y : class labels or a quantity
+            Rows by features.
+        y : array
+            Class labels or a quantity.
         sample_weight : array, optional
             Weighs the fits, the rankings and the scores; 0 leaves a row out.
         groups : array, optional

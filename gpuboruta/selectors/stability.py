@@ -47,6 +47,7 @@ def selection_stability(
         As in the selector's `fit`. With `groups`, subsamples are made of whole groups. Without,
         copied rows stay together, and a series is drawn in blocks.
     n_subsamples : int, default=20
+        The number of fits.
     fraction : float, default=0.8
         The share of the rows or groups in a subsample, drawn without replacement within each class
         (for survival, among the events and among the censored).
@@ -64,7 +65,7 @@ def selection_stability(
     --------
     >>> from sklearn.datasets import make_friedman1
     >>> from gpuboruta import GPUBoruta, selection_stability
-    >>> X, y = make_friedman1(500, 20, random_state=0)  # y follows the first five columns
+    >>> X, y = make_friedman1(500, 20, random_state=0)  # Five columns matter.
     >>> shares = selection_stability(GPUBoruta(random_state=0), X, y, n_subsamples=4)
     >>> float(shares["x3"])
     1.0
