@@ -6,12 +6,13 @@ import pytest
 from sklearn import clone, config_context
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.datasets import load_iris
+from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.model_selection import GroupKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from gpuboruta import ForwardSelectorCV, GPUBoruta, RecursiveEliminationCV
+from gpuboruta import ForwardSelectorCV, GPUBoruta, GreedyBorutaPy, RecursiveEliminationCV
 from tests.test_pruning import BOTH, METHODS, linear, quick
 
 
@@ -200,3 +201,58 @@ def test_whole_number_quantities_can_be_cross_validated():
     X, y = linear(p=2)
     selector = quick(RecursiveEliminationCV, cv=2)
     assert cross_val_score(selector, X, (100 * y).astype(int), cv=2).min() > 0.9
+
+
+def test_routing_brings_groups_to_gpuboruta_and_not_to_a_selector_without_them(few_trees):
+    X, y = linear(p=3)
+    groups = np.arange(len(y)) % 20
+    with config_context(enable_metadata_routing=True):
+        steps = GreedyBorutaPy(random_state=0), GPUBoruta(random_state=0)
+        model = make_pipeline(*steps, quick(RecursiveEliminationCV, cv=GroupKFold(2)))
+        model.fit(X, y, groups=groups)
+    direct = GPUBoruta(random_state=0).fit(model[0].transform(X), y, groups=groups)
+    np.testing.assert_array_equal(model[1].pvalues_, direct.pvalues_)
+
+
+def flag_among_noise():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(600, 4)), columns=list("abcd"))
+    X.insert(0, "idle", rng.integers(3, size=600))
+    X["flag"] = rng.integers(2, size=600)
+    return X, rng.normal(X.flag * 2.0)
+
+
+def lightgbm_trees():
+    lightgbm = pytest.importorskip("lightgbm")
+    return lightgbm.LGBMRegressor(n_estimators=20, n_jobs=1, verbose=-1)
+
+
+@pytest.mark.parametrize("in_pipeline", [False, True])
+def test_lightgbm_is_ranked_by_gain(in_pipeline):
+    trees = lightgbm_trees()
+    estimator = make_pipeline(StandardScaler(), trees) if in_pipeline else trees
+    selector = quick(RecursiveEliminationCV, estimator, cv=2).fit(*flag_among_noise())
+    assert selector.get_feature_names_out().tolist() == ["flag"]
+    assert trees.importance_type == "split"
+
+
+@pytest.mark.parametrize("listed", [["idle", "flag"], [0, 5]])
+def test_categorical_feature_follows_the_pruning(listed):
+    selector = quick(RecursiveEliminationCV, lightgbm_trees(), cv=2)
+    selector.fit(*flag_among_noise(), categorical_feature=listed)
+    columns = selector.estimator_.booster_.dump_model()["feature_infos"]
+    assert list(columns) == ["flag"]
+    assert columns["flag"]["values"]  # Only a category has any.
+
+
+@pytest.mark.parametrize("listed", [["idle", "flag"], [0, 5], [True, *[False] * 4, True]])
+def test_an_estimators_own_list_of_categories_follows_the_pruning(listed):
+    trees = HistGradientBoostingRegressor(max_iter=5, categorical_features=listed)
+    selector = quick(ForwardSelectorCV, trees, cv=2, step=5).fit(*flag_among_noise())
+    assert selector.set_n_features_to_select(1).estimator_.is_categorical_.tolist() == [True]
+
+
+@pytest.mark.parametrize("option", [{"mrmr_scheme": "quotient"}, {"mrmr_redundancy": "max"}])
+def test_an_mrmr_option_without_mrmr_is_not_ignored_in_silence(option):
+    with pytest.warns(UserWarning, match="no effect.*importance_getter='mrmr'"):
+        quick(ForwardSelectorCV, Ridge(), **option).fit(*linear(p=2))

@@ -1,14 +1,17 @@
 """Where the default trees stop, and what that is worth on tables with engineered columns."""
 
+import warnings
+
 import numpy as np
 import pytest
+from sklearn.linear_model import LogisticRegression
 
 from benchmarks import engineered
 from benchmarks.pruning import behind_gpuboruta
 from gpuboruta import RecursiveEliminationCV
 from gpuboruta.backend import boosting
 from gpuboruta.selectors.pruning_trees import BinnedTreesClassifier
-from tests.test_pruning import linear, quick
+from tests.test_pruning import BOTH, linear, quick
 
 
 def weak_signal(n=2000, p=10):
@@ -65,3 +68,32 @@ def test_engineered_columns_are_pruned_at_no_cost(data_folder):
     outcome = behind_gpuboruta(*engineered.telco(), seed=0, n_folds=1)
     assert 5 <= outcome["kept"][0] <= 45
     assert outcome["kept_columns"] > outcome["all_columns"] - 0.003
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_heavy_tail_does_not_collapse_the_selection(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(4000, 20))
+    n_claims = rng.poisson(np.exp(X[:, :8] @ np.linspace(0.6, 0.2, 8) - 2))
+    selector = quick(RecursiveEliminationCV).fit(X, n_claims * rng.lognormal(7, 1.2, len(X)))
+    assert selector.support_[:8].sum() >= 4
+
+
+@pytest.mark.parametrize("kind", BOTH)
+def test_coordinates_with_no_effect_alone_are_kept(kind):
+    rng = np.random.default_rng(1)
+    X = np.c_[rng.normal(size=3000), rng.uniform(0, 10, (3000, 2)), rng.normal(size=(3000, 19))]
+    y = rng.normal(X[:, 0] + 2 * np.sin(2 * X[:, 1]) * np.sin(2 * X[:, 2]), 0.5)
+    selector = quick(kind, cv=3).fit(X, y)
+    assert selector.support_[:3].all()
+    assert selector.n_features_ <= 5
+
+
+@pytest.mark.parametrize("estimator", [None, LogisticRegression()])
+def test_nothing_is_pruned_where_no_size_beats_a_constant(estimator):
+    X, y = weak_signal(300, 8)
+    selector = quick(RecursiveEliminationCV, estimator)
+    with pytest.warns(UserWarning, match="better than a constant"):
+        assert selector.fit(X[:, 2:], y).n_features_ == 6
+    with warnings.catch_warnings(action="error"):
+        assert selector.fit(X, y).n_features_ < 8

@@ -6,10 +6,10 @@ from math import ceil
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 
 from gpuboruta.backend.arrays import to_host
 from gpuboruta.backend.device import CPU
+from gpuboruta.backend.estimators import ranking_copy
 from gpuboruta.boruta.estimator_shadows import shadows
 from gpuboruta.boruta.importances import Scores
 from gpuboruta.data.coded_table import CodedTable
@@ -20,9 +20,6 @@ from gpuboruta.null.factor import Factor
 from gpuboruta.null.row_order import RowOrder
 
 FEWEST_SHADOWS = 5
-# LightGBM counts splits by default. Most splits fit noise, on any column with many values, so a
-# shadow of a price beats a flag that explains half of y.
-TOTAL_GAINS = {"split": "gain"}
 
 
 def estimator_copies(n_columns: int) -> int:
@@ -68,14 +65,12 @@ class _Round:
         return real, importances[active.sum() :]
 
     def _model(self, seed: int) -> Any:
-        model = clone(self.estimator)
+        model = ranking_copy(self.estimator, seed, replaces_seeds=True)
+        if "n_estimators" not in model.get_params():
+            return model
         auto = self.n_estimators == "auto"
         n_trees = auto_tree_count(model, len(self.columns)) if auto else self.n_estimators
-        wanted, known = {"n_estimators": n_trees, "random_state": seed}, model.get_params()
-        if "importance_type" in known:
-            kind = known["importance_type"]
-            wanted["importance_type"] = TOTAL_GAINS.get(kind, kind)
-        return model.set_params(**{name: wanted[name] for name in wanted.keys() & known.keys()})
+        return model.set_params(n_estimators=n_trees)
 
 
 class EstimatorImportances:

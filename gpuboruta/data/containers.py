@@ -34,6 +34,11 @@ def collected(X: Any) -> Any:
     return X.collect() if is_lazy_frame(X) else X
 
 
+def header_if_lazy(X: Any) -> Any:
+    """One blank row with a LazyFrame's columns, for which its query does not run; else X."""
+    return X.clear(1).collect() if is_lazy_frame(X) else X
+
+
 def frame_on_host(X: Table) -> Table:
     """A cuDF frame as a pandas one, since cuDF 25.02 to 25.08 will not give NumPy its nulls."""
     return X.to_pandas() if nw.dependencies.is_cudf_dataframe(X) else X

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from gpuboruta.backend.arrays import to_host
-from gpuboruta.data.containers import Table, is_dask, is_frame
+from gpuboruta.data.containers import Table, collected, is_dask, is_frame
 
 TASKS = ("auto", "classification", "regression", "survival")
 MOST_CLASSES = 10_000  # Each costs the screen a product with every column and shadow.
@@ -60,6 +60,7 @@ def is_reordered(index: pd.Index, other: pd.Index) -> bool:
 
 def as_vector(X: Table, values: Any, name: str) -> np.ndarray:
     """One complete host array with an entry for each row of X."""
+    values = collected(values)
     check_aligned(X, values, name)
     if is_frame(values) or nw.dependencies.is_into_series(values):
         values = nw.from_native(values, allow_series=True).to_numpy()

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from gpuboruta.backend.arrays import to_host
 from gpuboruta.backend.device import CPU
-from gpuboruta.data.containers import Table, as_table, is_dask, is_frame
+from gpuboruta.data.containers import Table, as_table, collected, is_dask, is_frame
 from gpuboruta.data.outcomes import (
     Outcome,
     as_labels,
@@ -80,6 +80,7 @@ def prepare_study(
 ) -> Study:
     if y is None:
         raise ValueError("This selector requires y to be passed, but the target y is None.")
+    y, covariates = collected(y), collected(covariates)
     check_indexes(X=X, y=y, sample_weight=sample_weight, covariates=covariates, groups=groups)
     weights = None if sample_weight is None else as_weights(X, sample_weight)
     rows = None if weights is None or weights.all() else np.flatnonzero(weights)

@@ -13,8 +13,11 @@ from gpuboruta.pruning.tree_training import MIN_GAINS, TreeTrainer
 FEWEST_ROWS = 50  # Fewer cannot tell the stages apart, and have too few splits to spare any.
 # A gain's chance level changes little with the size of a table, so small models will do.
 MOST_ROWS, MOST_COLUMNS, MOST_HOLDOUTS = 4096, 64, 2
-# Trees can go further once most noise columns are gone. Among few columns, that no longer changes.
-WIDTH_RATIO, FEWEST_COLUMNS = 3, 8
+# Trees can go further once most noise columns are gone, so the stage is chosen again when the width
+# has changed by this ratio.
+WIDTH_RATIO = 3
+# Columns with no effect alone, such as a latitude and a longitude, are found only among very few.
+FEW_COLUMNS, WIDTH_RATIO_AMONG_FEW = 8, 2
 
 
 class EarlyStopping:
@@ -28,8 +31,10 @@ class EarlyStopping:
     def min_gain(self, columns: np.ndarray) -> float:
         if len(self._trainer.coded.split.train) < FEWEST_ROWS or not self._holdouts:
             return MIN_GAINS[-1]
-        width = int(np.clip(len(columns), FEWEST_COLUMNS, MOST_COLUMNS))
-        if max(width, self._width) >= WIDTH_RATIO * min(width, self._width):
+        width = min(len(columns), MOST_COLUMNS)
+        narrower, wider = sorted((width, self._width))
+        ratio = WIDTH_RATIO_AMONG_FEW if width <= FEW_COLUMNS else WIDTH_RATIO
+        if wider >= ratio * narrower:
             self._width, self._min_gain = width, self._choose(columns)
         return self._min_gain
 

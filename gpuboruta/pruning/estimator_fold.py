@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn import get_config
-from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
+from gpuboruta.backend.estimators import ranking_copy
 from gpuboruta.data.slices import take_rows
+from gpuboruta.pruning.column_lists import narrowed_lists
 from gpuboruta.pruning.column_transformers import narrow_transformers
 from gpuboruta.pruning.estimator_importances import fitted_importances
 from gpuboruta.pruning.folds import Fold, Problem, checked_importances
@@ -40,9 +41,11 @@ class EstimatorFold(Fold):
 
     def _fit(self, columns: np.ndarray) -> Any:
         problem, rows, sample = self.problem, self.split.train, self.problem.sample
-        estimator = _seeded(self._template, problem.seed)
+        estimator = ranking_copy(self._template, problem.seed, replaces_seeds=False)
         narrow_transformers(estimator, problem.X, columns)
+        estimator.set_params(**narrowed_lists(estimator.get_params(), problem.X, columns))
         params = {k: _at_rows(v, rows, len(sample.y)) for k, v in problem.fit_params.items()}
+        params |= narrowed_lists(problem.fit_params, problem.X, columns)
         if sample.weights is not None:
             params[_weight_argument(estimator)] = sample.weights_at(rows)
         estimator.fit(problem.table(rows, columns), sample.y[rows], **params)
@@ -56,17 +59,6 @@ def _at_rows(value: Any, rows: np.ndarray, n_rows: int) -> Any:
     if getattr(value, "shape", ())[:1] != (n_rows,):
         return value
     return value.iloc[rows] if isinstance(value, pd.Series) else take_rows(value, rows)
-
-
-def _seeded(template: Any, seed: int) -> Any:
-    """A fresh copy. Where the user left a seed open, ours fills it."""
-    estimator = clone(template)
-    open_seeds = [
-        name
-        for name, value in estimator.get_params().items()
-        if name.rpartition("__")[2] == "random_state" and value is None
-    ]
-    return estimator.set_params(**dict.fromkeys(open_seeds, seed % 2**31))
 
 
 def _weight_argument(estimator: Any) -> str:

@@ -75,6 +75,10 @@ class Path:
     def results(self) -> dict[str, np.ndarray]:
         return tabulate(self.sizes, np.array(self.scores))
 
+    def test_scores(self) -> np.ndarray:
+        """Sizes x folds."""
+        return np.array(self.scores)[:, :, 1]
+
     def ranking(self, size: int) -> np.ndarray:
         """1 for the subset of this size, 2 for what the next larger size adds, and so on."""
         larger = np.sort([other for other in self.sizes if other >= size])

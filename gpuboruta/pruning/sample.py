@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from sklearn.exceptions import DataConversionWarning
 
-from gpuboruta.data.containers import Table
+from gpuboruta.data.containers import Table, collected
 from gpuboruta.data.outcomes import as_vector, check_indexes
 from gpuboruta.data.study import prepare_study
 
@@ -51,6 +51,7 @@ class Sample:
 
 def read_sample(X: Table, y: Any, sample_weight: Any, groups: Any, task: str) -> Sample:
     """The selectors' shared checks, with the result spread over all rows, which splitters count."""
+    y = collected(y)  # It is read twice.
     check_indexes(y=y, sample_weight=sample_weight, groups=groups)
     study = prepare_study(X, y, sample_weight, None, None, task=task, fewest_rows=FEWEST_ROWS)
     if study.task == "survival":

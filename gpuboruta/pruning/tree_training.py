@@ -53,6 +53,9 @@ class TreeTrainer:
         else:
             self._settings |= {"objective": "multi:softprob", "num_class": len(classes)}
         self._label = (label - self._centre) / self._scale
+        if classes is None:
+            penalty = max(self._settings["reg_lambda"], _outlier_penalty(self._label))
+            self._settings["reg_lambda"] = penalty
         self._top_codes = to_host(coded.train.max(axis=1))
 
     def train(self, columns: np.ndarray, min_gain: float) -> tuple[TreeModel, np.ndarray]:
@@ -85,6 +88,15 @@ class TreeTrainer:
 
     def output(self, raw: np.ndarray) -> np.ndarray:
         return as_output(raw, self.sample.classes, self._centre, self._scale)
+
+
+def _outlier_penalty(label: np.ndarray) -> float:
+    """The L2 penalty under which no single row earns a split in the first two stages.
+
+    A leaf of one row with the standardised label z gains z**2 / (1 + penalty) (Chen and Guestrin,
+    2016, equation 7). Without this, trees on a heavy-tailed y rank the columns by a few outliers.
+    """
+    return float((label**2).max() / MIN_GAINS[1] - 1)
 
 
 def _effective(counts: np.ndarray | None) -> np.ndarray | None:

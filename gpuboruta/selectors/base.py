@@ -4,36 +4,31 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import compress
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
+from sklearn import get_config
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from gpuboruta.data.containers import Table, as_table, column_names, is_lazy_frame, select_columns
+from gpuboruta.data.containers import (
+    Table,
+    as_table,
+    collected,
+    column_names,
+    header_if_lazy,
+    is_lazy_frame,
+    select_columns,
+)
 
 
-class TableSelector(SelectorMixin, BaseEstimator):
-    """A selector whose fitted mask is `support_`."""
+class TableInputMixin:
+    """For an estimator that takes any table, and holds later ones to the columns of its fit."""
 
-    support_: np.ndarray
-
-    def transform(self, X: Any) -> Any:
-        """The selected columns of X, untouched and in the same kind of container.
-
-        Returns
-        -------
-        array, frame or sparse matrix
-            Of shape (rows, `n_features_`), with the columns in X's order.
-        """
-        check_is_fitted(self)
-        if is_lazy_frame(X):  # Its query runs only when the caller collects it.
-            header = self._check_table(X.clear(1), reset=False)
-            return X.select(list(compress(header.columns, self.support_)))
-        return select_columns(self._check_table(X, reset=False), np.flatnonzero(self.support_))
+    _labels: list | None = None  # the columns' names, where they are not text
 
     @contextmanager
     def _fitting(self, X: Any) -> Iterator[Table]:
@@ -62,6 +57,32 @@ class TableSelector(SelectorMixin, BaseEstimator):
             )
         return table
 
+
+class ColumnSelector(TableInputMixin, SelectorMixin, BaseEstimator):
+    """A selector whose fitted mask is `support_`."""
+
+    support_: np.ndarray
+
+    def transform(self, X: Any) -> Any:
+        """The selected columns of X, untouched and in the same kind of container.
+
+        Returns
+        -------
+        array, frame or sparse matrix
+            Of shape (rows, `n_features_`), with the columns in X's order.
+        """
+        check_is_fitted(self)
+        if is_lazy_frame(X):  # Its query runs only when the caller collects it.
+            header = self._check_table(header_if_lazy(X), reset=False)
+            selected = X.select(list(compress(header.columns, self.support_)))
+            return selected if self._output_container() == "default" else collected(selected)
+        return select_columns(self._check_table(X, reset=False), np.flatnonzero(self.support_))
+
+    def _output_container(self) -> str:
+        """What `set_output` or the global setting asks for. scikit-learn has no public getter."""
+        own = getattr(self, "_sklearn_output_config", {})
+        return str(own.get("transform", get_config()["transform_output"]))
+
     def _feature_names(self) -> np.ndarray:
         if hasattr(self, "feature_names_in_"):
             return self.feature_names_in_
@@ -82,6 +103,12 @@ class TableSelector(SelectorMixin, BaseEstimator):
         tags.target_tags.required = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+class TableSelector(ColumnSelector):
+    """A selector whose `fit` takes `groups`. Metadata routing brings them with no request."""
+
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
 
 
 def draw_seed(random_state: Any) -> int:

@@ -16,7 +16,7 @@ from gpuboruta.backend.workers import hire, thread_count
 from gpuboruta.boruta import decisions
 from gpuboruta.boruta.method import Settings, select
 from gpuboruta.boruta.rules import Selection
-from gpuboruta.data.containers import collected, is_dask
+from gpuboruta.data.containers import is_dask
 from gpuboruta.data.outcomes import TASKS
 from gpuboruta.data.positions import column_positions
 from gpuboruta.data.sources import OnCluster
@@ -199,7 +199,6 @@ class GPUBoruta(TableSelector):
         self._check_params(covariates)
         seed, n_threads = draw_seed(self.random_state), thread_count(self.n_jobs)
         settings = Settings(**{field.name: getattr(self, field.name) for field in fields(Settings)})
-        y, covariates, groups = map(collected, (y, covariates, groups))
         with self._fitting(X) as table:
             forced = column_positions(table, self.always_keep, "always_keep")
             is_spread = is_dask(X) or isinstance(X, OnCluster)

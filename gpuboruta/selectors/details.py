@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from gpuboruta.boruta.method import Result
-from gpuboruta.data.containers import Table, is_frame
+from gpuboruta.data.containers import Table, header_if_lazy, is_frame
 from gpuboruta.data.sources import ColumnSource
 from gpuboruta.effects.describe import Effects
 
@@ -65,6 +65,7 @@ def joined(names: np.ndarray, columns: tuple[int, ...]) -> str | None:
 
 def target_names(y: Any) -> list[str]:
     """Those of a table of targets, or else y0, y1 and so on."""
+    y = header_if_lazy(y)
     names = getattr(y, "column_names", y.columns) if is_frame(y) else None
     shape = getattr(y, "shape", None) or np.shape(np.asarray(y, dtype=object))
     count = shape[1] if len(shape) == 2 else 1

@@ -7,16 +7,16 @@ import numpy as np
 import pandas as pd
 
 from gpuboruta.boruta.boosted import USUAL_TREES
-from gpuboruta.data.containers import is_frame
+from gpuboruta.data.containers import collected, is_frame
 from gpuboruta.data.outcomes import is_reordered
-from gpuboruta.selectors.base import TableSelector, is_count
+from gpuboruta.selectors.base import ColumnSelector, is_count
 from gpuboruta.selectors.boruta import GPUBoruta
 from gpuboruta.selectors.notices import without_notices
 
-DEFAULT_TREES = 1000
+DEFAULT_TREES = 1000  # as in greedyboruta
 
 
-class GreedyBorutaPy(TableSelector):
+class GreedyBorutaPy(ColumnSelector):
     """Greedy Boruta as published, with greedyboruta 1.0's interface: one hit confirms.
 
     That rule confirms a few columns even in pure noise. `GPUBoruta` guards against them.
@@ -86,11 +86,9 @@ class GreedyBorutaPy(TableSelector):
             share = int(self.n_estimators) / DEFAULT_TREES
             params["n_estimators"] = max(1, round(share * USUAL_TREES))
         # greedyboruta pairs rows by position, whatever their pandas indexes say.
-        y = (
-            y.to_numpy()
-            if isinstance(y, pd.Series | pd.DataFrame) and _only_renumbered(X, y)
-            else y
-        )
+        if isinstance(y, pd.Series | pd.DataFrame) and _only_renumbered(X, y):
+            y = y.to_numpy()
+        X = collected(X)  # It is checked here, and again by GPUBoruta.
         with self._fitting(X), without_notices():
             fitted = GPUBoruta(fdr=None, dependence="none", **params).fit(X, y)
         self.support_, self.support_weak_ = fitted.support_, fitted.support_weak_
@@ -112,7 +110,7 @@ class GreedyBorutaPy(TableSelector):
         """
         with warnings.catch_warnings():  # Its users fit on arrays and transform frames.
             warnings.filterwarnings("ignore", "X (has|does not have valid) feature names")
-            selected = super().transform(X)
+            selected = collected(super().transform(X))
         if is_frame(selected):
             return selected if return_df else np.asarray(selected)
         return (

@@ -1,5 +1,6 @@
 """RecursiveEliminationCV and ForwardSelectorCV, which find the small set that predicts best."""
 
+import warnings
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
@@ -11,6 +12,7 @@ from gpuboruta.selectors.base import is_count, require
 from gpuboruta.selectors.pruning_base import PathSelector
 
 AUTO_MOST_FEATURES = 100  # A longer list is seldom wanted, and each size costs a fit.
+# The first of each is the default.
 MRMR_OPTIONS = {"mrmr_scheme": ("difference", "quotient"), "mrmr_redundancy": ("mean", "max")}
 
 
@@ -233,4 +235,9 @@ class ForwardSelectorCV(PathSelector):
         rule = f"'auto', None, or at least min_features_to_select={least}"
         require("max_features_to_select", most, holds, rule)
         for name, choices in MRMR_OPTIONS.items():
-            require(name, getattr(self, name), getattr(self, name) in choices, f"one of {choices}")
+            value = getattr(self, name)
+            require(name, value, value in choices, f"one of {choices}")
+            # Not an error, as a grid search may cross these options with the getter.
+            if value != choices[0] and self.importance_getter != "mrmr":
+                message = f"{name}={value!r} has no effect. Pass importance_getter='mrmr' as well."
+                warnings.warn(message, stacklevel=3)

@@ -30,6 +30,7 @@ from gpuboruta.data.outcomes import as_vector, as_weights
 from gpuboruta.data.positions import column_positions
 from gpuboruta.data.slices import load_columns
 from gpuboruta.errors import examples
+from gpuboruta.pruning.baseline import no_size_beats_a_constant
 from gpuboruta.pruning.folds import Problem
 from gpuboruta.pruning.path import Path, Ranker, evaluate_path, tabulate
 from gpuboruta.pruning.sample import Sample, read_sample
@@ -54,8 +55,6 @@ def _estimator_has(method: str) -> Callable[[Any], bool]:
 
 class PathSelector(MetaEstimatorMixin, TableSelector):
     _getters: ClassVar[tuple[str, ...]]
-    # Under metadata routing, groups reach the folds with no `set_fit_request`.
-    __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
 
     estimator: Any
     step: float
@@ -123,7 +122,7 @@ class PathSelector(MetaEstimatorMixin, TableSelector):
             with device.borrowed():
                 search = self._search(table, sample, forced, fit_params, workers)
                 self._evaluate_sizes(search, sizes)
-            self._select_size(self._best_size())
+            self._select_size(self._best_size(search))
         return self
 
     def set_n_features_to_select(self, n: int) -> Self:
@@ -325,14 +324,30 @@ class PathSelector(MetaEstimatorMixin, TableSelector):
             for callback in self.callbacks or ():
                 callback(self, importances)
 
-    def _best_size(self) -> int:
+    def _best_size(self, search: Search) -> int:
         criterion = self.best_iteration_selection_criteria
         if criterion == "auto":
-            return select_best_within_tolerance(self.cv_results_)
+            return self._auto_size(search)
         if not callable(criterion):
             return select_best_by_key(self.cv_results_, criterion)
         size = criterion(deepcopy(self.cv_results_))
         return self._scored_size("The answer of best_iteration_selection_criteria", size)
+
+    def _auto_size(self, search: Search) -> int:
+        sizes, folds = self._path.sizes, search.splits[1:]
+        # The `score` of any other kind of estimator may mean anything.
+        is_known = self.estimator is None or self.scoring_ is not None or self._task() != "auto"
+        if len(sizes) == 1 or not is_known:
+            return select_best_within_tolerance(self.cv_results_)
+        if no_size_beats_a_constant(self._path.test_scores(), search.problem, folds):
+            warnings.warn(
+                "No number of features predicts clearly better than a constant, so the largest "
+                f"that was scored, {max(sizes)}, is kept. Try more rows, another scoring or "
+                "estimator, or the logarithm of a skewed y; or call set_n_features_to_select.",
+                stacklevel=4,
+            )
+            return max(sizes)
+        return select_best_within_tolerance(self.cv_results_)
 
     def _scored_size(self, name: str, size: Any) -> int:
         sizes = self._path.sizes

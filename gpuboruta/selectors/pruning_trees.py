@@ -17,19 +17,16 @@ from gpuboruta.pruning.sample import Sample, read_sample
 from gpuboruta.pruning.splits import holdout_splits, whole
 from gpuboruta.pruning.tree_model import TreeModel
 from gpuboruta.pruning.tree_training import TreeTrainer
-from gpuboruta.selectors.base import TableSelector, draw_seed, is_between, require
+from gpuboruta.selectors.base import TableInputMixin, draw_seed, is_between, require
 
 
-class BinnedTrees(BaseEstimator):
+class BinnedTrees(TableInputMixin, BaseEstimator):
     """XGBoost `hist` trees for any table that GPUBoruta takes. They predict on the CPU.
 
     Boosting stops once no split gains `min_gain`. "auto" chooses it on held-out training rows.
     """
 
     _task: ClassVar[str]
-    _labels: list | None = None  # A pruner checks names that are not text before it asks its trees.
-    _fitting: Any = TableSelector._fitting
-    _check_table: Any = TableSelector._check_table
 
     def __init__(
         self, *, min_gain: float | str = "auto", device: str = "auto", random_state: Any = None

@@ -8,13 +8,8 @@ from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
 from gpuboruta.backend.progress import progress_bar
-from gpuboruta.data.containers import Table, as_table, column_names
-from gpuboruta.data.outcomes import (
-    Outcome,
-    as_vector,
-    as_weights,
-    check_indexes,
-)
+from gpuboruta.data.containers import Table, as_table, collected, column_names
+from gpuboruta.data.outcomes import Outcome, as_vector, as_weights, check_indexes
 from gpuboruta.data.slices import take_rows
 from gpuboruta.data.sources import ColumnSource
 from gpuboruta.data.study import prepare_study
@@ -79,6 +74,10 @@ def selection_stability(
             raise ValueError(
                 f"{type(selector).__name__} takes no {name}. Use GPUBoruta, or omit it."
             )
+    # Or each subsample would run the queries again.
+    X, y, groups, covariates, sample_weight = map(
+        collected, (X, y, groups, covariates, sample_weight)
+    )
     table, params = as_table(X), selector.get_params(deep=False)
     task = params.get("task", "auto")
     study = prepare_study(table, y, sample_weight, None, None, task=task)

@@ -1,0 +1,22 @@
+"""Copies of the user's own estimator, made ready to rank columns."""
+
+from sklearn.base import BaseEstimator, clone
+
+SEED_LIMIT = 2**31  # LightGBM's seed is a signed 32-bit integer.
+
+
+def ranking_copy(estimator: BaseEstimator, seed: int, *, replaces_seeds: bool) -> BaseEstimator:
+    """An unfitted copy, with `seed` in each `random_state` that is None, or else in all of them.
+
+    LightGBM is switched from its count of splits to their gain. Most splits fit noise, on any
+    column with many values, so by count a random price beats a flag that explains half of y.
+    """
+    copy = clone(estimator)
+    changes: dict[str, object] = {}
+    for path, value in copy.get_params().items():
+        name = path.rpartition("__")[2]
+        if name == "random_state" and (replaces_seeds or value is None):
+            changes[path] = seed % SEED_LIMIT
+        elif name == "importance_type" and value == "split":
+            changes[path] = "gain"
+    return copy.set_params(**changes)
