@@ -1,6 +1,7 @@
 """From genotype files to loci, for one trait and for several."""
 
 import json
+import shutil
 
 import numpy as np
 import pandas as pd
@@ -64,10 +65,22 @@ def test_a_peak_is_one_locus_with_its_lead_and_interval(study, tmp_path, capsys)
     assert features.locus.notna().equals(features.decision == "confirmed")
     kept = set(features.feature[features.selected])
     assert {"rs105", "rs905"} <= kept and len(kept) < features.locus.count()
-    assert "form 2 loci" in capsys.readouterr().out
+    printed = capsys.readouterr()
+    assert "form 2 loci" in printed.out and "lie on chromosome" not in printed.err
+    assert "height" in loci.effect_measure[0] and loci.effect_measure[0] in printed.out
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert page.index('id="loci"') < page.index("Manhattan") < page.index("inflation factor")
     assert json.loads((tmp_path / "run.json").read_text())["counts"]["loci"] == 2
+
+
+def test_kinship_from_one_chromosome_gets_a_caution(study, tmp_path, capsys):
+    for suffix in ("bed", "fam", "pheno"):
+        shutil.copy(study / f"g.{suffix}", tmp_path)
+    variants = pd.read_csv(study / "g.bim", sep="\t", header=None)
+    variants[0] = np.where(variants[3] > 0, "chr7", "0")
+    variants.to_csv(tmp_path / "g.bim", sep="\t", header=False, index=False)
+    assert select(tmp_path, tmp_path / "out", "--target", "height") == 0
+    assert "All placed variants lie on chromosome 7" in capsys.readouterr().err
 
 
 def test_each_target_gets_a_folder_from_one_kinship(study, tmp_path, monkeypatch):

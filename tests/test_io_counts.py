@@ -12,20 +12,26 @@ from scipy import io, sparse
 
 from gpuboruta import GPUBoruta
 from gpuboruta.data.sources import declares
-from gpuboruta.io import InputError, load_dataset, load_each_target, read_10x, read_h5ad
+from gpuboruta.io import (
+    InputError,
+    InputWarning,
+    load_dataset,
+    load_each_target,
+    read_10x,
+    read_h5ad,
+)
 from gpuboruta.io.counts.sizes import library_sizes, survey
 
 N_GENES = 400
-GENES = [f"G{k}" for k in range(N_GENES)]
 
 
-def simulate(n_samples, depth, *, arm_depth=1.0, spread=0.2, folds=(), seed=0):
+def simulate(n_samples, depth, *, arm_depth=1.0, spread=0.2, folds=(), seed=0, n_genes=N_GENES):
     """Negative binomial counts, the highest genes first. `folds` change those in one arm."""
     rng = np.random.default_rng(seed)
     arm = np.arange(n_samples) % 2
-    shares = np.sort(rng.lognormal(0, 1.8, N_GENES))[::-1]
+    shares = np.sort(rng.lognormal(0, 1.8, n_genes))[::-1]
     sizes = depth * rng.lognormal(0, spread, n_samples) * np.where(arm, arm_depth, 1)
-    means = np.outer(sizes, shares / shares.sum()) * rng.gamma(10, 0.1, (n_samples, N_GENES))
+    means = np.outer(sizes, shares / shares.sum()) * rng.gamma(10, 0.1, (n_samples, n_genes))
     means[arm == 1, : len(folds)] *= folds
     return rng.poisson(means), arm, sizes
 
@@ -34,7 +40,8 @@ def write(folder, counts, arm, form="tsv"):
     """The data's path, and the options that go with it."""
     ids = pd.Index([f"S{k}" for k in range(len(arm))], object, name="sample")
     pd.DataFrame({"arm": arm}, ids).to_csv(folder / "sheet.csv")
-    frame, path = pd.DataFrame(counts, ids, pd.Index(GENES, object)), folder / f"counts.{form}"
+    genes = pd.Index([f"G{k}" for k in range(counts.shape[1])], object)
+    frame, path = pd.DataFrame(counts, ids, genes), folder / f"counts.{form}"
     if form == "tsv":
         frame.T.to_csv(path, sep="\t", index_label="gene")
     elif form == "csv":
@@ -42,7 +49,7 @@ def write(folder, counts, arm, form="tsv"):
     elif form == "parquet":
         frame.to_parquet(path)
     elif form == "10x":
-        write_10x(path, counts, [f"E{gene}\t{gene}" for gene in GENES], ids)
+        write_10x(path, counts, [f"E{gene}\t{gene}" for gene in genes], ids)
     else:
         X = sparse.csr_matrix(counts) if form == "h5ad" else counts
         anndata.AnnData(X, obs=frame[[]], var=frame.T[[]]).write_h5ad(path)
@@ -161,7 +168,7 @@ def test_every_format_and_batch_gives_the_same_values(tmp_path):
         assert source.holds_counts and "thinned" in source.notes[0]
         assert_array_equal(block.toarray(), expected.iloc[:, [3, 90]])
     assert_array_equal(values(read_h5ad(tmp_path / "counts.h5ad", library_size="none")), counts)
-    assert_array_equal(load(tmp_path, counts, arm, "csv").X, counts)
+    assert_array_equal(load(tmp_path, counts, arm, "csv").X, counts)  # too narrow to be sure of
 
 
 def test_a_failed_library_costs_the_others_little(tmp_path):
@@ -230,3 +237,49 @@ def test_estimated_counts_get_a_hint_and_normalised_ones_none(tmp_path):
     for matrix, is_hinted in ((counts + 0.25, True), (per_million, False)):
         dataset = load(tmp_path, matrix, arm)
         assert not dataset.X.attrs and ("equalize" in dataset.notes[-1]) == is_hinted
+
+
+def estimated(counts):
+    """As from RSEM: the genes that share reads with others have fractions."""
+    is_shared = np.arange(counts.shape[1]) % 2
+    return counts + is_shared * np.random.default_rng(0).random(counts.shape).round(2)
+
+
+@pytest.mark.parametrize("form", ["csv", "parquet", "tsv", "h5ad"])
+@pytest.mark.parametrize("quantify", [np.asarray, estimated])
+def test_plain_counts_are_corrected_in_any_table(tmp_path, form, quantify):
+    counts, arm, _ = simulate(40, 200_000, arm_depth=0.6, n_genes=2000)
+    dataset = load(tmp_path, quantify(counts), arm, form)
+    assert declares(dataset.X, "holds_counts") and not dataset.warnings
+    totals = values(dataset.X).sum(axis=1)
+    assert totals[arm == 1].mean() / totals[arm == 0].mean() == pytest.approx(1, abs=0.05)
+
+
+@pytest.mark.parametrize("form", ["csv", "tsv"])
+@pytest.mark.parametrize("kind", ["per million", "normalised", "logs", "ratings", "genotypes"])
+def test_wide_tables_of_other_numbers_are_left_alone(tmp_path, form, kind):
+    counts, arm, sizes = simulate(40, 200_000, arm_depth=0.6, n_genes=2000)
+    relative = counts / counts.mean(axis=0).clip(1)
+    matrix = {
+        "per million": (1e6 * counts / counts.sum(axis=1, keepdims=True)).round(2),
+        "normalised": (counts / sizes[:, None] * sizes.mean()).round(1),
+        "logs": np.log2(counts + 1).round(2),
+        "ratings": np.rint(3 * relative).clip(1, 5),
+        "genotypes": np.rint(relative).clip(0, 2),
+    }[kind]
+    dataset = load(tmp_path, matrix, arm, form)
+    assert not dataset.X.attrs and not dataset.warnings
+    np.testing.assert_allclose(dataset.X, matrix, rtol=1e-6)
+
+
+@pytest.mark.parametrize("kind", ["words", "sparse", "intensities", "scaled"])
+def test_doubtful_counts_get_a_warning_if_totals_follow_the_outcome(tmp_path, kind):
+    depth, n_genes = {"words": (2000, 300), "sparse": (500, 2000)}.get(kind, (200_000, 2000))
+    counts, arm, _ = simulate(60, depth, arm_depth=0.5, n_genes=n_genes)
+    matrix = counts * {"intensities": 1013, "scaled": 1.013}.get(kind, 1)
+    with pytest.warns(InputWarning, match="totals follow the outcome.*library_size"):
+        dataset = load(tmp_path, matrix, arm, "csv")
+    assert len(dataset.warnings) == 1
+    np.testing.assert_allclose(dataset.X, matrix, rtol=1e-6)
+    assert not load(tmp_path, matrix, arm, "csv", library_size="none").warnings
+    assert not load(tmp_path, matrix, np.arange(60) // 30, "csv").warnings

@@ -18,7 +18,15 @@ from pgenlib import PgenWriter
 
 from benchmarks.files import write_plink
 from gpuboruta.cli import main
-from gpuboruta.io import InputError, load_dataset, read_bgen, read_pgen, read_plink, read_vcf
+from gpuboruta.io import (
+    InputError,
+    InputWarning,
+    load_dataset,
+    read_bgen,
+    read_pgen,
+    read_plink,
+    read_vcf,
+)
 from gpuboruta.io.genotypes import scans
 
 HEADER = """##fileformat=VCFv4.3
@@ -183,7 +191,7 @@ def test_files_that_are_not_one_data_set(chromosomes, tmp_path):
     for paths, message in [
         ([first, other], "same samples.*'c', 'd'"),
         ([first, first], "named twice"),
-        ([first, tmp_path / "copy.vcf.gz"], "both start with"),
+        ([first, tmp_path / "copy.vcf.gz"], "share .* variant"),
         ([first, tmp_path / "a.bgen"], "different formats"),
         ([tmp_path / "a.csv", tmp_path / "b.csv"], "Only genotype files"),
         ([], "empty"),
@@ -207,6 +215,51 @@ def test_doubled_names_join_a_sheet_without_families(tmp_path, name):
     path = write_vcf(tmp_path / "a.vcf", "1 5 v A C . GT 0/0 0/1 1/1", samples="a_a b_1_b_1 c_c")
     (sheet := tmp_path / "p.csv").write_text(f"{name},y\nc,7\nb_1,6\na,5\n")
     assert load_dataset(path, "y", samples=sheet).y.tolist() == [5, 6, 7]
+
+
+def test_a_part_of_the_genome_is_read_once_however_it_is_spelled(tmp_path):
+    calls = ". GT 0/0 0/1 1/1"
+    whole = write_vcf(tmp_path / "all.vcf", f"1 5 u A C {calls}", f"2 5 v A C {calls}")
+    copy = write_vcf(tmp_path / "2.vcf", f"chr2 1 w A C {calls}", f"chr2 5 . C A {calls}")
+    with pytest.raises(InputError, match=r"all\.vcf and 2\.vcf share 1 variant.*'v'"):
+        read_vcf([copy, whole])
+    rest = write_vcf(tmp_path / "2.vcf", f"2 5 x A G {calls}", f"0 0 y A C {calls}")
+    unplaced = write_vcf(tmp_path / "0.vcf", f"0 0 z A C {calls}")
+    assert sorted(read_vcf([whole, rest, unplaced]).names) == list("uvxyz")
+
+
+@pytest.mark.parametrize("name", ["#IID", "sample"])
+@pytest.mark.parametrize("families", ["0 0 0", "F_1 F_1 F2"])
+def test_a_traw_file_joins_a_sheet_without_families(tmp_path, name, families):
+    ids = [f"{fid}_{iid}" for fid, iid in zip(families.split(), ["a", "b_1", "c"], strict=True)]
+    lines = [f"CHR SNP (C)M POS COUNTED ALT {' '.join(ids)}", "1 v 0 5 A C 0 1 2"]
+    (tmp_path / "a.traw").write_text("\n".join([*lines, "1 w 0 6 A C 1 1 2\n"]).replace(" ", "\t"))
+    (sheet := tmp_path / "p.tsv").write_text(f"{name}\ty\nc\t7\nb_1\t6\na\t5\n")
+    assert load_dataset(tmp_path / "a.traw", "y", samples=sheet).y.tolist() == [5, 6, 7]
+
+
+def test_a_sheet_with_no_role_gets_a_warning(tmp_path):
+    path = write_vcf(tmp_path / "a.vcf", "1 5 v A C . GT 0/0 0/1 1/1", samples="0_a 0_b 0_c")
+    texts = {"y.txt": "#IID y\na 5\nb 6\nc 7\n", "keep.txt": "#IID\na\nb\nc\n"}
+    texts["p.eigenvec"] = "#IID PC1\na 0.1\nb 0.3\nc 0.2\n"
+    sheets = [tmp_path / name for name in texts]
+    for sheet in sheets:
+        sheet.write_text(texts[sheet.name])
+    with pytest.warns(InputWarning, match=r"No column of p\.eigenvec has a role.*'PC1'"):
+        assert len(load_dataset(path, "y", samples=sheets).warnings) == 1
+    for role in ("covariates", "ignore"):
+        assert not load_dataset(path, "y", samples=sheets, **{role: ["PC1"]}).warnings
+
+
+def test_sex_is_a_covariate_where_chromosomes_are_unknown(tmp_path):
+    rows = [f"f {iid} 0 0 {sex} {k}.5 1" for k, (iid, sex) in enumerate(["a1", "b2", "c0"])]
+    (raw := tmp_path / "a.raw").write_text("\n".join(["FID IID PAT MAT SEX PHENOTYPE v_A", *rows]))
+    assert load_dataset(raw, "PHENOTYPE").covariates["SEX"].isna().tolist() == [False, False, True]
+    assert load_dataset(raw, "PHENOTYPE", ignore=["sex"]).covariates is None
+    (sheet := tmp_path / "p.csv").write_text("IID,y,sex\na,5,F\nb,6,M\nc,7,F\n")
+    for chromosome, is_added in (("0", True), ("1", False), ("chrX", True)):
+        path = write_vcf(tmp_path / "a.vcf", f"{chromosome} 5 v A C . GT 0/0 0/1 1/1")
+        assert (load_dataset(path, "y", samples=sheet).covariates is not None) == is_added
 
 
 def write_pgen(prefix, values, pvar=None):

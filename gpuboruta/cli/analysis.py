@@ -117,7 +117,11 @@ class Analysis:
         self.write(run, out := self.args.out)
         lines = [f"{wording.verdict(run)}.", wording.basis(run), wording.outcome(run)]
         print(*map(console.printable, [*lines, *wording.loci(run), ""]), sep="\n")
-        console.print_leaders(run.table, run.counts["features"] - run.counts["rejected"])
+        n_with_hits = run.counts["features"] - run.counts["rejected"]
+        rows = console.leading_rows(run.table, n_with_hits)
+        console.print_table(rows, n_with_hits)
+        for line in wording.effect_measures(rows):
+            print(console.printable(line))
         if out is not None:
             print(f"\nReport: {out / 'report.html'}")
 

@@ -128,8 +128,7 @@ def _add_inputs(parser: argparse.ArgumentParser) -> None:
         "--library-size",
         choices=["auto", "equalize", "none"],
         default="auto",
-        help="auto thins the raw counts of a genes-by-samples, .h5ad or 10x matrix to one depth; "
-        "equalize does so for any table",
+        help="auto thins what are plainly read counts to one depth; equalize does so for any table",
     )
     add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark: . or ,")
     add("--encoding", metavar="NAME", help="of DATA if not UTF-8, such as cp1252")

@@ -2,16 +2,24 @@
 
 import re
 import sys
-from typing import Any
+from typing import TYPE_CHECKING
 
-SHOWN_ROWS = 20
-LONGEST_NAME = 48
+if TYPE_CHECKING:  # --help must not wait for pandas.
+    import pandas as pd
+
+FEWEST_ROWS, MOST_ROWS = 5, 20  # The summary and the table then fit on one screen.
+LONGEST_NAME = 48  # characters, which leaves half a line for the numbers
 FORMATS = {
     "importance": "{:,.1f}".format,
     "qvalue": "{:.3g}".format,
     "effect": "{:+.3g}".format,
     "stability": "{:.0%}".format,
 }
+WORD_COLUMNS = ("feature", "decision")
+SHOWN_COLUMNS = (
+    *(*WORD_COLUMNS, "hits", *FORMATS),
+    *("effect_allele", "chromosome", "position", "selected", "marks"),
+)
 
 
 def say(message: str) -> None:
@@ -30,29 +38,27 @@ def in_options(message: str) -> str:
     return re.sub(r"^y has\b", "The target has", message)
 
 
-def print_leaders(table: Any, n_with_hits: int) -> None:
+def leading_rows(table: "pd.DataFrame", n_with_hits: int) -> "pd.DataFrame":
     """The best rows of a run's table: those with a hit, or else a few that came closest."""
-    wanted = (
-        "feature",
-        "decision",
-        "hits",
-        *FORMATS,
-        "chromosome",
-        "position",
-        "selected",
-        "marks",
-    )
-    best = table.head(min(max(n_with_hits, 5), SHOWN_ROWS))
-    columns = []
-    for number, name in enumerate(name for name in wanted if name in table):
-        values, text = zip(best[name], best[name].notna(), strict=True), FORMATS.get(name, str)
-        cells = [name, *(_short(text(value)) if is_known else "" for value, is_known in values)]
-        align, width = str.ljust if number < 2 else str.rjust, max(map(len, cells))
-        columns.append([align(cell, width) for cell in cells])
+    return table.head(min(max(n_with_hits, FEWEST_ROWS), MOST_ROWS))
+
+
+def print_table(rows: "pd.DataFrame", n_with_hits: int) -> None:
+    columns = [_aligned(name, rows[name]) for name in SHOWN_COLUMNS if name in rows]
     for row in zip(*columns, strict=True):
         print("  ".join(row).rstrip())
-    if n_with_hits > len(best):
-        print(f"... and {n_with_hits - len(best):,} more confirmed or tentative")
+    if n_with_hits > len(rows):
+        print(f"... and {n_with_hits - len(rows):,} more confirmed or tentative")
+
+
+def _aligned(name: str, values: "pd.Series") -> list[str]:
+    """A column's heading and cells, all of one width."""
+    spell = FORMATS.get(name, str)
+    pairs = zip(values, values.notna(), strict=True)
+    cells = [name, *(_short(spell(value)) if is_known else "" for value, is_known in pairs)]
+    align = str.ljust if name in WORD_COLUMNS else str.rjust
+    width = max(map(len, cells))
+    return [align(cell, width) for cell in cells]
 
 
 def _short(text: str) -> str:

@@ -15,7 +15,6 @@ XGBOOST_BUILDS = ("xgboost", "xgboost-cpu", "xgboost-cu12")
 OPTIONAL = {
     "python-calamine": "Excel",
     "anndata": ".h5ad",
-    "bed-reader": "PLINK .bed",
     "pgenlib": "PLINK .pgen",
     "cyvcf2": "VCF",
     "bgen": "BGEN",

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from gpuboruta.data.text.numbers import BLANK_LABELS, is_number
+from gpuboruta.data.text.numbers import BLANK_LABELS, as_floats, is_number
 from gpuboruta.errors import InputError, examples, option
 from gpuboruta.io.names import suggest
 from gpuboruta.io.tables import FileTable
@@ -132,7 +132,7 @@ class Columns:
 
 def _differ(ours: pd.Series, theirs: pd.Series) -> pd.Series:
     """Two spellings of a number, or of a blank, do not."""
-    are_equal = pd.to_numeric(ours, errors="coerce") == pd.to_numeric(theirs, errors="coerce")
+    are_equal = as_floats(ours) == as_floats(theirs)
     blanks = {"", *_NO_LABELS}
     are_blank = ours.str.lower().isin(blanks) & theirs.str.lower().isin(blanks)
     return ~((ours == theirs) | are_equal | are_blank)

@@ -13,13 +13,14 @@ import pandas as pd
 from gpuboruta.data.sources import Cohort, ColumnSource
 from gpuboruta.errors import N_EXAMPLES, InputError, InputWarning, examples
 from gpuboruta.io.access import PathArguments
-from gpuboruta.io.counts.correction import SHORTFALL, correct_depth
+from gpuboruta.io.counts.correction import SHORTFALL, about_uncorrected_depth, correct_depth
 from gpuboruta.io.design import Design, read_design
 from gpuboruta.io.features import FeatureColumns, read_features, subset
 from gpuboruta.io.grid import releasing_cells
 from gpuboruta.io.inputs import open_inputs
 from gpuboruta.io.names import as_names
 from gpuboruta.io.request import Request
+from gpuboruta.io.roles import OUTCOME_ROLES
 from gpuboruta.io.samples import Samples
 
 
@@ -67,7 +68,7 @@ class Dataset:
     exclusions: dict[str, Any]  # for each cause, {"count": ..., "examples": [...]}
     notes: list[str]
     files: list[Path]
-    warnings: list[str] = field(default_factory=list)  # about samples that may be wrongly left out
+    warnings: list[str] = field(default_factory=list)  # about what may have been misread or missed
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,7 @@ class _Loaded:
     notes: list[str]
     files: list[Path]
     library_size: str
-    may_hold_counts: bool  # whether its kind of file holds an assay's features
+    is_assay: bool  # whether its kind of file is made for genes
 
 
 def load_dataset(
@@ -164,8 +165,8 @@ def load_dataset(
     task : str, default="auto"
         As `GPUBoruta` will have it. With "regression", PLINK's 0, 1 and 2 are scores.
     library_size : {"auto", "equalize", "none"}, default="auto"
-        "auto" thins raw counts to one depth, in a genes-by-samples matrix, an .h5ad file or a 10x
-        matrix. "equalize" does so in any table, and "none" in none.
+        "auto" thins what are plainly read counts to one depth. "equalize" does so in any table,
+        and "none" in none.
 
     Returns
     -------
@@ -255,7 +256,7 @@ def _load(request: Request) -> _Loaded:
         notes=inputs.notes,
         files=inputs.files,
         library_size=request.library_size,
-        may_hold_counts=data.is_transposed or data.kind in ("h5ad", "10x"),
+        is_assay=data.is_transposed or data.kind in ("h5ad", "10x"),
     )
 
 
@@ -263,7 +264,7 @@ def _dataset(loaded: _Loaded, design: Design) -> Dataset:
     kept, samples = design.is_labelled, loaded.samples
     is_feature = np.isin(loaded.positions, design.features.positions)
     X = subset(loaded.X, kept[loaded.is_read], is_feature)
-    corrected = correct_depth(X, loaded.library_size, may_hold_counts=loaded.may_hold_counts)
+    corrected = correct_depth(X, loaded.library_size, is_assay=loaded.is_assay)
     is_empty = np.zeros_like(kept)
     is_empty[kept] = ~corrected.has_reads
     kept = kept & ~is_empty
@@ -277,9 +278,11 @@ def _dataset(loaded: _Loaded, design: Design) -> Dataset:
         excluded["no_reads"] = _sample_names(samples, is_empty)
     notes = [*loaded.notes, *design.notes, *_describe_exclusions(excluded, design.with_blanks)]
     notes += corrected.notes
-    for message in design.warnings:
-        warnings.warn(message, InputWarning, stacklevel=3)
     values = [(role, _kept(series, kept)) for role, series in design.values]
+    outcome = [series for role, series in values if role in OUTCOME_ROLES]
+    cautions = [*design.warnings, *about_uncorrected_depth(corrected, outcome)]
+    for message in cautions:
+        warnings.warn(message, InputWarning, stacklevel=3)
     by_role = dict(values)
     adjusters = [series for role, series in values if role == "covariates"]
     if corrected.n_short:
@@ -300,7 +303,7 @@ def _dataset(loaded: _Loaded, design: Design) -> Dataset:
         },
         notes=list(dict.fromkeys(notes)),
         files=loaded.files,
-        warnings=design.warnings,
+        warnings=cautions,
     )
 
 

@@ -64,7 +64,7 @@ def read_design(inputs: Inputs, roles: Roles) -> Design:
         features=features,
         ignored=[column.name for column in ignored],
         notes=notes,
-        warnings=columns.warnings,
+        warnings=[*columns.warnings, *_about_unused_sheets(inputs, used + ignored)],
     )
 
 
@@ -95,16 +95,31 @@ def _plink_coded(inputs: Inputs) -> list[FileTable]:
     return [key.table for key in keys] if is_plink else []
 
 
-def _require_use(inputs: Inputs, used: list[Column]) -> None:
-    """A sheet that gives no column was most likely meant to give the outcome."""
+def _unused_sheets(inputs: Inputs, used: list[Column]) -> Iterator[tuple[DataFile, list[str]]]:
+    """The sheets that have more than IDs but give no column, each with those columns' names."""
     for sheet in inputs.sheets:
         key = family_key(sheet)
         names = sheet.table.names[len(key.columns) if key else 1 :]
         if names and all(column.table not in sheet.tables for column in used):
-            raise InputError(
-                f"Name the outcome in {option('target')}: {sheet.name} has {examples(names, 15)}, "
-                f"and the {used[0].table.path.suffix} file has {used[0].name!r}."
-            )
+            yield sheet, names
+
+
+def _require_use(inputs: Inputs, used: list[Column]) -> None:
+    """A sheet that gives no column was most likely meant to give the outcome."""
+    for sheet, names in _unused_sheets(inputs, used):
+        raise InputError(
+            f"Name the outcome in {option('target')}: {sheet.name} has {examples(names, 15)}, "
+            f"and the {used[0].table.path.suffix} file has {used[0].name!r}."
+        )
+
+
+def _about_unused_sheets(inputs: Inputs, used: list[Column]) -> list[str]:
+    return [
+        f"No column of {sheet.name} has a role, so nothing is adjusted for {examples(names)}. "
+        f"Name the ones that matter in {option('covariates')}."
+        for sheet, names in _unused_sheets(inputs, used)
+        if sheet.files[0] not in inputs.data.files  # A .sample file may be there to name samples.
+    ]
 
 
 def _complete_rows(required: list[pd.Series]) -> np.ndarray:

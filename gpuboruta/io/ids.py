@@ -1,13 +1,15 @@
 """Telling which of a file's columns hold IDs."""
 
 import re
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from gpuboruta.data.text.numbers import as_floats
 from gpuboruta.errors import InputError, examples, option
 from gpuboruta.io.formats import DataFile
 from gpuboruta.io.genotypes.pedigree import RAW_COLUMNS
@@ -16,7 +18,7 @@ from gpuboruta.io.names import is_id_name, loose, names_counter, names_samples
 from gpuboruta.io.tables import FileTable
 
 _SAVED_INDEX = ("__index_level_0__", "__null_dask_index__")  # as pandas and Dask name one
-_DOUBLED = re.compile(r"^(.+)_\1$")
+_NO_FAMILY = re.compile(r"^(?:0_|(.+)_(?=\1$))")
 _is_number = re.compile(r"-?(0|[1-9]\d*)([.,]\d*)?([eE][-+]\d+)?").fullmatch
 _has_fraction = re.compile(r"[.,]\d*[1-9]").search
 
@@ -102,13 +104,25 @@ class Key:
             )
 
 
-class UndoubledKey(Key):
-    """S1 for S1_S1, as PLINK 2 names a sample whose family has its name."""
+class FamilylessKey(Key):
+    """S1 for 0_S1 or S1_S1, as PLINK names a sample with no family, or one of its own name."""
 
     @cached_property
     def ids(self) -> np.ndarray:
         names = self.table.text(self.columns[0])
-        return np.array([_DOUBLED.sub(r"\1", name) for name in names], object)
+        return np.array([_NO_FAMILY.sub("", name) for name in names], object)
+
+
+def spelled_as_in_traw(key: Key, header: Sequence[str]) -> Key:
+    """IIDs as FID_IID, where just one name in a .traw file's header ends in them."""
+    endings = defaultdict(list)
+    for name in header:
+        for underscore in re.finditer("_", name):
+            endings[name[underscore.end() :]].append(name)
+    spelled = Key(key.table, key.columns)
+    names = [endings[iid][0] if len(endings[iid]) == 1 else iid for iid in key.ids]
+    spelled.ids = np.array(names, object)
+    return spelled
 
 
 def named_key(file: DataFile, name: str | None) -> Key | None:
@@ -134,7 +148,7 @@ def family_spellings(family: Key, n_parts: int) -> list[Key]:
     Where PLINK 2 has room for one name, as in a VCF, it writes FID_IID.
     """
     if len(family.columns) == n_parts == 1:
-        return [family, UndoubledKey(family.table, family.columns)]
+        return [family, FamilylessKey(family.table, family.columns)]
     if len(family.columns) <= n_parts:
         return [family]
     return [Key(family.table, family.columns[-1:]), Key(family.table, family.columns, "_")]
@@ -172,7 +186,7 @@ def _identifies_rows(key: Key) -> bool:
     if is_id_name(key.name) or not key.is_numeric or key.counts_from_one:
         return True
     # A "number" or an "index" may be measured in whole units. A counter ascends, gaps or not.
-    return pd.to_numeric(pd.Series(key.ids), errors="coerce").is_monotonic_increasing
+    return pd.Series(as_floats(key.ids)).is_monotonic_increasing
 
 
 def own_key(file: DataFile, taken: Collection[str]) -> Key | None:

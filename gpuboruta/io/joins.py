@@ -10,8 +10,16 @@ import numpy as np
 from gpuboruta.errors import InputError, examples, option
 from gpuboruta.io.bam_names import name_bam_columns
 from gpuboruta.io.formats import DataFile
+from gpuboruta.io.genotypes.exports import TRAW_ALLELES
 from gpuboruta.io.grid import N_EDGE_COLUMNS
-from gpuboruta.io.ids import Key, called_ids, family_key, family_spellings, named_key
+from gpuboruta.io.ids import (
+    Key,
+    called_ids,
+    family_key,
+    family_spellings,
+    named_key,
+    spelled_as_in_traw,
+)
 from gpuboruta.io.names import is_id_name, loose, names_samples
 
 IN_ROWS, IN_COLUMNS = ORIENTATIONS = ("samples-in-rows", "samples-in-columns")
@@ -60,6 +68,7 @@ def choose_pair(
     in_sheet = _sheet_keys(data, sheet, id_column, taken)
     if not data.is_matrix and orientation != IN_ROWS:
         name_bam_columns(data.table, in_sheet)
+        in_sheet = _with_traw_families(data, sheet, in_sheet)
     in_data = _data_keys(data, in_sheet, id_column, orientation)
     pairs = [pair for pair in map(Pair._make, product(in_data, in_sheet)) if pair.n_shared]
     pairs = [pair for pair in pairs if pair.covers_a_file] or pairs
@@ -79,6 +88,16 @@ def choose_pair(
         if rival.covers_a_file and (is_close or is_numbered_header):
             _require_agreement(best, rival)
     return best
+
+
+def _with_traw_families(data: DataFile, sheet: DataFile, keys: list[Key]) -> list[Key]:
+    """A .traw file calls each sample FID_IID, though the sheet may know no families."""
+    header, family = data.table.names, family_key(sheet)
+    if TRAW_ALLELES[0] not in header or (family and len(family.columns) == 2):
+        return keys
+    if any(not key.distinct.isdisjoint(header) for key in keys):
+        return keys
+    return [key if key.is_counter else spelled_as_in_traw(key, header) for key in keys]
 
 
 def _gives_way(pair: Pair, texts: list[Pair]) -> bool:

@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from gpuboruta.data.text.numbers import as_floats
 from gpuboruta.io.names import loose
 from gpuboruta.io.tables import as_text
 
@@ -42,5 +43,5 @@ def describe_features(
             for name in (chromosome, position)
         ]
         features["chromosome"] = first[0].where(~first[0].isin(["", "NA"]))
-        features["position"] = pd.to_numeric(first[1], errors="coerce").round().astype("Int64")
+        features["position"] = pd.Series(as_floats(first[1])).round().astype("Int64")
     return features

@@ -8,6 +8,7 @@ import pandas as pd
 
 from gpuboruta.data.text.cells import describe_merge
 from gpuboruta.data.text.labels import find_variants, label_key
+from gpuboruta.data.text.numbers import as_floats
 from gpuboruta.errors import InputError, examples, option
 from gpuboruta.io.columns import Column, Columns
 from gpuboruta.io.genotypes.pedigree import decode_cases, is_case_control
@@ -73,7 +74,7 @@ def _refuse_missing_codes(
 
 def _as_numbers(values: pd.Series) -> pd.Series:
     """NaN for a label that is no number."""
-    return pd.to_numeric(pd.Series(as_text(values)), errors="coerce").astype(float)
+    return pd.Series(as_floats(as_text(values)))
 
 
 def _spelled(number: float) -> str:

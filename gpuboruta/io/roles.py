@@ -9,6 +9,8 @@ from gpuboruta.io.columns import Column, Columns
 from gpuboruta.io.names import as_names, loose
 from gpuboruta.io.outcomes import read_amount, read_event, read_outcome
 
+OUTCOME_ROLES = ("target", "time", "event")
+
 
 @dataclass(frozen=True)
 class Roles:
@@ -49,7 +51,7 @@ class Roles:
                 column, labels = columns.find_choice(name, role)
             else:
                 column = columns.find(name, role)
-            if used.get(column, "") in ("target", "time", "event"):
+            if used.get(column, "") in OUTCOME_ROLES:
                 raise InputError(
                     f"{column.name!r} is in both {option(used[column])} and {option(role)}. An "
                     "outcome's column can have no other role."

@@ -5,14 +5,14 @@ from collections.abc import Collection, Iterable
 import numpy as np
 import pandas as pd
 
+from gpuboruta.data.genome import has_sex_chromosome, known_chromosomes
 from gpuboruta.errors import option
 from gpuboruta.io.columns import Column, Columns
 from gpuboruta.io.formats import DataFile
+from gpuboruta.io.ids import pedigree_columns
 from gpuboruta.io.names import loose
 
 NAMES = ("sex", "gender")
-HUMAN_CODES = {"23", "24"}  # PLINK's X and Y
-LAST_HUMAN_CODE = 26  # With higher numbers, as cattle and dogs have, 23 is an autosome.
 
 
 def find_sex(
@@ -24,11 +24,9 @@ def find_sex(
     taken: Collection[str],
 ) -> tuple[Column, pd.Series] | None:
     """The column to add to the covariates, and its values. `taken` has other roles' loose names."""
-    if not _has_sex_chromosomes(data) or any(name in taken for name in NAMES):
+    if not _may_be_sex_linked(data) or any(name in taken for name in NAMES):
         return None
-    tables = [table for table in columns.rows if table is not data.table]
-    found = [Column(t, k) for t in tables for k, name in enumerate(t.names) if loose(name) in NAMES]
-    known = [(column, _read_sex(columns, column)) for column in found]
+    known = [(column, _read_sex(columns, column)) for column in _sex_columns(data, columns)]
     if not any(sex[kept].count() for _, sex in known):
         columns.notes.append(
             "No sample's sex is known, so variants on X or Y may stand in for it. If it matters to "
@@ -50,19 +48,31 @@ def find_sex(
     return column, sex
 
 
-def _has_sex_chromosomes(data: DataFile) -> bool:
-    if not data.has_variants or data.features is None or "chromosome" not in data.features:
+def _may_be_sex_linked(data: DataFile) -> bool:
+    """Whether the features are variants, of which some are on X or Y or none has a chromosome."""
+    if pedigree_columns(data.table):  # a .raw file
+        return True
+    if not data.has_variants or data.features is None:
         return False
-    names = {str(name).upper().removeprefix("CHR") for name in data.features["chromosome"].unique()}
-    is_human = all(int(name) <= LAST_HUMAN_CODE for name in names if name.isdecimal())
-    return bool(names & {"X", "Y"} or (is_human and names & HUMAN_CODES))
+    chromosomes = known_chromosomes(data.features.get("chromosome", []))
+    return not chromosomes or has_sex_chromosome(chromosomes)
+
+
+def _sex_columns(data: DataFile, columns: Columns) -> list[Column]:
+    """Among the data's own columns, only one that a .raw file copied from the .fam file."""
+    tables = [table for table in columns.rows if table is not data.table]
+    found = [Column(table, k) for table in tables for k in range(len(table.names))]
+    found += [Column(data.table, k) for k in pedigree_columns(data.table)]
+    return [column for column in found if loose(column.name) in NAMES]
 
 
 def _read_sex(columns: Columns, column: Column) -> pd.Series:
     """As labels, so that a stray in a column that nobody named stops nothing."""
     sex = columns.read(column, as_labels=True).astype(object).map(str, na_action="ignore")
     sex = sex.map(lambda word: word.lower().removesuffix(".0"), na_action="ignore")
-    is_unknown = (sex == "0") & (sex == "2").any()  # Beside 1 alone, 0 is the other sex.
+    # Beside 1 alone, 0 is the other sex, unless PLINK wrote it.
+    is_plink_coded = (sex == "2").any() or column.position in pedigree_columns(column.table)
+    is_unknown = (sex == "0") & is_plink_coded
     return sex.mask(is_unknown).astype("category")
 
 

@@ -6,7 +6,7 @@ from copy import copy
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial, wraps
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -150,6 +150,9 @@ class FileColumns(ColumnSource):
         other._columns = self._columns[picked]
         other._describe(self.samples.take(kept), self.features.take(picked))
         return other
+
+
+Features: TypeAlias = pd.DataFrame | FileColumns  # an X, in memory or on disk
 
 
 @dataclass(frozen=True)

@@ -45,7 +45,7 @@ def read_10x(path: PathArgument, *, library_size: str = "auto") -> FileColumns:
     """
     file = existing(path, may_be_folder=True)
     has_lists = len(tenx_files(file)) > 1
-    return with_one_depth(open_10x(file), library_size, may_hold_counts=has_lists)
+    return with_one_depth(open_10x(file), library_size, is_assay=has_lists)
 
 
 def matrices(folder: Path) -> list[Path]:

@@ -6,6 +6,7 @@ import numpy as np
 
 from gpuboruta.data.text.numbers import is_number
 from gpuboruta.io.formats import DataFile
+from gpuboruta.io.genotypes.exports import TRAW_ALLELES
 from gpuboruta.io.ids import Key
 from gpuboruta.io.loci import ALLELES, describe_features, is_annotation, is_locus
 from gpuboruta.io.tables import FileTable
@@ -33,12 +34,12 @@ def transpose(data: DataFile, sheet_ids: Collection[str] | None) -> np.ndarray:
         feature_names.astype(object), np.array(samples if sheet_ids is None else listed, int)
     )
     data.annotations, data.is_transposed = None, True
-    data.has_variants = "COUNTED" in annotations  # as in PLINK's .traw
+    data.has_variants = TRAW_ALLELES[0] in annotations
     data.features = describe_features(
         data.table.names, list(annotations), lambda name: table.text(annotations[name])
     )
     if data.has_variants:
-        for label, name in zip(ALLELES, ("COUNTED", "ALT"), strict=True):
+        for label, name in zip(ALLELES, TRAW_ALLELES, strict=True):
             data.features[label] = table.text(annotations[name]) if name in annotations else None
     table.notes.append(
         f"{table.path.name} has a column for each sample, so it was transposed. The features are "

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from itertools import chain, count
 from pathlib import Path
 
+from gpuboruta.data.genome import short_chromosome
 from gpuboruta.plotting import inflation_factor
 from gpuboruta.report import wording
 from gpuboruta.report.folder import INDEX, write_folder
@@ -52,9 +53,7 @@ def _leaders(run: Run) -> list[str]:
     if run.loci is None:
         return run.table["feature"].head(run.counts["confirmed"]).tolist()
     return [
-        f"{locus.lead} (chr {str(locus.chromosome).removeprefix('chr')})"
-        if is_placed
-        else locus.lead
+        f"{locus.lead} (chr {short_chromosome(locus.chromosome)})" if is_placed else locus.lead
         for locus, is_placed in zip(
             run.loci.itertuples(), run.loci["position"].notna(), strict=True
         )

@@ -19,7 +19,7 @@ N_REPRESENTATIVES = 16  # the best variants of a stretch, which stand for it
 # Of the lead's row in features.csv.
 LEAD_COLUMNS = (
     *("pvalue", "qvalue", "effect", "effect_se"),
-    *("effect_allele", "other_allele", "effect_allele_frequency"),
+    *("effect_allele", "other_allele", "effect_allele_frequency", "effect_measure"),
 )
 
 

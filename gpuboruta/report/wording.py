@@ -4,6 +4,9 @@ import re
 from collections.abc import Collection, Iterable
 from itertools import islice
 
+import pandas as pd
+
+from gpuboruta.data.genome import is_placed, known_chromosomes
 from gpuboruta.errors import examples
 from gpuboruta.report.loci import FARTHEST_LINKAGE, LEAST_R_SQUARED, NEAR
 from gpuboruta.report.run import SUBSAMPLE, Run
@@ -11,6 +14,7 @@ from gpuboruta.selectors.notices import COMMAND
 
 LISTED_CLASSES = 20  # fit in a few lines; run.json has them all
 LISTED_NAMES = 10  # fit in a line or two
+NAMES_PER_MEASURE = 3  # fit on a line beside it
 LONGEST_NAME = 300  # characters; a heading may hold a whole question
 ALLOWED_FOR = {"copies": "copied rows", "order": "the order of the rows", "kinship": "kinship"}
 EXCLUDED_SAMPLES = {
@@ -21,6 +25,7 @@ EXCLUDED_SAMPLES = {
 }
 # The first sentence of the readers' note on raw counts.
 LIBRARY_SIZE_NOTE = re.compile(r"Took (.+? for raw counts.*?\.)(?: |$)")
+MIXED_MODEL_NOTE = "taken out"  # in the sentence on kinship, unless it was only looked for
 REFERENCES = (
     "Vana N, Prado E (2025). GreedyBorutaPy: Faster Feature Selection Without Sacrificing Recall. "
     "Software. https://github.com/Nicolas-Vana/GreedyBorutaPy",
@@ -174,6 +179,18 @@ def effects(run: Run) -> str:
     return f"The signed effect{contrast}, such as the {clipped(measures[0])}. {blank}"
 
 
+def effect_measures(rows: pd.DataFrame) -> list[str]:
+    """What the effects in these rows of a run's table are effects on: a line for each measure."""
+    described = rows[rows["effect"].notna()]
+    features = described.groupby("effect_measure", sort=False, observed=True)["feature"]
+    if features.ngroups == 1:
+        return [f"Effect: the {clipped(measure)}." for measure, _ in features]
+    return [
+        f"Effect of {listed(names, NAMES_PER_MEASURE)}: the {clipped(measure)}."
+        for measure, names in features
+    ]
+
+
 def outcome(run: Run) -> str:
     """What y was taken to be, so that a stray class or a code for a blank is plain to see."""
     if "classes" not in run.outcome:
@@ -194,6 +211,7 @@ def cautions(run: Run) -> list[str]:
     """What a reader must know before trusting the list."""
     notices = run.selector._notices
     found = [*run.dataset.warnings, *notices.about_leaks(), *notices.about_dependence(COMMAND)]
+    found += _about_local_kinship(run)
     if run.selector.fdr is None:
         found.append(
             "With no false discovery guard, one hit confirms. That rule confirms a few features "
@@ -205,6 +223,23 @@ def cautions(run: Run) -> list[str]:
             "more samples. Tentative features are leads, not findings."
         )
     return found
+
+
+def _about_local_kinship(run: Run) -> list[str]:
+    """Proximal contamination (Listgarten et al. 2012, Nature Methods 9:525)."""
+    features = run.dataset.features
+    has_mixed_model = MIXED_MODEL_NOTE in run.selector.dependence_.get("kinship", "")
+    if not has_mixed_model or "position" not in features:
+        return []
+    placed = is_placed(features["chromosome"], features["position"])
+    chromosomes = known_chromosomes(features["chromosome"][placed])
+    if len(chromosomes) != 1:
+        return []
+    return [
+        f"All placed variants lie on chromosome {chromosomes.pop()}, so kinship was estimated "
+        "from the region that was tested, and may have absorbed its peaks. Pass the files of all "
+        "chromosomes together."
+    ]
 
 
 def methods(run: Run) -> str:

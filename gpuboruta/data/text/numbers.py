@@ -125,6 +125,13 @@ def plain_numbers(
     return numbers, is_filled & ~is_plain
 
 
+def as_floats(words: Iterable[object]) -> np.ndarray:
+    """Words that a program wrote, with a decimal point. NaN for any that is no plain number."""
+    cells = pa.array([word if isinstance(word, str) else "" for word in words], pa.string())
+    numbers, _ = plain_numbers(cells, Spelling(decimal="."))
+    return numbers.copy()  # Arrow's own memory is read-only.
+
+
 def _with_points(cells: Any, spelling: Spelling) -> Any:
     """A point that is not known to mark decimals must not pass for a decimal point."""
     if spelling.mark == ".":

@@ -1,16 +1,19 @@
 """A table's numbers, a few columns at a time."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from gpuboruta.io.streams import Features
+
+Counts: TypeAlias = np.ndarray | sparse.csc_matrix  # samples x genes
 BLOCK_CELLS = 2**22  # 32 MB as floats, and few enough reads that their own cost is small
 
 
-def number_blocks(X: Any) -> Iterator[Any]:
+def number_blocks(X: Features) -> Iterator[Counts]:
     """The columns of numbers of a frame or a `FileColumns`, as float64 arrays or CSC matrices."""
     n_rows, n_columns = X.shape
     width = max(BLOCK_CELLS // n_rows, 1)
@@ -33,10 +36,10 @@ def number_columns(frame: pd.DataFrame) -> np.ndarray:
     return np.flatnonzero([dtype.kind in "iuf" for dtype in frame.dtypes])
 
 
-def stored(block: Any) -> np.ndarray:
+def stored(block: Counts) -> np.ndarray:
     """The values that a block holds, to read or to change in place."""
-    return block.data if sparse.issparse(block) else block
+    return block if isinstance(block, np.ndarray) else block.data
 
 
-def column_sums(block: Any) -> np.ndarray:
+def column_sums(block: Counts) -> np.ndarray:
     return np.asarray(block.sum(axis=0)).ravel()

@@ -4,18 +4,19 @@ Counts that are only scaled still tell a deep library from a shallow one, by the
 their Poisson noise. Counts that are thinned to one depth do not.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from gpuboruta.data.sources import declares
 from gpuboruta.errors import InputError, option
-from gpuboruta.io.counts.sizes import Survey, library_sizes, looks_like_estimates, survey
+from gpuboruta.io.counts.detection import Detection, detect_counts, follows_outcome
+from gpuboruta.io.counts.sizes import Survey, library_sizes, survey
 from gpuboruta.io.counts.thinning import thinned
 from gpuboruta.io.options import check_choice
-from gpuboruta.io.streams import FileColumns
+from gpuboruta.io.streams import Features, FileColumns
 
 LIBRARY_SIZES = ("auto", "equalize", "none")
 SHORTFALL = "log_depth_shortfall"
@@ -25,25 +26,30 @@ LEAST_DEPTH = 0.5
 
 @dataclass
 class Corrected:
-    X: Any
+    X: Features
     has_reads: np.ndarray  # False only for the samples that a correction found empty
     shortfall: np.ndarray  # the log of the factor by which each sample was scaled up
     notes: list[str] = field(default_factory=list)
+    doubtful_sizes: np.ndarray | None = None  # of the samples, if uncorrected values may be counts
 
     @property
     def n_short(self) -> int:
         return int(np.count_nonzero(self.shortfall))
 
 
-def correct_depth(X: Any, library_size: str, *, may_hold_counts: bool) -> Corrected:
-    """X is a frame or a `FileColumns`. Raw counts are marked as such, corrected or not."""
+def correct_depth(X: Features, library_size: str, *, is_assay: bool) -> Corrected:
+    """Plain counts are marked as such, corrected or not. See `detect_counts` for `is_assay`."""
     unchanged = Corrected(X, np.ones(X.shape[0], bool), np.zeros(X.shape[0]))
-    if (found := _find_counts(X, library_size, may_hold_counts)) is None:
-        if library_size == "auto" and may_hold_counts and looks_like_estimates(X):
+    if (detection := _find_counts(X, library_size, is_assay)) is None:
+        return unchanged
+    found = detection.survey
+    if not detection.is_plain:
+        if library_size == "auto":
+            unchanged.doubtful_sizes = found.sizes
+        if library_size == "auto" and is_assay:
             unchanged.notes.append(
                 "The values have fractions, so they were not corrected for library size, though "
-                "their totals differ. If they are estimated counts, as RSEM and Salmon give, set "
-                f"{option('library_size')} to equalize."
+                f"their totals differ. {_remedy()}"
             )
         return unchanged
     _mark(X)
@@ -56,15 +62,18 @@ def correct_depth(X: Any, library_size: str, *, may_hold_counts: bool) -> Correc
     corrected = Corrected(thinned(X, shares), has_reads, np.log(np.maximum(shares, 1)))
     _mark(corrected.X)
     corrected.notes = _describe(found, sizes[has_reads], depth, corrected.n_short)
+    if not is_assay:
+        corrected.notes.append(
+            f"Every column of numbers was thinned. Name any that is no gene in {option('ignore')} "
+            f"or {option('covariates')}."
+        )
     return corrected
 
 
-def with_one_depth(
-    source: FileColumns, library_size: str, *, may_hold_counts: bool = True
-) -> FileColumns:
+def with_one_depth(source: FileColumns, library_size: str, *, is_assay: bool = True) -> FileColumns:
     """For a reader, which keeps every row and has no covariates: `samples` gets the shortfall."""
     check_choice("library_size", library_size, LIBRARY_SIZES)
-    corrected = correct_depth(source, library_size, may_hold_counts=may_hold_counts)
+    corrected = correct_depth(source, library_size, is_assay=is_assay)
     source = corrected.X
     source.notes += corrected.notes
     if corrected.n_short:
@@ -78,13 +87,25 @@ def with_one_depth(
     return source
 
 
-def _find_counts(X: Any, library_size: str, may_hold_counts: bool) -> Survey | None:
+def about_uncorrected_depth(corrected: Corrected, outcome: Iterable[pd.Series]) -> list[str]:
+    """A warning, if the table may hold counts whose totals follow a column of the outcome."""
+    sizes = corrected.doubtful_sizes
+    if sizes is None or not any(follows_outcome(sizes, column) for column in outcome):
+        return []
+    return [
+        "The samples' totals follow the outcome, and many features rise with them, so depth alone "
+        f"may get features confirmed. {_remedy()} If not, set it to none."
+    ]
+
+
+def _remedy() -> str:
+    return f"If they are read counts, raw or estimated, set {option('library_size')} to equalize."
+
+
+def _find_counts(X: Features, library_size: str, is_assay: bool) -> Detection | None:
     has_genotypes = declares(X, "holds_genotypes")
     if library_size != "equalize":
-        if has_genotypes or not may_hold_counts:
-            return None
-        found = survey(X, allow_fractions=False)
-        return found if found and found.looks_like_counts else None
+        return None if has_genotypes else detect_counts(X, is_assay=is_assay)
     found = None if has_genotypes else survey(X, allow_fractions=True)
     if found is None or not found.reads.any():
         held = (
@@ -94,10 +115,10 @@ def _find_counts(X: Any, library_size: str, may_hold_counts: bool) -> Survey | N
             f"{option('library_size')} 'equalize' needs read counts, but the data holds {held}. "
             f"Leave the option out, or name the columns that are no genes in {option('ignore')}."
         )
-    return found
+    return Detection(found, is_plain=True)
 
 
-def _mark(X: Any) -> None:
+def _mark(X: Features) -> None:
     if isinstance(X, pd.DataFrame):
         X.attrs["holds_counts"] = True
     else:

@@ -7,20 +7,17 @@ among thousands, and a gene that differs much between samples counts for little.
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
-from gpuboruta.io.counts.blocks import column_sums, number_blocks, stored
+from gpuboruta.io.counts.blocks import Counts, column_sums, number_blocks, stored
+from gpuboruta.io.streams import Features
 
 FEWEST_GENES = 100  # A smaller panel is chosen to differ, so it cannot show a library's size.
 MOST_BLANKS = 0.01  # of the cells. Counts have none, but intensities have many.
 HIGHEST_RATING = 10  # of the usual scales of a survey
 MOST_AT_CEILING = 0.1  # of the columns. Flags, genotypes and scales share their highest value.
-HIGHEST_LOG = 100  # No logarithm of a count comes near it.
-SAME_TOTALS = 1.1  # Of the largest to the smallest. TPM and CPM sum to one number.
 FIRST_DISPERSION = 1.0  # High, so that the first pass weighs all well-expressed genes alike.
 LEAST_DISPERSION = 0.01  # as between inbred animals. An estimate of 0 would let one gene rule.
 # The most expressed genes are all but left out, as in TMM: where counts are sparse, they would
@@ -50,23 +47,17 @@ class Survey:
         n_cells = self.n_genes * len(self.reads)
         if self.n_genes < FEWEST_GENES or self.n_blanks > MOST_BLANKS * n_cells:
             return False
-        ceiling = np.quantile(self.highest, 0.99, method="lower")  # past a stray age or code
+        ceiling = usual_ceiling(self.highest)
         is_open = ceiling > 2 and np.mean(self.highest == ceiling) < MOST_AT_CEILING
         return bool(is_open and (ceiling > HIGHEST_RATING or 2 * self.n_filled < n_cells))
 
 
-def looks_like_estimates(X: Any) -> bool:
-    """Whether a frame holds fractions that are neither logarithms nor scaled to one total."""
-    if not isinstance(X, pd.DataFrame):  # A stream is not worth a pass for this.
-        return False
-    values = X.select_dtypes("floating").to_numpy()
-    if values.shape[1] < FEWEST_GENES or not (values.min() >= 0 and values.max() > HIGHEST_LOG):
-        return False
-    totals = values.sum(axis=1)
-    return bool(totals.max() > SAME_TOTALS * totals.min() and (values != np.rint(values)).any())
+def usual_ceiling(highest: np.ndarray) -> float:
+    """The highest of the columns' maxima, past a stray age or code."""
+    return float(np.quantile(highest, 0.99, method="lower"))
 
 
-def survey(X: Any, *, allow_fractions: bool) -> Survey | None:
+def survey(X: Features, *, allow_fractions: bool) -> Survey | None:
     """One pass, which stops with None at a value that is no count."""
     none = np.zeros(0)
     found = Survey(highest=none, means=none, reads=np.zeros(X.shape[0]), sizes=np.zeros(X.shape[0]))
@@ -79,13 +70,13 @@ def survey(X: Any, *, allow_fractions: bool) -> Survey | None:
         found.n_filled += int(np.count_nonzero(values))
         found.reads += block @ np.ones(block.shape[1])
         means = column_sums(block) / block.shape[0]
-        found.sizes += block @ _weights(means, FIRST_DISPERSION)
+        found.sizes += block @ gene_weights(means, FIRST_DISPERSION)
         found.means = np.append(found.means, means)
         found.highest = np.append(found.highest, _column_maxima(block))
     return found
 
 
-def _round(block: Any, found: Survey) -> bool:
+def _round(block: Counts, found: Survey) -> bool:
     """Make the values whole in place, and a blank 0. Returns whether they were whole."""
     values = stored(block)
     is_blank = np.isnan(values)
@@ -96,16 +87,16 @@ def _round(block: Any, found: Survey) -> bool:
     return is_whole
 
 
-def _column_maxima(block: Any) -> np.ndarray:
+def _column_maxima(block: Counts) -> np.ndarray:
     maxima = block.max(axis=0)
     return maxima.toarray().ravel() if sparse.issparse(maxima) else maxima
 
 
-def _weights(means: np.ndarray, dispersions: np.ndarray | float) -> np.ndarray:
+def gene_weights(means: np.ndarray, dispersions: np.ndarray | float) -> np.ndarray:
     return 1 / (1 + dispersions * means)
 
 
-def library_sizes(X: Any, first: Survey) -> np.ndarray:
+def library_sizes(X: Features, first: Survey) -> np.ndarray:
     """Each sample's effective number of reads, from a second pass that knows the dispersions."""
     has_reads = first.reads > 0
     rough = first.sizes / first.sizes[has_reads].mean()
@@ -117,14 +108,14 @@ def library_sizes(X: Any, first: Survey) -> np.ndarray:
         means = column_sums(block) / rough.sum()
         dispersions = _dispersions(block, rough, means)
         dispersions[is_dominant[start : start + len(means)]] = TRIMMED_DISPERSION
-        sizes += block @ _weights(means, dispersions)
+        sizes += block @ gene_weights(means, dispersions)
         start += len(means)
     return sizes * np.median(first.reads[has_reads] / sizes[has_reads])
 
 
-def _dispersions(block: Any, sizes: np.ndarray, means: np.ndarray) -> np.ndarray:
+def _dispersions(block: Counts, sizes: np.ndarray, means: np.ndarray) -> np.ndarray:
     """By the method of moments: the variance that Poisson noise leaves, over the squared mean."""
-    squares = column_sums(block.power(2) if sparse.issparse(block) else block**2)
+    squares = column_sums(block**2 if isinstance(block, np.ndarray) else block.power(2))
     expected_squares = means**2 * (sizes @ sizes)
     residual = squares - 2 * means * (sizes @ block) + expected_squares
     excess = residual - means * sizes.sum()

@@ -10,10 +10,10 @@ import pandas as pd
 from scipy import sparse
 
 from gpuboruta.io.counts.blocks import BLOCK_CELLS, number_columns
-from gpuboruta.io.streams import FileColumns
+from gpuboruta.io.streams import Features, FileColumns
 
 
-def thinned(X: Any, shares: np.ndarray) -> Any:
+def thinned(X: Features, shares: np.ndarray) -> Features:
     """A frame in memory, or a source that thins as it reads. A share above 1 scales counts up."""
     if isinstance(X, pd.DataFrame):
         return _thin(X, list(X.columns), shares)
@@ -24,11 +24,11 @@ def thinned(X: Any, shares: np.ndarray) -> Any:
 
 @dataclass(frozen=True, eq=False)
 class _Thinner:
-    source: Any
+    source: FileColumns
     shares: np.ndarray
 
     def __call__(self, columns: np.ndarray) -> Any:
-        genes = [self.source.names[k] for k in columns]
+        genes = self.source.features["feature"].take(columns).tolist()
         return _thin(self.source.read(columns), genes, self.shares)
 
 

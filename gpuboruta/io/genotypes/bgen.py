@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gpuboruta.data.genome import is_x, unpadded
 from gpuboruta.errors import InputError, option
 from gpuboruta.io.access import PathArgument, existing, library, reading
 from gpuboruta.io.genotypes import pedigree
 from gpuboruta.io.genotypes.dosages import expected_counts
-from gpuboruta.io.genotypes.ploidy import X_NAMES
 from gpuboruta.io.genotypes.scans import Scan, scanned_file
 from gpuboruta.io.genotypes.variants import NAMELESS, POLYPLOID, GenotypeFile, no_samples
 
@@ -92,8 +92,8 @@ def _add(scan: Scan, variant: Any) -> None:
         scan.variants.skipped[POLYPLOID] += 1
         return
     counts = _counts(variant, ploidy, len(alleles))
-    chromosome = re.sub(r"^0(?=\w)", "", variant.chrom)  # Early files pad it: 01, 0X.
-    if chromosome in X_NAMES:
+    chromosome = unpadded(variant.chrom)
+    if is_x(chromosome):
         scan.ploidy.add(ploidy == 1, counts[0])
     name = variant.varid if variant.rsid in NAMELESS else variant.rsid
     scan.variants.add(name, chromosome, variant.pos, alleles, counted)

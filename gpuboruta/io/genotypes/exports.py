@@ -6,6 +6,7 @@ import pandas as pd
 
 from gpuboruta.io.loci import ALLELES
 
+TRAW_ALLELES = ("COUNTED", "ALT")  # a .traw file's headings for ALLELES
 # A .raw file's rs123_A, or rs123_A(/G) with include-alt. Its rs123_HET counts no allele.
 _RAW_NAME = re.compile(r"_(?!HET$)([^_()]+)(?:\(/([^()]+)\))?$")
 

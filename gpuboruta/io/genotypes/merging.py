@@ -1,6 +1,5 @@
 """One genotype file, or one for each chromosome, as one source of columns."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from gpuboruta.data.genome import chromosome_key, genome_order, is_placed
 from gpuboruta.errors import InputError, examples
 from gpuboruta.io.genotypes.variants import FIELDS, GenotypeFile
+from gpuboruta.io.loci import ALLELES
 from gpuboruta.io.streams import FileColumns, Reader, take_rows
-
-_AFTER_AUTOSOMES = ("X", "Y", "XY", "M", "MT")  # PLINK's order
 
 
 def in_genome_order(files: Sequence[GenotypeFile]) -> list[GenotypeFile]:
@@ -22,14 +21,10 @@ def in_genome_order(files: Sequence[GenotypeFile]) -> list[GenotypeFile]:
 
 def _genome_key(file: GenotypeFile) -> tuple:
     if file.variants.empty:
-        return (np.inf, "", 0, file.files[0])
+        return ((np.inf,), 0, file.files[0])
     first = file.variants.iloc[0]
-    name = first["chromosome"].upper().removeprefix("CHR")
-    rank = (
-        1 + _AFTER_AUTOSOMES.index(name) if name in _AFTER_AUTOSOMES else len(_AFTER_AUTOSOMES) + 1
-    )
-    padded = re.sub(r"\d+", lambda digits: digits[0].zfill(12), name)  # 2 before 10
-    return (0 if name.isdecimal() else rank, padded, first["position"], file.files[0])
+    chromosome = genome_order(chromosome_key(first["chromosome"]))
+    return (chromosome, first["position"], file.files[0])
 
 
 def merge(files: Sequence[GenotypeFile]) -> FileColumns:
@@ -105,15 +100,38 @@ def _samples(files: Sequence[GenotypeFile], rows: Sequence[np.ndarray | None]) -
 
 
 def _refuse_copies(files: Sequence[GenotypeFile]) -> None:
-    """A pattern such as study.* also names the same variants in another compression."""
-    seen: dict[tuple, GenotypeFile] = {}
-    for file in files:
-        first = tuple(file.variants.iloc[0])
-        if (other := seen.setdefault(first, file)) is not file:
-            raise InputError(
-                f"{other.name} and {file.name} both start with the variant {first[0]!r}. Name each "
-                "part of the genome once."
-            )
+    """A pattern such as study.* may also name the whole genome, or a file in another packing."""
+    keys = [set(map(chromosome_key, file.variants["chromosome"].unique())) for file in files]
+    n_files = Counter(key for own in keys for key in own)
+    shared = {key for key, count in n_files.items() if count > 1}
+    if not shared:
+        return
+    sites = [_sites(file.variants, shared) for file in files]
+    stacked = pd.concat(sites, keys=range(len(files)), names=["file", "row"])
+    copies = stacked[stacked.duplicated(keep=False)]
+    if copies.empty:
+        return
+    (first, row), *_ = copies.index
+    second, _ = copies.index[(copies == copies.iloc[0]).all(axis=1)][1]
+    n_shared = len(sites[first].merge(sites[second]))
+    raise InputError(
+        f"{files[first].name} and {files[second].name} share {n_shared:,} variant(s), such as "
+        f"{files[first].variants['feature'][row]!r}. Name each part of the genome once."
+    )
+
+
+def _sites(variants: pd.DataFrame, chromosomes: set[str]) -> pd.DataFrame:
+    """The distinct variants on these chromosomes, whatever their IDs and their counted alleles."""
+    keys = variants["chromosome"].astype("category").map(chromosome_key).astype(str)
+    variants = variants.assign(chromosome=keys)[keys.isin(chromosomes)]
+    alleles = np.sort(variants[ALLELES].to_numpy(object), axis=1)
+    placed = is_placed(variants["chromosome"], variants["position"])
+    sites = variants[["chromosome", "position"]].assign(
+        first_allele=alleles[:, 0],
+        second_allele=alleles[:, 1],
+        name=variants["feature"].mask(placed, ""),  # Off the map, only a name tells them apart.
+    )
+    return sites.drop_duplicates()
 
 
 def _describe_skipped(files: Sequence[GenotypeFile]) -> list[str]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from gpuboruta.data.text.numbers import as_floats
 from gpuboruta.errors import InputError
 from gpuboruta.io.genotypes.fields import read_fields, read_header
 
@@ -88,7 +89,7 @@ def _decoded(samples: pd.DataFrame, phenotypes: Sequence[str]) -> Pedigree:
 def _phenotype(words: pd.Series) -> pd.Series:
     """Text stays text, for `load_dataset` to tell labels from strays."""
     words = words.where(~words.str.lower().isin(_NO_VALUE))
-    numbers = pd.to_numeric(words, errors="coerce")
+    numbers = pd.Series(as_floats(words), words.index)
     if (numbers.isna() & words.notna()).any():
         return words
     numbers = numbers.where(numbers != -9)

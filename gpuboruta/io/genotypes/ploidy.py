@@ -5,8 +5,6 @@ import pandas as pd
 
 from gpuboruta.io.genotypes.pedigree import FEMALE, MALE
 
-X_NAMES = frozenset({"X", "chrX", "x", "chrx", "23", "chr23"})
-
 
 class PloidyOfX:
     """Counts calls at the sites where some are haploid. The others are pseudoautosomal."""

@@ -44,7 +44,7 @@ class VariantList:
     def __init__(self) -> None:
         self.skipped: Counter[str] = Counter()
         self.n_multiallelic = 0
-        self._rows: list[tuple[str, str, int, str, str, bool]] = []
+        self._rows: list[tuple[str, str, int, str, str, str]] = []
 
     def counted_alleles(self, alleles: Sequence[str], has_passed: bool = True) -> list[int]:
         """The alleles that get a column, by number. A variant with none is counted as skipped."""
@@ -57,15 +57,25 @@ class VariantList:
     def add(
         self, name: str, chromosome: str, position: int, alleles: Sequence[str], counted: list[int]
     ) -> None:
-        is_nameless = name in NAMELESS
-        name = f"{chromosome}:{position}" if is_nameless else name
-        self.n_multiallelic += len(counted) > 1
+        is_multiallelic = len(counted) > 1
+        self.n_multiallelic += is_multiallelic
         for k in counted:
-            column = f"{name}_{alleles[k]}" if len(counted) > 1 else name
-            self._rows.append((column, chromosome, position, alleles[k], alleles[0], is_nameless))
+            suffix = f"_{alleles[k]}" if is_multiallelic else ""
+            self._rows.append((name, chromosome, position, alleles[k], alleles[0], suffix))
 
     def frame(self) -> pd.DataFrame:
-        return pd.DataFrame(self._rows, columns=[*FIELDS, "is_nameless"])
+        variants = with_names(pd.DataFrame(self._rows, columns=[*FIELDS, "suffix"]))
+        variants["feature"] += variants.pop("suffix")
+        return variants
+
+
+def with_names(variants: pd.DataFrame) -> pd.DataFrame:
+    """A variant with no ID is named chromosome:position, and marked in "is_nameless"."""
+    is_nameless = variants["feature"].isin(NAMELESS)
+    nameless = variants[is_nameless]
+    places = nameless["chromosome"].astype(str) + ":" + nameless["position"].astype(str)
+    names = variants["feature"].mask(is_nameless, places)
+    return variants.assign(feature=names, is_nameless=is_nameless)
 
 
 def as_dosages(calls: np.ndarray) -> np.ndarray:

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gpuboruta.data.genome import is_x
 from gpuboruta.errors import InputError
 from gpuboruta.io.access import PathArgument, existing, library, reading
 from gpuboruta.io.genotypes.dosages import expected_counts
-from gpuboruta.io.genotypes.ploidy import X_NAMES
 from gpuboruta.io.genotypes.scans import Scan, scanned_file
 from gpuboruta.io.genotypes.variants import (
     NO_GENOTYPES,
@@ -102,7 +102,7 @@ def _add(scan: Scan, record: Any) -> None:
         counts, is_haploid = _counts(record, calls, len(scan.ids))
     except ValueError as error:
         raise InputError(f"{scan.path.name}, variant at {_site(record)}: {error}") from None
-    if record.CHROM in X_NAMES:
+    if is_x(record.CHROM):
         scan.ploidy.add(is_haploid, counts[0])
     scan.variants.add(record.ID or ".", record.CHROM, record.POS, alleles, counted)
     for allele in counted:

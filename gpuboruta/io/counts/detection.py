@@ -1,0 +1,128 @@
+"""Whether a table holds read counts: plainly, perhaps, or not.
+
+Thinning other numbers would spoil them, so only a plain case is corrected unasked.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from gpuboruta.io.counts.blocks import number_blocks, stored
+from gpuboruta.io.counts.sizes import (
+    FEWEST_GENES,
+    FIRST_DISPERSION,
+    Survey,
+    gene_weights,
+    survey,
+    usual_ceiling,
+)
+from gpuboruta.io.streams import Features
+
+PROBED_ROWS, PROBED_COLUMNS = 2000, 1000  # They show each share and correlation to about 0.03.
+# Columns that most rows fill. Tissues express thousands of genes, and texts share few words.
+FEWEST_EXPRESSED = 1000
+LEAST_CORRELATION = 0.2  # with the totals. Twice what 100 independent columns have with their sum.
+# Of the values above 0. RSEM and Salmon split only the reads that several genes share, so many
+# of their counts are whole. Scaled values are so by rounding alone: a tenth at most.
+LEAST_WHOLE_SHARE = 0.25
+HIGHEST_LOG = 32  # log2 of four billion reads
+FEW_READS, LEAST_FEW_SHARE = 5, 0.01  # Counts go down to single reads, and intensities do not.
+SAME_TOTALS = 1.1  # Of the largest to the smallest. TPM and CPM sum to one number.
+SIGNIFICANCE = 0.05  # lenient, as it only sets off a warning
+MOST_CLASSES = 10  # An outcome of so few numbers may number its classes in any order.
+
+
+class Detection(NamedTuple):
+    survey: Survey
+    is_plain: bool
+
+
+def detect_counts(X: Features, *, is_assay: bool) -> Detection | None:
+    """None if these are no counts. `is_assay` says that its kind of file is made for genes."""
+    if X.shape[1] < FEWEST_GENES:
+        return None
+    if is_assay and (found := survey(X, allow_fractions=False)):
+        return Detection(found, is_plain=True) if found.looks_like_counts else None
+    probe = _probe(X)
+    if probe is None or not probe.may_be_counts:
+        return None
+    found = survey(X, allow_fractions=True)
+    if found is None or not found.looks_like_counts:
+        return None
+    if found.reads.max() <= SAME_TOTALS * found.reads.min():
+        return None
+    is_plain = probe.whole_share >= LEAST_WHOLE_SHARE and (is_assay or probe.is_transcriptome)
+    return Detection(found, is_plain)
+
+
+@dataclass
+class _Probe:
+    """A part of a table, which spares most tables a pass over all of it."""
+
+    values: np.ndarray  # samples x columns, none negative
+    n_columns: int  # of the whole table
+
+    @cached_property
+    def whole_share(self) -> float:
+        positive = self.values[self.values > 0]
+        return float(np.mean(positive == np.rint(positive)))
+
+    @property
+    def may_be_counts(self) -> bool:
+        if self.whole_share < 1 and usual_ceiling(self.values.max(axis=0)) <= HIGHEST_LOG:
+            return False
+        # Where counts are sparse, only the highest genes show the depth.
+        return self._follow_totals(np.argsort(self.values.mean(axis=0))[-FEWEST_GENES:])
+
+    @property
+    def is_transcriptome(self) -> bool:
+        """Whether thousands of columns, down to ones with a few reads, rise and fall as one."""
+        is_expressed = np.median(self.values, axis=0) > 0
+        if is_expressed.mean() * self.n_columns < FEWEST_EXPRESSED:
+            return False
+        has_few_reads = np.mean(self.values[self.values > 0] <= FEW_READS) >= LEAST_FEW_SHARE
+        return bool(has_few_reads) and self._follow_totals(np.flatnonzero(is_expressed))
+
+    def _follow_totals(self, columns: np.ndarray) -> bool:
+        """Whether most of these columns correlate with the rows' weighted totals."""
+        totals = self.values @ gene_weights(self.values.mean(axis=0), FIRST_DISPERSION)
+        totals = totals - totals.mean()
+        centred = self.values[:, columns] - self.values[:, columns].mean(axis=0)
+        norms = np.linalg.norm(centred, axis=0) * np.linalg.norm(totals)
+        return bool(np.mean(totals @ centred > LEAST_CORRELATION * norms) > 0.5)
+
+
+def _probe(X: Features) -> _Probe | None:
+    """None at the first value that no count could have."""
+    rng = np.random.default_rng(0)
+    n_rows, n_columns = X.shape
+    rows = np.sort(rng.choice(n_rows, min(n_rows, PROBED_ROWS), replace=False))
+    columns = np.sort(rng.choice(n_columns, min(n_columns, PROBED_COLUMNS), replace=False))
+    part = X.iloc[rows, columns] if isinstance(X, pd.DataFrame) else X.subset(rows, columns)
+    blocks = []
+    for block in number_blocks(part):
+        if (stored(block) < 0).any() or np.isinf(stored(block)).any():
+            return None
+        blocks.append(block.toarray() if isinstance(block, sparse.csc_matrix) else block)
+    if not blocks:
+        return None
+    values = np.nan_to_num(np.hstack(blocks))
+    return _Probe(values, n_columns) if values.any() else None
+
+
+def follows_outcome(totals: np.ndarray, outcome: pd.Series) -> bool:
+    """By ranks: Kruskal and Wallis's test between classes, or else Spearman's correlation."""
+    from scipy import stats  # slow to load, and seldom needed
+
+    classes, labels = pd.factorize(outcome)
+    if len(labels) < 2 or not np.ptp(totals):
+        return False
+    if len(labels) <= MOST_CLASSES or outcome.dtype.kind == "O":
+        test = stats.kruskal(*(totals[classes == k] for k in range(len(labels))))
+    else:
+        test = stats.spearmanr(totals, outcome.rank())
+    return bool(test.pvalue < SIGNIFICANCE)
