@@ -11,8 +11,8 @@ from gpuboruta import (
     RecursiveEliminationCV,
     selection_stability,
 )
-from tests.test_pruning import linear
-from tests.test_pruning_inputs import InMemory
+from tests.pruning.test_choices import linear
+from tests.pruning.test_inputs import InMemory
 
 
 @pytest.mark.parametrize(

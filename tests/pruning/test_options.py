@@ -13,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from gpuboruta import ForwardSelectorCV, GPUBoruta, GreedyBorutaPy, RecursiveEliminationCV
-from tests.test_pruning import BOTH, METHODS, linear, quick
+from tests.pruning.test_choices import BOTH, METHODS, linear, quick
 
 
 @pytest.mark.parametrize(("kind", "getter"), METHODS)

@@ -12,7 +12,7 @@ import pytest
 from gpuboruta import DeviceError, ForwardSelectorCV, RecursiveEliminationCV
 from gpuboruta.backend.probe import gpu_problem
 from tests import strict_cupy
-from tests.test_pruning import METHODS, linear, quick
+from tests.pruning.test_choices import METHODS, linear, quick
 
 
 @pytest.mark.parametrize(("kind", "getter"), METHODS)

@@ -6,7 +6,7 @@ import pytest
 from sklearn import config_context
 
 from gpuboruta import GPUBoruta, GreedyBorutaPy, selection_stability
-from tests.test_pruning import BOTH, linear, quick
+from tests.pruning.test_choices import BOTH, linear, quick
 
 pl = pytest.importorskip("polars")
 

@@ -8,7 +8,7 @@ from gpuboruta import DeviceError, ForwardSelectorCV, GPUBoruta, RecursiveElimin
 from gpuboruta.backend import trees, workload
 from gpuboruta.backend.device import choose_device
 from tests import strict_cupy
-from tests.test_pruning import linear
+from tests.pruning.test_choices import linear
 
 X, Y = linear(200, 6)
 LARGE = sparse.coo_array((5000, 10_000))

@@ -16,7 +16,7 @@ import pytest
 
 from gpuboruta.report.files import write_results
 from gpuboruta.report.loci import describe_loci
-from tests.test_report import AWKWARD, fitted_run
+from tests.report.test_files import AWKWARD, fitted_run
 
 NAMES = ("chromium", "chromium-browser", "google-chrome")
 CHROMIUM = next(filter(None, map(shutil.which, NAMES)), None)

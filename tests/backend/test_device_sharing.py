@@ -12,7 +12,7 @@ from gpuboruta.backend.device import Device
 from gpuboruta.backend.workers import Workers
 from gpuboruta.selectors.pruning_trees import BinnedTreesRegressor
 from tests import strict_cupy
-from tests.test_pruning import linear
+from tests.pruning.test_choices import linear
 
 X, Y = linear(200, 6)
 GPU = Device(0)

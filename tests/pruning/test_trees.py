@@ -11,7 +11,7 @@ from benchmarks.pruning import behind_gpuboruta
 from gpuboruta import RecursiveEliminationCV
 from gpuboruta.backend import boosting
 from gpuboruta.selectors.pruning_trees import BinnedTreesClassifier
-from tests.test_pruning import BOTH, linear, quick
+from tests.pruning.test_choices import BOTH, linear, quick
 
 
 def weak_signal(n=2000, p=10):
