@@ -5,11 +5,13 @@ from contextlib import AbstractContextManager, nullcontext
 from functools import reduce
 from importlib import import_module
 from operator import add
+from types import ModuleType
 from typing import Any, TypeAlias
 
 import numpy as np
 
-Array: TypeAlias = Any  # numpy.ndarray or cupy.ndarray
+# A NumPy or a CuPy array. They share an interface, so the type checker is told of NumPy's.
+Array: TypeAlias = np.ndarray
 # Without weights, CuPy's bincount keeps a copy of the bins for each block of threads, of which a
 # large GPU has hundreds. At 8 bytes a bin, this many take some tens of megabytes.
 MOST_UNWEIGHTED_GPU_BINS = 2**13
@@ -22,19 +24,23 @@ def on_gpu(array: object) -> bool:
     return cupy is not None and isinstance(array, cupy.ndarray)
 
 
-def namespace(array: Array) -> Any:
+def namespace(array: object) -> ModuleType:
     """The module that works on `array`, called `xp` throughout."""
     return sys.modules["cupy"] if on_gpu(array) else np
 
 
-def to_host(array: Array) -> Any:
-    return array.get() if on_gpu(array) else array
+def to_host(array: Array) -> np.ndarray:
+    return array.get() if on_gpu(array) else array  # type: ignore[attr-defined]
+
+
+def gpu_ordinal(array: object) -> int | None:
+    """The number of the GPU that holds `array`, or None if it is not a CuPy array."""
+    return array.device.id if on_gpu(array) else None  # type: ignore[attr-defined]
 
 
 def beside(array: object) -> AbstractContextManager:
     """New arrays go to the GPU that holds `array`, if one does, on the caller's stream."""
-    held: Array = array
-    return held.device if on_gpu(held) else nullcontext()
+    return array.device if on_gpu(array) else nullcontext()  # type: ignore[attr-defined]
 
 
 def wait_for(array: object) -> None:

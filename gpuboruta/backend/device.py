@@ -7,11 +7,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib import import_module
-from typing import Any, Generic, TypeVar
+from types import ModuleType
+from typing import Any, Generic, TypeVar, overload
 
 import numpy as np
 
-from gpuboruta.backend.arrays import Array, on_gpu, to_host
+from gpuboruta.backend.arrays import Array, gpu_ordinal, on_gpu, to_host
 from gpuboruta.backend.memory import free_host_bytes, require_room
 from gpuboruta.backend.probe import gpu_problem
 from gpuboruta.backend.workload import Workload, table_workload
@@ -51,7 +52,7 @@ class Device:
         return f"cuda:{self.ordinal}" if self.is_gpu else "cpu"
 
     @property
-    def xp(self) -> Any:
+    def xp(self) -> ModuleType:
         return import_module("cupy") if self.is_gpu else np
 
     @contextmanager
@@ -81,11 +82,17 @@ class Device:
                 self.release()
                 self._release_pinned()
 
-    def put(self, array: Array) -> Array:
+    @overload
+    def put(self, array: Array) -> Array: ...
+
+    @overload
+    def put(self, array: None) -> None: ...
+
+    def put(self, array: Array | None) -> Array | None:
         """The array on this device, which must be `active`. None stays None."""
         if array is None:
             return None
-        if on_gpu(array) and array.device.id != self.ordinal:
+        if on_gpu(array) and gpu_ordinal(array) != self.ordinal:
             array = to_host(array)  # A direct copy would not wait for the other GPU's kernels.
         if self.is_gpu and isinstance(array, np.ndarray) and not array.flags.forc:
             array = self._pinned_copy(array)
@@ -137,7 +144,7 @@ CPU = Device()
 
 
 def device_of(array: Array) -> Device:
-    return Device(array.device.id) if on_gpu(array) else CPU
+    return Device(gpu_ordinal(array))
 
 
 class PerDevice(Generic[Built]):
@@ -206,8 +213,8 @@ def check_request(request: object) -> int | None:
     return int(match[1]) if match[1] else None
 
 
-def _ordinal(request: object, data: Any) -> int:
+def _ordinal(request: object, data: object) -> int:
     """The GPU that a valid request would take. Without a number, a CuPy `data` keeps its own."""
     if (named := check_request(request)) is not None:
         return named
-    return data.device.id if on_gpu(data) else 0
+    return gpu_ordinal(data) or 0

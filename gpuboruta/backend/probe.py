@@ -6,7 +6,7 @@ from importlib import import_module
 from typing import Any
 
 from gpuboruta.backend import trees
-from gpuboruta.backend.arrays import Array
+from gpuboruta.backend.arrays import Array, to_host
 from gpuboruta.backend.driver import OLDEST_CURRENT_CAPABILITY
 
 _INSTALL_CUPY = (
@@ -63,7 +63,7 @@ def gpu_problem(ordinal: int = 0) -> str | None:
 def _cupy_problem(cupy: Any) -> str | None:
     for ability, trial in _CUPY_TRIALS.items():
         try:
-            trial(cupy).get()  # A kernel's failure shows only when its result is waited for.
+            to_host(trial(cupy))  # A kernel's failure shows only when its result is waited for.
         except Exception as error:
             return f"CuPy cannot {ability} ({_quoted(error)}). {_INSTALL_CUPY}"
     return None

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import xgboost
 
-from gpuboruta.backend.arrays import Array, as_rows, namespace, on_gpu
+from gpuboruta.backend.arrays import Array, as_rows, gpu_ordinal, namespace, on_gpu
 
 N_CODES = 16
 # Parameters that the method depends on, and the one of ours that does their job.
@@ -47,7 +47,7 @@ def untrained(
     """
     max_bin = params.get("max_bin", N_CODES)
     shared = {"max_bin": max_bin, "nthread": n_threads}
-    device = f"cuda:{rows.device.id}" if on_gpu(rows) else "cpu"
+    device = f"cuda:{gpu_ordinal(rows)}" if on_gpu(rows) else "cpu"
     named = {_ALIASES.get(name, name): value for name, value in params.items()}
     # Cuts that give each code its own bin spare XGBoost its sketch.
     every_code = np.minimum(np.arange(max_bin, dtype=np.uint8)[:, None], top_codes)

@@ -99,7 +99,7 @@ class Workers:
 
     def sum(self, task: Callable[[Any], Array], items: Sequence[Any]) -> Array:
         """The sum of `task` over the items, in their order, holding few results at a time."""
-        total = 0
+        total: Any = 0
         for wave in chunks(len(items), self.n_threads):
             for result in self.map(task, items[wave]):
                 total = total + result

@@ -75,16 +75,17 @@ def _strong_pairs(
     parts = chunks(table.n_rows, GPU_ROWS if table.workers.device.is_gpu else CPU_ROWS)
     # Each part of the rows gives a z of its own, and their sum has this scale.
     scaled = target * (table.n_rows**0.5 / len(parts))
-    left: Array = None
+    left: Array | None = None
     for second in range(first, len(blocks)):
         other = own if second == first else table.take(blocks[second])
-        sums: Array = None
+        sums: Array | None = None
         for rows in parts:
             stop_if_interrupted()
             left = _damped_trends(own, rows) if left is None or len(parts) > 1 else left
             right = left if other is own else _damped_trends(other, rows)
             weighted = (left * scaled[:, None, rows]).reshape(-1, left.shape[1])
             sums = weighted @ right.T if sums is None else sums + weighted @ right.T
+        assert left is not None and sums is not None
         sizes = abs(sums).reshape(len(target), len(left), -1)
         sizes = sizes[0] if len(sizes) == 1 else sizes.max(axis=0)
         if other is own:

@@ -64,7 +64,7 @@ class PartnerSearch:
         degree = min(self._degree, max(int(tile.codes.max()), 1))
         n_rows = tile.codes.shape[1]
         parts = chunks(n_rows, n_rows if device.is_gpu or is_sparse(tile.codes) else CPU_ROWS)
-        sums: list[Array] = [0] * degree
+        sums: list = [0] * degree
         for rows in parts:
             part = columns if len(parts) == 1 else Shapes(Tile(tile.codes[:, rows], tile.traits))
             for k, polynomial in enumerate(part.up_to(degree)):

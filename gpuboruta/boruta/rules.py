@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import ceil, log2
+from types import ModuleType
 
 import numpy as np
 from scipy.stats import binom
@@ -59,7 +60,7 @@ def run_greedy(
     confirmed, tentative = decisions.guard(hits, qvalues, fdr)
     arrays = (confirmed, tentative, hits, pvalues, qvalues, evidence.real)
     rounds = (importances.real.copy(), thresholds)
-    selection = Selection(*map(to_host, (*arrays, *rounds, among_shadows)))
+    selection = _on_host(*arrays, *rounds, among_shadows)
     return replace(selection, finest_fdr=finest_fdr)
 
 
@@ -104,11 +105,15 @@ def run_classic(
     )
     among_shadows = decisions.shadow_pvalues(source.evidence) if source.evidence else pvalues
     by_round = (xp.stack(history), xp.stack(thresholds))
-    return Selection(*map(to_host, (*vectors, scores, *by_round, among_shadows)))
+    return _on_host(*vectors, scores, *by_round, among_shadows)
+
+
+def _on_host(*fields: Array) -> Selection:
+    return Selection(*map(to_host, fields))  # type: ignore[arg-type]
 
 
 class _BinomialTests:
-    def __init__(self, xp: Array, n_columns: int, level: float) -> None:
+    def __init__(self, xp: ModuleType, n_columns: int, level: float) -> None:
         self.level, self.n_rounds = level, 0
         self.hits = xp.zeros(n_columns, int)
         self.pvalues = xp.ones(n_columns)  # as they stood when each column was decided

@@ -84,7 +84,9 @@ def centred(vectors: Array) -> Array:
     return unit_length(vectors)
 
 
-def _recurrence(points: Array, previous: Array, current: Array, count: int) -> Iterator[Array]:
+def _recurrence(
+    points: Array, previous: Array | None, current: Array, count: int
+) -> Iterator[Array]:
     """The next polynomials after two, by the three-term recurrence of Stieltjes."""
     for _ in range(count):
         following = points * current

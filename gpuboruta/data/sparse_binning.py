@@ -29,4 +29,4 @@ def bin_sparse(matrix: Any) -> Binned:
         own, *own_flags = bin_columns(numbers, n_hidden_zeros=n_rows - length)
         codes[cells], zero_codes[is_member] = own[is_stored], own[:, -1]
         flags[:, is_member] = own_flags
-    return Binned(SparseColumns.of_codes(matrix, codes, zero_codes), *flags)
+    return Binned(SparseColumns.of_codes(matrix, codes, zero_codes), *flags)  # type: ignore[arg-type]

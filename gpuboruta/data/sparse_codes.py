@@ -5,7 +5,7 @@ are small tables, and the second follow from the vectors' sums by code.
 """
 
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any, Self, TypeGuard
 
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
@@ -146,7 +146,7 @@ class _Transposed:
         return np.ascontiguousarray(self.columns.products(vectors.T).T)
 
 
-def is_sparse(columns: object) -> bool:
+def is_sparse(columns: object) -> TypeGuard[SparseColumns]:
     return isinstance(columns, SparseColumns)
 
 

@@ -103,4 +103,4 @@ def _shapes(scores: Array, is_known: Array, is_blank: Array, degree: int) -> lis
     """Being blank takes the place of the last degree, where a column has blanks."""
     xp, shapes = namespace(scores), list(polynomials(scores, is_known, degree))
     is_replaced = is_blank.any(axis=1) & ((degree > 1) | ~shapes[0].any(axis=1))
-    return [*shapes[:-1], xp.where(is_replaced[:, None], centred(is_blank), shapes[-1])]
+    return [*shapes[:-1], xp.where(is_replaced.reshape(-1, 1), centred(is_blank), shapes[-1])]

@@ -29,7 +29,7 @@ class Adjustment:
     basis: Array  # terms x rows, orthonormal: the covariates after the map's other steps
     factor: Factor | None = None  # a covariate with too many levels for a term each
     components: Array | None = None  # the kinship's eigenvectors x rows
-    shrinkage: Array = None  # the share of each component that whitening removes
+    shrinkage: Array | None = None  # the share of each component that whitening removes
     is_weighted: bool = False
 
     @classmethod
@@ -147,14 +147,14 @@ class Adjustment:
     @cached_property
     def _removed(self) -> Array:
         """Directions x rows, each at the length of what the whitening or the projection removes."""
-        if self.components is None:
+        if self.components is None or self.shrinkage is None:
             return self.basis
         xp, kept = namespace(self.basis), 1 - self.shrinkage
         whitened = self.components * xp.sqrt(1 - kept * kept)[:, None]
         return xp.concatenate([whitened, self._whiten(self.basis)])
 
     @cached_property
-    def _level_weights(self) -> Array:
+    def _level_weights(self) -> Array | None:
         return None if self.factor is None else self.factor.sums(self.root_weight**2)
 
     def _weigh(self, vectors: Array) -> Array:

@@ -92,7 +92,7 @@ class Targets:
             flat = self.vectors.reshape(-1, n_rows) @ columns.T
         return flat.reshape(n_outputs, n_draws, len(columns))
 
-    def tail_allowance(self, sums: Array, third: Array, fourth: Array | float) -> Array:
+    def tail_allowance(self, sums: Array, third: Array | float, fourth: Array | float) -> Array:
         """The variance to add where few rows carry a sum, and y is skewed or heavy-tailed.
 
         `third` and `fourth` are a contrast's sums of those powers over its sum of squares. The
@@ -102,7 +102,7 @@ class Targets:
         if self._is_skewed:
             skewness = self._skewness if sums.ndim == 3 else self._skewness[..., None]
             allowance = allowance + namespace(sums).maximum(sums * third * skewness, 0.0)
-        return allowance
+        return allowance  # type: ignore[return-value]
 
     def variances(self, columns: Array, products: Array) -> Array:
         """The null variance of each product with columns x rows, which have unit length."""
@@ -112,7 +112,7 @@ class Targets:
         third, fourth = row_dot(squares, columns), row_dot(squares, squares)
         return self.tail_allowance(products, third, fourth) + 1.0
 
-    def deviance(self, squares: Array, variances: Array) -> Array:
+    def deviance(self, squares: Array, variances: Array | float) -> Array:
         """Squared t statistics as chi-squares: the likelihood ratio of a normal regression."""
         xp, freedom = namespace(squares), self.degrees_of_freedom
         return xp.log1p(squares / (variances * freedom)) * freedom
