@@ -80,7 +80,6 @@ LIBRARIES = {
     ".xlsx": "python_calamine",
     ".parquet": "pyarrow.parquet",
     ".h5ad": "anndata",
-    ".bed": "bed_reader",
     ".pgen": "pgenlib",
     ".gz": "cyvcf2",
     ".bcf": "cyvcf2",
@@ -168,7 +167,7 @@ def main():
     if not arguments.make_only:
         harness.RESULTS.mkdir(exist_ok=True)
         packages = ["pandas", "pyarrow", "anndata", "python-calamine"]
-        harness.save("readers", results, [*packages, "bed-reader", "pgenlib", "cyvcf2", "bgen"])
+        harness.save("readers", results, [*packages, "pgenlib", "cyvcf2", "bgen"])
 
 
 if __name__ == "__main__":

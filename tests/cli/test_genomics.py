@@ -67,7 +67,7 @@ def test_a_peak_is_one_locus_with_its_lead_and_interval(study, tmp_path, capsys)
     assert {"rs105", "rs905"} <= kept and len(kept) < features.locus.count()
     printed = capsys.readouterr()
     assert "form 2 loci" in printed.out and "lie on chromosome" not in printed.err
-    assert "height" in loci.effect_measure[0] and loci.effect_measure[0] in printed.out
+    assert "per allele" in loci.effect_measure[0] and loci.effect_measure[0] in printed.out
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert page.index('id="loci"') < page.index("Manhattan") < page.index("inflation factor")
     assert json.loads((tmp_path / "run.json").read_text())["counts"]["loci"] == 2

@@ -1,7 +1,9 @@
 """10x folders, and the correction of raw counts for library size."""
 
 import gzip
+import itertools
 import pickle
+import string
 
 import anndata
 import numpy as np
@@ -36,11 +38,11 @@ def simulate(n_samples, depth, *, arm_depth=1.0, spread=0.2, folds=(), seed=0, n
     return rng.poisson(means), arm, sizes
 
 
-def write(folder, counts, arm, form="tsv"):
+def write(folder, counts, arm, form="tsv", names=None):
     """The data's path, and the options that go with it."""
     ids = pd.Index([f"S{k}" for k in range(len(arm))], object, name="sample")
     pd.DataFrame({"arm": arm}, ids).to_csv(folder / "sheet.csv")
-    genes = pd.Index([f"G{k}" for k in range(counts.shape[1])], object)
+    genes = pd.Index(names or [f"G{k}" for k in range(counts.shape[1])], object)
     frame, path = pd.DataFrame(counts, ids, genes), folder / f"counts.{form}"
     if form == "tsv":
         frame.T.to_csv(path, sep="\t", index_label="gene")
@@ -67,8 +69,8 @@ def write_10x(folder, counts, genes, cells, *, prefix="", stem="features", packe
     return folder
 
 
-def load(folder, counts, arm, form="tsv", **options):
-    path, sheet = write(folder, counts, arm, form)
+def load(folder, counts, arm, form="tsv", names=None, **options):
+    path, sheet = write(folder, counts, arm, form, names)
     return load_dataset(path, "arm", **sheet, **options)
 
 
@@ -256,14 +258,29 @@ def test_plain_counts_are_corrected_in_any_table(tmp_path, form, quantify):
 
 
 @pytest.mark.parametrize("form", ["csv", "tsv"])
-@pytest.mark.parametrize("kind", ["per million", "normalised", "logs", "ratings", "genotypes"])
+@pytest.mark.parametrize(
+    "kind",
+    [
+        "per million",
+        "whole per million",
+        "normalised",
+        "logs",
+        "whole logs",
+        "ratings",
+        "genotypes",
+        "one-hot",
+    ],
+)
 def test_wide_tables_of_other_numbers_are_left_alone(tmp_path, form, kind):
     counts, arm, sizes = simulate(40, 200_000, arm_depth=0.6, n_genes=2000)
     relative = counts / counts.mean(axis=0).clip(1)
     matrix = {
         "per million": (1e6 * counts / counts.sum(axis=1, keepdims=True)).round(2),
+        "whole per million": np.rint(1e6 * counts / counts.sum(axis=1, keepdims=True)),
+        "one-hot": np.eye(4, dtype=int)[counts[:, :500] % 4].reshape(40, -1),
         "normalised": (counts / sizes[:, None] * sizes.mean()).round(1),
         "logs": np.log2(counts + 1).round(2),
+        "whole logs": np.rint(np.log2(counts + 1)),
         "ratings": np.rint(3 * relative).clip(1, 5),
         "genotypes": np.rint(relative).clip(0, 2),
     }[kind]
@@ -283,3 +300,48 @@ def test_doubtful_counts_get_a_warning_if_totals_follow_the_outcome(tmp_path, ki
     np.testing.assert_allclose(dataset.X, matrix, rtol=1e-6)
     assert not load(tmp_path, matrix, arm, "csv", library_size="none").warnings
     assert not load(tmp_path, matrix, np.arange(60) // 30, "csv").warnings
+
+
+WORDS = ["".join(word) for word in itertools.product(string.ascii_lowercase, repeat=4)][:2000]
+
+
+@pytest.mark.parametrize(
+    ("form", "names"),
+    [
+        ("csv", WORDS),
+        ("tsv", WORDS),
+        ("csv", [f"SKU{k}" for k in range(2000)]),
+        ("parquet", [f"x{k}" for k in range(2000)]),
+    ],
+)
+def test_counts_of_other_things_than_reads_are_never_thinned(tmp_path, form, names):
+    counts, arm, _ = simulate(40, 200_000, arm_depth=0.6, n_genes=2000)
+    with pytest.warns(InputWarning, match="totals follow the outcome"):
+        dataset = load(tmp_path, counts, arm, form, names)
+    assert not declares(dataset.X, "holds_counts") and "fractions" not in dataset.notes[-1]
+    assert_array_equal(values(dataset.X), counts)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        [f"ENSMUSG{k:011}.4" for k in range(2000)],
+        [f"Rpl{k}" if k < 10 else word.title() for k, word in enumerate(WORDS)],
+    ],
+)
+def test_genes_are_known_by_their_ids_or_symbols(tmp_path, names):
+    counts, arm, _ = simulate(40, 200_000, n_genes=2000)
+    assert declares(load(tmp_path, counts, arm, "csv", names).X, "holds_counts")
+
+
+@pytest.mark.parametrize(("form", "quantify"), [("csv", np.asarray), ("parquet", estimated)])
+def test_depth_is_no_discovery_with_samples_in_rows(tmp_path, form, quantify):
+    names, n_false = [*(f"gene_{k}" for k in range(2000)), "Age"], 0
+    for seed in range(3):
+        counts, arm, _ = simulate(60, 200_000, arm_depth=0.6, n_genes=2000, seed=seed)
+        age = np.random.default_rng(seed).integers(40, 60, len(arm))
+        dataset = load(tmp_path, np.c_[quantify(counts), age], arm, form, names)
+        assert_array_equal(values(dataset.X)[:, -1], age)
+        assert "but 'Age' was thinned" in dataset.notes[-1]
+        n_false += len(confirmed(dataset))
+    assert n_false <= 1

@@ -158,7 +158,6 @@ def test_a_full_disk_under_the_copy_by_columns_is_named(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("n_samples", [42, 43, 44])
 def test_a_fam_file_that_lost_a_line_is_refused(tmp_path, n_samples):
-    pytest.importorskip("bed_reader")
     write_plink(tmp_path / "g.bed", n_samples, 50)
     assert len(load_dataset(tmp_path / "g.bed").y) == n_samples
     lines = (tmp_path / "g.fam").read_text().splitlines(keepends=True)

@@ -24,12 +24,12 @@ def number_blocks(X: Features) -> Iterator[Counts]:
             block = X.read(np.arange(start, min(start + width, n_columns)))
         if isinstance(block, pd.DataFrame):
             block = block.iloc[:, number_columns(block)].to_numpy(float, na_value=np.nan)
-        if block.shape[1]:
-            yield (
-                sparse.csc_matrix(block, dtype=float)
-                if sparse.issparse(block)
-                else block.astype(float)
-            )
+        if not block.shape[1]:
+            continue
+        if sparse.issparse(block):
+            yield sparse.csc_matrix(block, dtype=float)
+        else:
+            yield block.astype(float)
 
 
 def number_columns(frame: pd.DataFrame) -> np.ndarray:
@@ -43,3 +43,7 @@ def stored(block: Counts) -> np.ndarray:
 
 def column_sums(block: Counts) -> np.ndarray:
     return np.asarray(block.sum(axis=0)).ravel()
+
+
+def column_names(X: Features) -> list[str]:
+    return list(X.columns if isinstance(X, pd.DataFrame) else X.features["feature"])

@@ -11,8 +11,10 @@ import numpy as np
 import pandas as pd
 
 from gpuboruta.data.sources import declares
-from gpuboruta.errors import InputError, option
+from gpuboruta.errors import InputError, examples, option
+from gpuboruta.io.counts.blocks import column_names
 from gpuboruta.io.counts.detection import Detection, detect_counts, follows_outcome
+from gpuboruta.io.counts.names import sample_traits
 from gpuboruta.io.counts.sizes import Survey, library_sizes, survey
 from gpuboruta.io.counts.thinning import thinned
 from gpuboruta.io.options import check_choice
@@ -46,7 +48,7 @@ def correct_depth(X: Features, library_size: str, *, is_assay: bool) -> Correcte
     if not detection.is_plain:
         if library_size == "auto":
             unchanged.doubtful_sizes = found.sizes
-        if library_size == "auto" and is_assay:
+        if library_size == "auto" and is_assay and found.has_fractions:
             unchanged.notes.append(
                 "The values have fractions, so they were not corrected for library size, though "
                 f"their totals differ. {_remedy()}"
@@ -57,15 +59,20 @@ def correct_depth(X: Features, library_size: str, *, is_assay: bool) -> Correcte
         return unchanged
     sizes = library_sizes(X, found)
     has_reads = sizes > 0
-    depth = max(sizes[has_reads].min(), LEAST_DEPTH * np.quantile(sizes[has_reads], 0.25))
+    lower_quartile = np.quantile(sizes[has_reads], 0.25)
+    depth = max(sizes[has_reads].min(), LEAST_DEPTH * lower_quartile)
     shares = depth / np.where(has_reads, sizes, depth)
-    corrected = Corrected(thinned(X, shares), has_reads, np.log(np.maximum(shares, 1)))
+    shortfall = np.log(np.maximum(shares, 1))
+    # Thinning would put depth into a column such as age, and so get it confirmed.
+    spared = sample_traits(column_names(X)) if library_size == "auto" and not is_assay else []
+    corrected = Corrected(thinned(X, shares, spared), has_reads, shortfall)
     _mark(corrected.X)
     corrected.notes = _describe(found, sizes[has_reads], depth, corrected.n_short)
     if not is_assay:
+        but = f" but {examples(spared)}" if spared else ""
         corrected.notes.append(
-            f"Every column of numbers was thinned. Name any that is no gene in {option('ignore')} "
-            f"or {option('covariates')}."
+            f"Every column of numbers{but} was thinned. Name any that is no gene in "
+            f"{option('ignore')} or {option('covariates')}."
         )
     return corrected
 
@@ -108,9 +115,12 @@ def _find_counts(X: Features, library_size: str, is_assay: bool) -> Detection | 
         return None if has_genotypes else detect_counts(X, is_assay=is_assay)
     found = None if has_genotypes else survey(X, allow_fractions=True)
     if found is None or not found.reads.any():
-        held = (
-            "genotypes" if has_genotypes else "no reads" if found else "negative or infinite values"
-        )
+        if has_genotypes:
+            held = "genotypes"
+        elif found is None:
+            held = "negative or infinite values"
+        else:
+            held = "no reads"
         raise InputError(
             f"{option('library_size')} 'equalize' needs read counts, but the data holds {held}. "
             f"Leave the option out, or name the columns that are no genes in {option('ignore')}."

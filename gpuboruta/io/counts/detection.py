@@ -11,10 +11,12 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from gpuboruta.io.counts.blocks import number_blocks, stored
+from gpuboruta.io.counts.blocks import column_names, number_blocks, stored
+from gpuboruta.io.counts.names import are_genes, are_words
 from gpuboruta.io.counts.sizes import (
     FEWEST_GENES,
     FIRST_DISPERSION,
+    HIGHEST_LOG,
     Survey,
     gene_weights,
     survey,
@@ -29,9 +31,10 @@ LEAST_CORRELATION = 0.2  # with the totals. Twice what 100 independent columns h
 # Of the values above 0. RSEM and Salmon split only the reads that several genes share, so many
 # of their counts are whole. Scaled values are so by rounding alone: a tenth at most.
 LEAST_WHOLE_SHARE = 0.25
-HIGHEST_LOG = 32  # log2 of four billion reads
 FEW_READS, LEAST_FEW_SHARE = 5, 0.01  # Counts go down to single reads, and intensities do not.
 SAME_TOTALS = 1.1  # Of the largest to the smallest. TPM and CPM sum to one number.
+# TPM and CPM that were rounded to whole numbers still sum to a million, within this share.
+PER_MILLION, PER_MILLION_TOLERANCE = 10**6, 0.01
 SIGNIFICANCE = 0.05  # lenient, as it only sets off a warning
 MOST_CLASSES = 10  # An outcome of so few numbers may number its classes in any order.
 
@@ -45,8 +48,13 @@ def detect_counts(X: Features, *, is_assay: bool) -> Detection | None:
     """None if these are no counts. `is_assay` says that its kind of file is made for genes."""
     if X.shape[1] < FEWEST_GENES:
         return None
+    names = column_names(X)
+    is_assay = is_assay and not are_words(names)
     if is_assay and (found := survey(X, allow_fractions=False)):
-        return Detection(found, is_plain=True) if found.looks_like_counts else None
+        is_per_million = np.allclose(found.reads, PER_MILLION, rtol=PER_MILLION_TOLERANCE)
+        if is_per_million or not found.looks_like_counts:
+            return None
+        return Detection(found, is_plain=True)
     probe = _probe(X)
     if probe is None or not probe.may_be_counts:
         return None
@@ -55,7 +63,8 @@ def detect_counts(X: Features, *, is_assay: bool) -> Detection | None:
         return None
     if found.reads.max() <= SAME_TOTALS * found.reads.min():
         return None
-    is_plain = probe.whole_share >= LEAST_WHOLE_SHARE and (is_assay or probe.is_transcriptome)
+    holds_genes = is_assay or (are_genes(names) and probe.is_transcriptome)
+    is_plain = holds_genes and probe.whole_share >= LEAST_WHOLE_SHARE
     return Detection(found, is_plain)
 
 
@@ -76,7 +85,8 @@ class _Probe:
         if self.whole_share < 1 and usual_ceiling(self.values.max(axis=0)) <= HIGHEST_LOG:
             return False
         # Where counts are sparse, only the highest genes show the depth.
-        return self._follow_totals(np.argsort(self.values.mean(axis=0))[-FEWEST_GENES:])
+        by_expression = np.argsort(self.values.mean(axis=0))
+        return self._follow_totals(by_expression[-FEWEST_GENES:])
 
     @property
     def is_transcriptome(self) -> bool:
@@ -115,7 +125,10 @@ def _probe(X: Features) -> _Probe | None:
 
 
 def follows_outcome(totals: np.ndarray, outcome: pd.Series) -> bool:
-    """By ranks: Kruskal and Wallis's test between classes, or else Spearman's correlation."""
+    """Whether the samples' totals differ between classes, or rise or fall with a quantity.
+
+    Both tests are on ranks: Kruskal and Wallis (1952), or else Spearman (1904).
+    """
     from scipy import stats  # slow to load, and seldom needed
 
     classes, labels = pd.factorize(outcome)

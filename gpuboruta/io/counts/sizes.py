@@ -16,7 +16,7 @@ from gpuboruta.io.streams import Features
 
 FEWEST_GENES = 100  # A smaller panel is chosen to differ, so it cannot show a library's size.
 MOST_BLANKS = 0.01  # of the cells. Counts have none, but intensities have many.
-HIGHEST_RATING = 10  # of the usual scales of a survey
+HIGHEST_LOG = 32  # log2 of four billion reads. The scales of a questionnaire end lower still.
 MOST_AT_CEILING = 0.1  # of the columns. Flags, genotypes and scales share their highest value.
 FIRST_DISPERSION = 1.0  # High, so that the first pass weighs all well-expressed genes alike.
 LEAST_DISPERSION = 0.01  # as between inbred animals. An estimate of 0 would let one gene rule.
@@ -49,7 +49,7 @@ class Survey:
             return False
         ceiling = usual_ceiling(self.highest)
         is_open = ceiling > 2 and np.mean(self.highest == ceiling) < MOST_AT_CEILING
-        return bool(is_open and (ceiling > HIGHEST_RATING or 2 * self.n_filled < n_cells))
+        return bool(is_open and (ceiling > HIGHEST_LOG or 2 * self.n_filled < n_cells))
 
 
 def usual_ceiling(highest: np.ndarray) -> float:

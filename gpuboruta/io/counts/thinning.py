@@ -1,6 +1,9 @@
-"""Keeping a share of each sample's reads, as a shallower run would have."""
+"""Binomial thinning: keeping a share of each sample's reads, as a shallower run would have.
 
-from collections.abc import Sequence
+A thinned Poisson or negative binomial count is again one, with a lower mean (Gerard, 2020).
+"""
+
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from hashlib import blake2b
 from typing import Any
@@ -13,11 +16,15 @@ from gpuboruta.io.counts.blocks import BLOCK_CELLS, number_columns
 from gpuboruta.io.streams import Features, FileColumns
 
 
-def thinned(X: Features, shares: np.ndarray) -> Features:
-    """A frame in memory, or a source that thins as it reads. A share above 1 scales counts up."""
+def thinned(X: Features, shares: np.ndarray, spared: Collection[str] = ()) -> Features:
+    """A frame in memory, or a source that thins as it reads.
+
+    `shares` has one entry a sample, and one above 1 scales counts up. The columns of a frame that
+    are named in `spared` keep their values.
+    """
     if isinstance(X, pd.DataFrame):
-        return _thin(X, list(X.columns), shares)
-    source = FileColumns(_Thinner(X, shares), X.samples, X.features)
+        return _thin_frame(X, list(X.columns), shares, spared)
+    source = FileColumns(_Thinner(X, shares, spared), X.samples, X.features)
     source.notes = list(X.notes)
     return source
 
@@ -26,15 +33,18 @@ def thinned(X: Features, shares: np.ndarray) -> Features:
 class _Thinner:
     source: FileColumns
     shares: np.ndarray
+    spared: Collection[str] = ()
 
     def __call__(self, columns: np.ndarray) -> Any:
         genes = self.source.features["feature"].take(columns).tolist()
-        return _thin(self.source.read(columns), genes, self.shares)
+        block = self.source.read(columns)
+        if isinstance(block, pd.DataFrame):
+            return _thin_frame(block, genes, self.shares, self.spared)
+        return _thin(block, genes, self.shares)
 
 
 def _thin(block: Any, genes: Sequence[str], shares: np.ndarray) -> Any:
-    if isinstance(block, pd.DataFrame):
-        return _thin_frame(block, genes, shares)
+    """A thinned copy of samples x genes, dense or sparse as `block` is."""
     dtype = np.result_type(block.dtype, np.float32)
     if sparse.issparse(block):
         block = sparse.csc_matrix(block, dtype=dtype, copy=True)
@@ -44,15 +54,19 @@ def _thin(block: Any, genes: Sequence[str], shares: np.ndarray) -> Any:
         return block
     by_gene = np.array(block.T, dtype, order="C")
     is_filled = by_gene != 0
-    values, starts = by_gene[is_filled], np.cumsum([0, *is_filled.sum(axis=1)])
-    _thin_columns(values, np.broadcast_to(shares, by_gene.shape)[is_filled], starts, genes)
+    values = by_gene[is_filled]
+    starts = np.cumsum([0, *is_filled.sum(axis=1)])
+    value_shares = np.broadcast_to(shares, by_gene.shape)[is_filled]
+    _thin_columns(values, value_shares, starts, genes)
     by_gene[is_filled] = values
     return by_gene.T
 
 
-def _thin_frame(frame: pd.DataFrame, genes: Sequence[str], shares: np.ndarray) -> pd.DataFrame:
+def _thin_frame(
+    frame: pd.DataFrame, genes: Sequence[str], shares: np.ndarray, spared: Collection[str]
+) -> pd.DataFrame:
     """A part at a time, as thinning holds several copies. Columns of labels stay as they are."""
-    positions = number_columns(frame)
+    positions = [k for k in number_columns(frame).tolist() if genes[k] not in spared]
     numbers = frame.iloc[:, positions]
     fits = all(getattr(dtype, "itemsize", 8) <= 4 for dtype in set(numbers.dtypes))
     matrix = np.array(numbers.to_numpy(np.float32 if fits else float, na_value=np.nan), order="F")
@@ -72,13 +86,15 @@ def _thin_columns(
     """In place. Gene k has the values from starts[k], and each value has its sample's share."""
     is_blank = np.isnan(values)
     counts = np.rint(np.where(is_blank, 0, values)).astype(np.int64)
-    chances = np.minimum(shares, 1)
+    probabilities = np.minimum(shares, 1)
     for gene, start, stop in zip(genes, starts[:-1].tolist(), starts[1:].tolist(), strict=True):
         if stop > start:
-            counts[start:stop] = _generator(gene).binomial(counts[start:stop], chances[start:stop])
+            own = slice(start, stop)
+            counts[own] = _generator(gene).binomial(counts[own], probabilities[own])
     values[:] = np.where(is_blank, np.nan, np.rint(counts * np.maximum(shares, 1)))
 
 
 def _generator(gene: str) -> np.random.Generator:
     """Seeded by the name, so that no batch, thread or format changes a gene's values."""
-    return np.random.default_rng(int.from_bytes(blake2b(gene.encode(), digest_size=8).digest()))
+    digest = blake2b(gene.encode(), digest_size=8).digest()
+    return np.random.default_rng(int.from_bytes(digest))
