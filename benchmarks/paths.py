@@ -55,6 +55,7 @@ def jobs(n_rows, n_columns):
         "groups": lambda: fit(design={"groups": rng.integers(n_rows // 10, size=n_rows)}),
         "survival": lambda: fit(target=np.rec.fromarrays([rng.random(n_rows) < 0.6, np.exp(y)])),
         "classic rule": lambda: fit(rule="classic"),
+        'keep="needed"': lambda: fit(keep="needed"),
         "perc=90": lambda: fit(perc=90),
         "screen=False": lambda: fit(screen=False),
         'dependence="none"': lambda: fit(dependence="none"),

@@ -16,15 +16,22 @@ from gpuboruta.null.model import Response
 
 # Below this, each of the two shows a seventh or more of what their difference does.
 LEAST_CORRELATION = 0.7
-SURE_CORRELATION = 0.95
+SURE_CORRELATION = 0.95  # A pair this close counts even if one of the two has closer neighbours.
+# Of the values in all rows, which ranks in a sample only estimate. Below it they are no pair.
+LEAST_FULL_CORRELATION = 0.4
+# Two rare flags that meet in one sampled row look like copies, so more rows must carry a pair.
+FEWEST_SUPPORTING_ROWS = 4
 N_NEIGHBOURS = 2  # A lag has one on either side.
-MOST_PAIRS = 2**14
+MOST_PAIRS = 2**14  # Testing them costs about one screen of 20,000 columns.
+# 128 rows tell a correlation of 0.7 from chance among a million columns.
 SAMPLE_CELLS, FEWEST_SAMPLED_ROWS, MOST_SAMPLED_ROWS = 2**18, 128, 2**12
 # Past this many columns, only those whose random hashes sort close together are compared. Four
 # hashes find nine in ten pairs with a correlation of 0.95 among 20,000 columns.
 MOST_COMPARED_COLUMNS = 512
 BUCKET_COLUMNS, N_HASHES, HASH_BITS = 128, 4, 16
-BUCKETS_A_TASK = 32
+BUCKETS_A_TASK, HASHED_COLUMNS = 32, 2**12  # Their correlations and trends then take 2 MB.
+ROUNDING = 1e-6  # Float32 numbers that differ by less of their spread are copies.
+OUTLIER_DEVIATIONS = 4  # Normal data passes it in one row of 16,000.
 
 
 def sample_rows(tile: Tile, n_columns: int) -> np.ndarray:
@@ -38,41 +45,43 @@ def sample_rows(tile: Tile, n_columns: int) -> np.ndarray:
 def search_differences(
     table: CodedTable, pairs: np.ndarray, response: Response, is_significant: np.ndarray, bar: float
 ) -> list[Derived]:
-    """Test what each of pairs x 2 leaves of the other. The evidence counts for both."""
-    tries = np.bincount(pairs.ravel(), minlength=table.n_columns)
+    """Test the residual of each of pairs x 2 on the other. The evidence counts for both."""
+    n_tries = np.bincount(pairs.ravel(), minlength=table.n_columns)
     pairs = pairs[~is_significant[pairs].all(axis=1)]
     batches = [pairs[part] for part in chunks(len(pairs), table.width // 2)]
-    task = partial(_test_batch, table, response, tries, bar)
+    task = partial(_test_batch, table, response, n_tries, bar)
     return [tests for batch in table.workers.map(task, batches) for tests in batch]
 
 
 def find_near_copies(table: CodedTable, codes: np.ndarray, is_series: bool) -> np.ndarray:
-    """Pairs x 2: each column with its closest few, from the `codes` of a sample of the rows."""
+    """Pairs x 2: each column with its closest few, from `codes`, columns x sampled rows."""
     sample = Tile(codes, table.traits)
     if is_series:  # Unrelated slow columns are often alike by chance, but their changes are not.
         sample = Tile(np.diff(codes.astype(np.int8), axis=1), np.zeros_like(table.traits))
     columns = np.flatnonzero(~table.has(Trait.CATEGORY))
     buckets = [columns[None]] if len(columns) <= MOST_COMPARED_COLUMNS else _hashed(sample, columns)
-    found = table.workers.map(partial(_close_pairs, sample), buckets)
+    fewest_rows = FEWEST_SUPPORTING_ROWS if codes.shape[1] < table.n_rows else 0
+    found = table.workers.map(partial(_close_pairs, sample, fewest_rows), buckets)
     first, second, closeness = (np.concatenate(part) for part in zip(*found, strict=True))
 
-    distinct = np.unique(first * table.n_columns + second, return_index=True)[1]
-    order = distinct[np.lexsort((-closeness[distinct], first[distinct]))]
-    rank = np.arange(len(order)) - np.searchsorted(first[order], first[order])
-    order = order[rank < N_NEIGHBOURS]
+    # Several hashes may find one pair. Keep it once, and only among a column's nearest.
+    forward, backward = first * table.n_columns + second, second * table.n_columns + first
+    _, distinct = np.unique(forward, return_index=True)
+    kept = distinct[np.lexsort((-closeness[distinct], first[distinct]))]
+    rank = np.arange(len(kept)) - np.searchsorted(first[kept], first[kept])
+    kept = kept[rank < N_NEIGHBOURS]
     # A cluster of related columns gives each of them neighbours, but few that return the choice.
-    choices = first[order] * table.n_columns + second[order]
-    is_mutual = np.isin(second[order] * table.n_columns + first[order], choices)
-    order = order[is_mutual | (closeness[order] > SURE_CORRELATION)]
-    order = order[np.argsort(-closeness[order], kind="stable")][: 2 * MOST_PAIRS]
-    return np.unique(np.sort(np.c_[first[order], second[order]], axis=1), axis=0)
+    is_mutual = np.isin(backward[kept], forward[kept])
+    kept = kept[is_mutual | (closeness[kept] > SURE_CORRELATION)]
+    kept = kept[np.argsort(-closeness[kept], kind="stable")][: 2 * MOST_PAIRS]
+    return np.unique(np.sort(np.c_[first[kept], second[kept]], axis=1), axis=0)
 
 
 def _hashed(sample: Tile, columns: np.ndarray) -> list[np.ndarray]:
     """Arrays of buckets x columns, by the signs of random projections (Charikar, 2002)."""
     rng, n_rows = np.random.default_rng(0), sample.codes.shape[1]
     directions = rng.standard_normal((n_rows, N_HASHES * HASH_BITS), np.float32)
-    parts = (sample.pick(columns[part]) for part in chunks(len(columns), 2**12))
+    parts = (sample.pick(columns[part]) for part in chunks(len(columns), HASHED_COLUMNS))
     bits = np.vstack([trends(part) @ directions > 0 for part in parts])
     bits = bits.reshape(len(columns), N_HASHES, HASH_BITS)
     bits = bits ^ bits[..., :1]  # A column and its negative then have one hash.
@@ -83,27 +92,36 @@ def _hashed(sample: Tile, columns: np.ndarray) -> list[np.ndarray]:
     return [buckets[part] for part in chunks(len(buckets), BUCKETS_A_TASK)]
 
 
-def _close_pairs(sample: Tile, buckets: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each column, its closest few in its bucket, and their absolute correlations."""
-    members = buckets.ravel()
-    shapes = trends(Tile(sample.codes[members], sample.traits[members]))
-    shapes = shapes.reshape(*buckets.shape, shapes.shape[1])
-    closeness = np.abs(shapes @ shapes.transpose(0, 2, 1)).reshape(len(members), buckets.shape[1])
+def _close_pairs(
+    sample: Tile, fewest_rows: int, buckets: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Columns, their closest few in their bucket, and those pairs' absolute correlations."""
+    members, size = buckets.ravel(), buckets.shape[1]
+    if not len(members):
+        return members, members, np.empty(0)
+    flat = trends(Tile(sample.codes[members], sample.traits[members]))
+    by_bucket = flat.reshape(*buckets.shape, -1)
+    closeness = np.abs(by_bucket @ by_bucket.mT).reshape(len(members), size)
     own = np.arange(len(members))
-    closeness[own, own % buckets.shape[1]] = 0
-    firsts, seconds, values = [], [], []
-    for _ in range(N_NEIGHBOURS if len(members) else 0):
+    closeness[own, own % size] = 0
+    found = []
+    for _ in range(N_NEIGHBOURS):
         nearest = closeness.argmax(axis=1)
-        close = own[closeness[own, nearest] > LEAST_CORRELATION]
-        firsts.extend(members[close].tolist())
-        seconds.extend(buckets[close // buckets.shape[1], nearest[close]].tolist())
-        values.extend(closeness[close, nearest[close]].tolist())
+        first = own[closeness[own, nearest] > LEAST_CORRELATION]
+        second = first // size * size + nearest[first]
+        correlations, products = closeness[first, nearest[first]], flat[first] * flat[second]
+        # The effective number of rows behind a sum (Kish, 1965).
+        is_supported = correlations**2 >= fewest_rows * row_dot(products, products)
+        found.append(
+            [side[is_supported] for side in (members[first], members[second], correlations)]
+        )
         closeness[own, nearest] = 0
-    return np.array(firsts, int), np.array(seconds, int), np.array(values)
+    firsts, seconds, values = map(np.concatenate, zip(*found, strict=True))
+    return firsts, seconds, values
 
 
 def _test_batch(
-    table: CodedTable, response: Response, tries: np.ndarray, bar: float, pairs: np.ndarray
+    table: CodedTable, response: Response, n_tries: np.ndarray, bar: float, pairs: np.ndarray
 ) -> list[Derived]:
     device = task_device()
     columns, position = np.unique(pairs, return_inverse=True)
@@ -113,25 +131,28 @@ def _test_batch(
     found = []
     for shape in (gaps, centred(abs(gaps))):  # Its sign may not matter.
         screened = screen_derived(response, shape)
+        # Only one side offers the difference as a predictor.
         for side, others, side_bar in zip(pairs.T, pairs.T[::-1], (bar, np.inf), strict=True):
-            tests = Derived.of(side, shape, screened, np.log(2 * tries[side]), side_bar)
+            tests = Derived.of(side, shape, screened, np.log(2 * n_tries[side]), side_bar)
             found.append(tests._replace(partners=[(other,) for other in others.tolist()]))
     return found
 
 
 def differences(first: Array, second: Array) -> Array:
-    """What a line through `second` leaves of `first`, row by row of the two matrices.
+    """Pairs x rows: the residuals of `first` on `second`, winsorized and at unit length.
 
-    A row with a blank or an infinity in either is 0. Outliers are pulled in.
+    A row with a blank or an infinity in either is 0, and so is a pair that is hardly correlated:
+    its residual would be `first` itself, whose evidence must not pass to `second`.
     """
     xp = namespace(first)
     is_known = xp.isfinite(first) & xp.isfinite(second)
     first, second = (_standardized(side, is_known) for side in (first, second))
-    gaps = first - second * row_dot(first, second)[:, None]
-    size = xp.sqrt(row_dot(gaps, gaps))
-    # Float32 numbers that differ only by rounding are copies.
-    gaps = gaps * ((size > 1e-6) / (size + 1e-30))[:, None]
-    limit = 4 / gaps.shape[1] ** 0.5  # standard deviations
+    correlations = row_dot(first, second)
+    gaps = first - second * correlations[:, None]
+    lengths = xp.sqrt(row_dot(gaps, gaps))
+    is_tested = (lengths > ROUNDING) & (abs(correlations) > LEAST_FULL_CORRELATION)
+    gaps = gaps * (is_tested / (lengths + 1e-30))[:, None]
+    limit = OUTLIER_DEVIATIONS / gaps.shape[1] ** 0.5
     return centred(xp.clip(gaps.astype("float32"), -limit, limit))
 
 

@@ -24,11 +24,12 @@ CACHE_BYTES = 2**30  # Codes of a sparse or streamed X are kept only up to this 
 CPU_TILE_CELLS = 2**20  # Large enough that NumPy's calls outlast Python's own work between them.
 # A product with few columns waits for memory, but a very tall tile as floats would fill it.
 USUAL_FEWEST_COLUMNS, FEWEST_TILE_COLUMNS, TALL_TILE_CELLS = 32, 8, 2**22
-MOST_TILE_COLUMNS = 2**15
+MOST_TILE_COLUMNS = 2**15  # With few rows, the results for each column outweigh its codes.
 FEWEST_CPU_TILES = 4  # So that a small table keeps a few cores busy.
-FEWEST_SPARSE_CELLS = (
-    2**22
-)  # A smaller table is quick either way, and equals its dense form exactly.
+# A smaller table is quick either way, and equals its dense form exactly.
+FEWEST_SPARSE_CELLS = 2**22
+# A sparse tile holds enough values to outweigh its pass over the targets. It must also fit in
+# memory as floats, as some designs need it dense, and its sums by code must too.
 SPARSE_TILE_VALUES, MOST_SPARSE_TILE_CELLS, MOST_SPARSE_TILE_COLUMNS = 2**21, 2**25, 2**12
 SPARSE_CODE_BYTES = 4  # a row's number
 
@@ -124,6 +125,13 @@ class CodedTable:
     def values(self, columns: np.ndarray, device: Device) -> Values:
         """The numbers themselves, read again, of the columns at these ascending positions."""
         return self._coder.values(load_columns(self._table, columns), device)
+
+    def nonzeros(self, columns: np.ndarray) -> sparse.csc_array | None:
+        """The same as a matrix of rows x columns, if the table is screened as a sparse one."""
+        if not self._coder.stays_sparse:
+            return None
+        piece = load_columns(self._table, columns)
+        return self._coder.nonzeros(piece) if sparse.issparse(piece) else None
 
     def _density(self) -> float:
         """The share of the cells that a pass must visit. A source shows it in a few columns."""

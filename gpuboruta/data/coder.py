@@ -1,7 +1,7 @@
 """From columns in any container to a tile of codes."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -54,6 +54,14 @@ class Coder:
             numbers = numbers.take(device.put(self.rows), axis=1)
         return Values(numbers, is_category)
 
+    def nonzeros(self, piece: Table) -> sparse.csc_array:
+        """A sparse piece as floats, rows x columns, with each cell that is not 0 stored once."""
+        matrix = sparse.csc_array(piece if self.rows is None else piece[self.rows])
+        matrix = matrix.astype(np.promote_types(matrix.dtype, np.float32))
+        matrix.sum_duplicates()
+        matrix.eliminate_zeros()
+        return matrix
+
     def _code_calls(self, counts: np.ndarray, device: Device) -> Tile:
         """The codes that binning would give."""
         calls = device.xp.ascontiguousarray(device.put(counts).T)
@@ -71,11 +79,9 @@ class Coder:
         traits = Trait.ALLELE_COUNT.value + (Trait.BLANKS | Trait.FAILED_CALLS).value * has_blanks
         return Tile(codes, traits.astype(np.uint8), frequencies)
 
-    def _code_sparse(self, piece: Any) -> Tile:
+    def _code_sparse(self, piece: Table) -> Tile:
         stop_if_interrupted()
-        matrix = (piece if self.rows is None else piece[self.rows]).tocsc()
-        matrix = matrix.astype(np.promote_types(matrix.dtype, np.float32))
-        matrix.sum_duplicates()
+        matrix = self.nonzeros(piece)
         binned = bin_sparse(matrix)
         traits = _traits(binned, np.zeros(matrix.shape[1], bool))
         tile = Tile(binned.codes, traits)

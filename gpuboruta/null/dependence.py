@@ -91,7 +91,7 @@ def _copied_rows(table: CodedTable, study: Study) -> np.ndarray | None:
     labels = np.zeros(study.n_rows, int)
     for outcome in study.outcomes:
         labels = pd.factorize(labels * study.n_rows + pd.factorize(outcome.values)[0])[0]
-    originals = find_originals(partial(table.values, device=CPU), table.n_columns, labels)
+    originals = find_originals(table, labels)
     if originals is None or len(np.unique(originals)) < FEWEST_ROWS:
         return None
     return originals

@@ -24,7 +24,10 @@ N_GLANCED_COLUMNS, GENOTYPE_SHARE = 32, 0.9
 MOST_OUTBRED_INBREEDING, LEAST_INBRED_INBREEDING = 0.18, 0.8
 INFLATED_Z = 2.5  # Unrelated samples pass it in one fit of a hundred.
 MOST_COMPONENTS = 128  # Each costs the screens two more multiplications a cell.
-ROWS_A_COMPONENT = 4
+ROWS_A_COMPONENT = 4  # so that most degrees of freedom are left to the tests
+# More components would span the variants themselves, and absorb their effects: the proximal
+# contamination of Listgarten et al. (2012).
+VARIANTS_A_COMPONENT = 32
 # 8,192 variants give a kinship to 0.01, and the median of 2,048 gives an inflation to 5%.
 FEWEST_KINSHIP_VARIANTS, FEWEST_CONTROL_VARIANTS = 2**13, 2**11
 SAMPLED_SHARE, MOST_SAMPLED_VARIANTS = 1 / 40, 2**15  # A very wide table can afford more.
@@ -161,7 +164,8 @@ def _kinship_root(table: CodedTable, adjustment: Adjustment) -> np.ndarray:
     """
     variants, workers = _sample(table, FEWEST_KINSHIP_VARIANTS), table.workers
     n_rows, blocks = adjustment.n_rows, _blocks(variants)
-    rank = min(MOST_COMPONENTS, n_rows // ROWS_A_COMPONENT, len(variants.codes) // SKETCH_STRIDE)
+    n_variants = len(variants.codes)
+    rank = min(MOST_COMPONENTS, n_rows // ROWS_A_COMPONENT, n_variants // VARIANTS_A_COMPONENT)
     sketch = np.random.default_rng(0).standard_normal((rank, len(variants.codes)), np.float32)
 
     def sketched(part: np.ndarray) -> Array:

@@ -78,3 +78,16 @@ def test_few_cells_are_ever_made_dense(design, monkeypatch):
     y = rng.normal(3 * X[:, :5].sum(axis=1))
     assert GPUBoruta(random_state=0).fit(X, y, **DESIGNS[design](rng, 5000)).support_[:5].all()
     assert 0 < sum(cells) < 0.2 * np.prod(X.shape)
+
+
+@pytest.mark.parametrize("container", [sparse.csc_array, lambda X: X.toarray()])
+def test_rare_columns_that_meet_in_a_few_rows_do_not_share_their_evidence(container):
+    n_false = 0
+    for seed in range(3):
+        rng = np.random.default_rng(seed)
+        X = sparse.random_array((6000, 2000), density=0.01, rng=rng, format="csc", dtype="float32")
+        y = rng.normal(6 * X[:, :10].sum(axis=1))
+        support = GPUBoruta(random_state=seed).fit(container(X), y).support_
+        assert support[:10].all()
+        n_false += support[10:].sum()
+    assert n_false <= 4
