@@ -16,7 +16,8 @@ from gpuboruta.cli.pruning import prune
 from gpuboruta.data.sources import declares
 from gpuboruta.io import Dataset
 from gpuboruta.io.names import loose, suggest
-from gpuboruta.report import folder, wording
+from gpuboruta.report import folder, summary, wording
+from gpuboruta.report.cautions import cautions
 from gpuboruta.report.run import SUBSAMPLE, Run, fingerprint, timed
 from gpuboruta.selectors.base import draw_seed
 from gpuboruta.selectors.boruta import GPUBoruta
@@ -109,18 +110,18 @@ class Analysis:
         if out is not None:
             self.progress(f"Writing {out}")
             self.files.write_results(run, out, self.args.overwrite)
-        for caution in wording.cautions(run):
+        for caution in cautions(run):
             console.say(f"Warning: {caution}")
 
     def finish(self, run: Run) -> None:
         """Write the results, and then print the short version."""
         self.write(run, out := self.args.out)
-        lines = [f"{wording.verdict(run)}.", wording.basis(run), wording.outcome(run)]
-        print(*map(console.printable, [*lines, *wording.loci(run), ""]), sep="\n")
+        lines = [f"{summary.verdict(run)}.", summary.basis(run), summary.outcome(run)]
+        print(*map(console.printable, [*lines, *summary.loci(run), ""]), sep="\n")
         n_with_hits = run.counts["features"] - run.counts["rejected"]
         rows = console.leading_rows(run.table, n_with_hits)
         console.print_table(rows, n_with_hits)
-        for line in wording.effect_measures(rows):
+        for line in summary.effect_measures(rows):
             print(console.printable(line))
         if out is not None:
             print(f"\nReport: {out / 'report.html'}")

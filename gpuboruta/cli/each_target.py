@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from gpuboruta.cli import console
 from gpuboruta.cli.analysis import Analysis
 from gpuboruta.io import Dataset
-from gpuboruta.report import folder, index, wording
+from gpuboruta.report import folder, index, summary
 
 
 def run_each(analysis: Analysis, datasets: Iterable[Dataset]) -> int:
@@ -24,7 +24,7 @@ def run_each(analysis: Analysis, datasets: Iterable[Dataset]) -> int:
             entries.append(index.Entry(target, remarks=[reason]))
             continue
         analysis.write(run, out / name)
-        print(console.printable(" ".join([f"{wording.verdict(run)}.", *wording.loci(run)])))
+        print(console.printable(" ".join([f"{summary.verdict(run)}.", *summary.loci(run)])))
         entries.append(index.Entry.of(run, name))
     index.write_entries(entries, out, analysis.args.overwrite)
     print(f"\nIndex: {out / folder.INDEX}")

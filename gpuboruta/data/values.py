@@ -12,7 +12,9 @@ from scipy import sparse
 from gpuboruta.backend.arrays import Array, row_chunks
 from gpuboruta.backend.device import Device
 from gpuboruta.data.containers import Table, frame_on_host, is_frame, select_columns
-from gpuboruta.data.text.cells import FRAME_REMEDIES, Labels, Origin, TextColumn, are_plain_labels
+from gpuboruta.data.text.categories import Labels
+from gpuboruta.data.text.cells import TextColumn, are_plain_labels
+from gpuboruta.data.text.origin import FRAME_REMEDIES, Origin
 
 MOST_CACHED_LEVELS = 16  # More come in too many orders to be seen twice.
 _NUMBER_OBJECTS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}

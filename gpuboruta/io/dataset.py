@@ -1,8 +1,8 @@
 """From a data file and a sample sheet to everything that `fit` takes."""
 
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from inspect import signature
 from pathlib import Path
 from typing import Any
@@ -11,17 +11,18 @@ import numpy as np
 import pandas as pd
 
 from gpuboruta.data.sources import Cohort, ColumnSource
-from gpuboruta.errors import N_EXAMPLES, InputError, InputWarning, examples
+from gpuboruta.data.text.numbers import is_exact_integer
+from gpuboruta.errors import InputError, InputWarning
 from gpuboruta.io.access import PathArguments
 from gpuboruta.io.counts.correction import SHORTFALL, about_uncorrected_depth, correct_depth
-from gpuboruta.io.design import Design, read_design
-from gpuboruta.io.features import FeatureColumns, read_features, subset
-from gpuboruta.io.grid import releasing_cells
-from gpuboruta.io.inputs import open_inputs
+from gpuboruta.io.design import Design
+from gpuboruta.io.exclusions import Exclusion, count_excluded, describe_excluded, find_excluded
+from gpuboruta.io.features import subset
+from gpuboruta.io.loading import Loaded, load_files
 from gpuboruta.io.names import as_names
 from gpuboruta.io.request import Request
 from gpuboruta.io.roles import OUTCOME_ROLES
-from gpuboruta.io.samples import Samples
+from gpuboruta.io.streams import Features
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +46,7 @@ class Dataset:
     exclusions : dict
         For each cause of leaving out samples or columns, a "count" and "examples".
     notes, warnings : list of str
-        What was skipped, renamed or recoded; and which samples may have been wrongly left out.
+        What was skipped, renamed or recoded; and what may have been misread or missed.
     files : list of Path
         Those that were read.
 
@@ -57,34 +58,18 @@ class Dataset:
     ((120, 40), 120, ['S0', 'S1'])
     """
 
-    X: Any  # a DataFrame, or a `FileColumns` that streams from the file
-    y: Any  # a Series, or a structured array of (event, time)
+    X: Features
+    y: pd.Series | np.ndarray
     covariates: pd.DataFrame | None
     groups: pd.Series | None
     sample_weight: pd.Series | None
     sample_ids: list[str] | None
     features: pd.DataFrame  # "feature", and its place and alleles where known
     target: str
-    exclusions: dict[str, Any]  # for each cause, {"count": ..., "examples": [...]}
+    exclusions: dict[str, Exclusion]
     notes: list[str]
     files: list[Path]
     warnings: list[str] = field(default_factory=list)  # about what may have been misread or missed
-
-
-@dataclass(frozen=True)
-class _Loaded:
-    """One read of the files, which serves every target."""
-
-    X: Any
-    features: pd.DataFrame
-    is_read: np.ndarray  # for each joined sample, whether it is a row of X
-    positions: np.ndarray  # of X's columns in the data's table
-    samples: Samples
-    designs: list[Design]
-    notes: list[str]
-    files: list[Path]
-    library_size: str
-    is_assay: bool  # whether its kind of file is made for genes
 
 
 def load_dataset(
@@ -187,7 +172,7 @@ def load_dataset(
     >>> selector.summary()["feature"].iloc[0]
     'rs7'
     """
-    loaded = _load(_request(**locals()))
+    loaded = load_files(_request(**locals()))
     if len(loaded.designs) > 1:
         raise InputError(f"{target!r} is a range of targets. Use load_each_target (--each-target).")
     return _dataset(loaded, loaded.designs[0])
@@ -226,41 +211,16 @@ def load_each_target(
         raise InputError("targets is empty. Name at least one outcome's column.")
     arguments = signature(load_dataset).bind(path, names, **options)
     arguments.apply_defaults()
-    loaded = _load(_request(**arguments.arguments))
+    loaded = load_files(_request(**arguments.arguments))
     return (_with_cohort(_dataset(loaded, design), loaded, design) for design in loaded.designs)
 
 
-def _request(target: Any, **others: Any) -> Request:
-    return Request(targets=target, **others)
+def _request(target: str | list[str] | None, **others: Any) -> Request:
+    return Request(targets=as_names(target), **others)
 
 
-@releasing_cells()
-def _load(request: Request) -> _Loaded:
-    inputs = open_inputs(request)
-    data, samples = inputs.data, inputs.samples
-    designs = [read_design(inputs, roles) for roles in inputs.request.roles()]
-    is_read = np.any([design.is_labelled for design in designs], axis=0)
-    if data.has_variants and data.is_matrix:  # Rows on disk cost nothing, and a cohort has all.
-        is_read[:] = True
-    positions = np.unique(np.concatenate([design.features.positions for design in designs]))
-    chosen = FeatureColumns(positions, designs[0].features.labelled)
-    X, features = read_features(data, samples.rows[data.table][is_read], chosen)
-    samples = replace(samples, rows={}, key=None)  # They would keep a text file's cells alive.
-    return _Loaded(
-        X=X,
-        features=features,
-        is_read=is_read,
-        positions=positions,
-        samples=samples,
-        designs=designs,
-        notes=inputs.notes,
-        files=inputs.files,
-        library_size=request.library_size,
-        is_assay=data.is_transposed or data.kind in ("h5ad", "10x"),
-    )
-
-
-def _dataset(loaded: _Loaded, design: Design) -> Dataset:
+def _dataset(loaded: Loaded, design: Design) -> Dataset:
+    """One target's samples and features, with any counts corrected among just those samples."""
     kept, samples = design.is_labelled, loaded.samples
     is_feature = np.isin(loaded.positions, design.features.positions)
     X = subset(loaded.X, kept[loaded.is_read], is_feature)
@@ -268,15 +228,8 @@ def _dataset(loaded: _Loaded, design: Design) -> Dataset:
     is_empty = np.zeros_like(kept)
     is_empty[kept] = ~corrected.has_reads
     kept = kept & ~is_empty
-    excluded = {
-        "unmatched_in_data": samples.only_in_data,
-        "unmatched_in_sheet": samples.only_in_sheet,
-        "unlabelled": _sample_names(samples, ~design.is_labelled),
-        "ignored_columns": design.ignored,
-    }
-    if is_empty.any():
-        excluded["no_reads"] = _sample_names(samples, is_empty)
-    notes = [*loaded.notes, *design.notes, *_describe_exclusions(excluded, design.with_blanks)]
+    excluded = find_excluded(samples, design, is_empty)
+    notes = [*loaded.notes, *design.notes, *describe_excluded(excluded, design.with_blanks)]
     notes += corrected.notes
     values = [(role, _kept(series, kept)) for role, series in design.values]
     outcome = [series for role, series in values if role in OUTCOME_ROLES]
@@ -284,67 +237,44 @@ def _dataset(loaded: _Loaded, design: Design) -> Dataset:
     for message in cautions:
         warnings.warn(message, InputWarning, stacklevel=3)
     by_role = dict(values)
-    adjusters = [series for role, series in values if role == "covariates"]
+    covariates = [series for role, series in values if role == "covariates"]
     if corrected.n_short:
-        adjusters.append(pd.Series(corrected.shortfall[corrected.has_reads], name=SHORTFALL))
+        covariates.append(pd.Series(corrected.shortfall[corrected.has_reads], name=SHORTFALL))
         notes.append(f"Added {SHORTFALL!r} to the covariates, for the samples that were scaled up.")
     return Dataset(
         X=subset(corrected.X, corrected.has_reads) if is_empty.any() else corrected.X,
         y=_outcome(by_role),
-        covariates=pd.concat(adjusters, axis=1) if adjusters else None,
+        covariates=pd.concat(covariates, axis=1) if covariates else None,
         groups=by_role.get("groups"),
         sample_weight=by_role.get("weights"),
         sample_ids=None if samples.ids is None else samples.ids[kept].tolist(),
         features=loaded.features[is_feature].reset_index(drop=True),
         target=design.target,
-        exclusions={
-            cause: {"count": len(names), "examples": list(map(str, names[:N_EXAMPLES]))}
-            for cause, names in excluded.items()
-        },
+        exclusions=count_excluded(excluded),
         notes=list(dict.fromkeys(notes)),
         files=loaded.files,
         warnings=cautions,
     )
 
 
-def _with_cohort(dataset: Dataset, loaded: _Loaded, design: Design) -> Dataset:
+def _with_cohort(dataset: Dataset, loaded: Loaded, design: Design) -> Dataset:
     if isinstance(dataset.X, ColumnSource) and dataset.X.holds_genotypes:
         dataset.X.cohort = Cohort(loaded.X, np.flatnonzero(design.is_labelled))
     return dataset
 
 
-def _sample_names(samples: Samples, mask: np.ndarray) -> list[str]:
-    if samples.ids is None:
-        return [f"row {k + 1}" for k in np.flatnonzero(mask)]
-    return samples.ids[mask].tolist()
-
-
 def _kept(series: pd.Series, kept: np.ndarray) -> pd.Series:
+    """The kept samples' values, without unused levels, and as integers if all are whole."""
     series = series[kept].reset_index(drop=True)
     if isinstance(series.dtype, pd.CategoricalDtype):
         return series.cat.remove_unused_categories()
-    is_whole = series.dtype.kind == "f" and ((series % 1 == 0) & (series.abs() <= 2**53)).all()
+    is_whole = series.dtype.kind == "f" and is_exact_integer(series.to_numpy()).all()
     return series.astype(np.int64) if is_whole else series
 
 
-def _outcome(values: dict[str, pd.Series]) -> Any:
+def _outcome(values: dict[str, pd.Series]) -> pd.Series | np.ndarray:
     if "target" in values:
         return values["target"]
     y = np.empty(len(values["time"]), [("event", bool), ("time", float)])
     y["event"], y["time"] = values["event"], values["time"]
     return y
-
-
-def _describe_exclusions(excluded: dict[str, Sequence[str]], with_blanks: list[str]) -> list[str]:
-    blank = " or ".join(map(repr, with_blanks))
-    causes = {
-        "unmatched_in_data": "of the data that the sheet does not list",
-        "unmatched_in_sheet": "of the sheet that the data does not hold",
-        "unlabelled": f"with a blank in {blank}",
-        "no_reads": "with no reads",
-    }
-    return [
-        f"Left out {len(excluded[cause]):,} sample(s) {text}: {examples(excluded[cause])}."
-        for cause, text in causes.items()
-        if len(excluded.get(cause, ()))
-    ]

@@ -13,8 +13,10 @@ import pandas as pd
 
 from gpuboruta.backend import memory
 from gpuboruta.data.sources import ColumnSource
-from gpuboruta.data.text.cells import Origin, TextColumn, as_pandas
+from gpuboruta.data.text.categories import as_pandas
+from gpuboruta.data.text.cells import TextColumn
 from gpuboruta.data.text.numbers import Spelling
+from gpuboruta.data.text.origin import Origin
 from gpuboruta.errors import InputError, examples
 from gpuboruta.io.grid import BLOCK_CELLS
 from gpuboruta.io.layout import no_rows

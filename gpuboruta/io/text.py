@@ -11,9 +11,11 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from gpuboruta.data.text.cells import Labels, Origin, TextColumn, as_pandas
+from gpuboruta.data.text.categories import Labels, as_pandas
+from gpuboruta.data.text.cells import TextColumn
 from gpuboruta.data.text.labels import tidy_all
-from gpuboruta.data.text.numbers import PADDED, Spelling, plain_numbers
+from gpuboruta.data.text.numbers import PADDED, Spelling, is_exact_integer, plain_numbers
+from gpuboruta.data.text.origin import Origin
 from gpuboruta.errors import InputError, examples, option
 from gpuboruta.io.grid import Grid
 from gpuboruta.io.header import column_names, filled_rows, is_empty
@@ -124,7 +126,7 @@ class TextTable(FileTable):
         """The whole table, with numbers at full precision."""
         columns, parts = np.arange(len(self.names)), []
         for plain, numbers in self._plain_blocks(columns, categorical):
-            whole = ((numbers == np.floor(numbers)) & (abs(numbers) <= 2**53)).all(axis=0)
+            whole = is_exact_integer(numbers).all(axis=0)
             parts.append(pd.DataFrame(numbers[:, whole].astype(np.int64), columns=plain[whole]))
             parts.append(pd.DataFrame(numbers[:, ~whole], columns=plain[~whole]))
         rest = np.setdiff1d(columns, [k for part in parts for k in part.columns])

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from gpuboruta.data.genome import genome_order
-from gpuboruta.report import wording
+from gpuboruta.report import summary, wording
 from gpuboruta.report.run import Run
 
 DECISIONS = ("confirmed", "forced", "tentative", "rejected")
@@ -122,7 +122,7 @@ LOCUS_COLUMNS = (
 def columns_of(table: pd.DataFrame, columns: tuple[Column, ...], run: Run) -> list[Column]:
     """Those of `columns` for which `table` has a value."""
     return [
-        replace(column, meaning=wording.effects(run)) if column.name == "effect" else column
+        replace(column, meaning=summary.effects(run)) if column.name == "effect" else column
         for column in columns
         if column.name in table and _has_value(table[column.name])
     ]

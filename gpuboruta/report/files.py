@@ -3,7 +3,8 @@
 import re
 from pathlib import Path
 
-from gpuboruta.report import folder, wording
+from gpuboruta.report import folder
+from gpuboruta.report.cautions import cautions
 from gpuboruta.report.page import render_page
 from gpuboruta.report.run import Run, timed
 from gpuboruta.report.spreadsheet import as_csv
@@ -20,5 +21,5 @@ def write_results(run: Run, out: Path, overwrite: bool = False) -> None:
         }
         if run.loci is not None:
             files[folder.LOCI] = as_csv(run.loci)
-    files[folder.RECORD] = run.record(wording.cautions(run), list(files))
+    files[folder.RECORD] = run.record(cautions(run), list(files))
     folder.write_folder(out, files, overwrite)

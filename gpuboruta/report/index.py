@@ -9,7 +9,8 @@ from pathlib import Path
 
 from gpuboruta.data.genome import short_chromosome
 from gpuboruta.plotting import inflation_factor
-from gpuboruta.report import wording
+from gpuboruta.report import summary, wording
+from gpuboruta.report.cautions import cautions
 from gpuboruta.report.folder import INDEX, write_folder
 from gpuboruta.report.run import Run
 from gpuboruta.report.templates import render
@@ -33,7 +34,7 @@ class Entry:
     @classmethod
     def of(cls, run: Run, folder: str) -> "Entry":
         leaders = wording.listed(_leaders(run), N_LEADERS)
-        adjustment, remarks = wording.adjustment(run), wording.cautions(run)
+        adjustment, remarks = summary.adjustment(run), cautions(run)
         return cls(run.dataset.target, folder, _figures(run), leaders, adjustment, remarks)
 
 

@@ -6,8 +6,10 @@ from functools import partial
 import pandas as pd
 
 from gpuboruta import plotting
-from gpuboruta.report import correlation, lists, tables, wording
+from gpuboruta.report import correlation, lists, summary, tables, wording
+from gpuboruta.report.cautions import cautions
 from gpuboruta.report.figures import draw_plots
+from gpuboruta.report.methods import CLUMPING, REFERENCES, methods_paragraph
 from gpuboruta.report.run import Run
 from gpuboruta.report.templates import render
 
@@ -17,19 +19,25 @@ MOST_BYTES = 4_900_000  # under 5 MB, so that it goes through any mail server
 def render_page(run: Run) -> str:
     confirmed = run.table.head(run.counts["confirmed"])
     features, loci = tables.feature_table(run), tables.locus_table(run)
+    locus_rows = None
+    if loci is not None:
+        locus_rows = list(zip(loci.first_rows(), _searches(loci.values), strict=True))
     page = partial(
         render,
         "page.html",
         run=run,
-        wording=wording,
+        summary=summary,
+        cautions=cautions(run),
+        clumping=CLUMPING,
+        references=REFERENCES,
         correlation=correlation,
         command=shlex.join(run.command),
-        methods=wording.methods(run),
-        leaders=wording.leaders(run),
+        methods=methods_paragraph(run),
+        leaders=summary.leaders(run),
         inflation=plotting.inflation_factor(run.selector),
         plots=draw_plots(run),
         loci=loci,
-        locus_rows=loci and list(zip(loci.first_rows(), _searches(loci.values), strict=True)),
+        locus_rows=locus_rows,
         markers=lists.markers(confirmed, run.outcome.get("classes", ())),
         with_others=lists.with_others(confirmed),
         by_blanks=lists.by_blanks(confirmed),
@@ -45,9 +53,10 @@ def render_page(run: Run) -> str:
 
 def _searches(loci: pd.DataFrame) -> list[str]:
     """For each of the first loci, what to type to see its variants."""
-    return [
-        wording.clipped(row.lead)
-        if pd.isna(row.start)
-        else f"{row.chromosome}:{row.start}-{row.end}"
-        for row in loci.head(tables.FIRST_ROWS).itertuples()
-    ]
+    searches = []
+    for locus in loci.head(tables.FIRST_ROWS).itertuples():
+        if pd.isna(locus.start):
+            searches.append(wording.clipped(locus.lead))
+        else:
+            searches.append(f"{locus.chromosome}:{locus.start}-{locus.end}")
+    return searches

@@ -15,8 +15,10 @@ from scipy import sparse
 
 from gpuboruta import GPUBoruta, RecursiveEliminationCV
 from gpuboruta.io import Dataset, load_dataset
-from gpuboruta.report import correlation, index, lists, page, tables, wording
+from gpuboruta.report import correlation, index, lists, page, summary, tables, wording
+from gpuboruta.report.cautions import cautions
 from gpuboruta.report.files import write_results
+from gpuboruta.report.methods import methods_paragraph
 from gpuboruta.report.run import Run
 from gpuboruta.report.spreadsheet import as_csv
 
@@ -150,12 +152,12 @@ def test_a_list_is_whole_or_counts_the_rest(count, ending):
 
 
 def test_the_summary_names_every_kept_feature_in_the_order_of_the_plot(run):
-    assert "kept" not in wording.basis(run)
+    assert "kept" not in summary.basis(run)
     run.table["selected"] = run.table["decision"] == "confirmed"
-    kept = re.split(", | and ", wording.leaders(run)["Kept, by importance"])
+    kept = re.split(", | and ", summary.leaders(run)["Kept, by importance"])
     plotted = [word for word in Page(page.render_page(run)).plots()[0] if word in kept]
     assert kept == plotted and {*"abcdef"} <= {*kept}
-    assert f"{len(kept)} kept" in wording.basis(run)
+    assert f"{len(kept)} kept" in summary.basis(run)
 
 
 def test_the_summary_and_the_methods_say_what_was_adjusted_and_excluded(tmp_path):
@@ -170,13 +172,13 @@ def test_the_summary_and_the_methods_say_what_was_adjusted_and_excluded(tmp_path
     dataset = load_dataset(tmp_path / "counts.csv", "y", **options)
     selector = GPUBoruta(random_state=0).fit(dataset.X, dataset.y, covariates=dataset.covariates)
     run = Run(dataset, selector)
-    assert wording.adjustment(run) == "Adjusted for age. The tests allow for library size."
-    methods = wording.methods(run)
+    assert summary.adjustment(run) == "Adjusted for age. The tests allow for library size."
+    methods = methods_paragraph(run)
     assert "excluded 1 sample that the sample sheet did not list and 3 samples with a" in methods
     assert "To correct for library size, we took 2,000" in methods and "--library" not in methods
     plain = Run(replace(dataset, notes=[], exclusions={}, covariates=None), selector)
-    assert wording.adjustment(plain) == "No covariates."
-    assert not re.search("excluded|library", wording.methods(plain))
+    assert summary.adjustment(plain) == "No covariates."
+    assert not re.search("excluded|library", methods_paragraph(plain))
 
 
 def test_features_that_need_each_other_share_a_line():
@@ -225,10 +227,7 @@ def test_the_pruning_curve_shows_no_score():
 @pytest.mark.parametrize(("n_driven", "n_noise", "warned"), [(80, 200, True), (9, 2, False)])
 def test_widely_spread_hits_point_to_covariates_and_groups(n_driven, n_noise, warned):
     run = fitted_run(*signal_among_noise([f"gene{k}" for k in range(n_driven)], n_noise))
-    assert (
-        any("--covariates" in text and "--groups" in text for text in wording.cautions(run))
-        is warned
-    )
+    assert any("--covariates" in text and "--groups" in text for text in cautions(run)) is warned
 
 
 def test_correlated_groups_are_led_by_their_best_member():

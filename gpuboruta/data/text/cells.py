@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
-from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from gpuboruta.data.text.categories import MOST_LABELS, Labels
 from gpuboruta.data.text.dates import DayOrMonthError, looks_like_date, parse_dates, parse_iso_dates
 from gpuboruta.data.text.labels import find_variants, label_key, tidy, tidy_all
 from gpuboruta.data.text.numbers import (
@@ -20,11 +19,11 @@ from gpuboruta.data.text.numbers import (
     parse_number,
     plain_numbers,
 )
-from gpuboruta.errors import InputError, examples, option
+from gpuboruta.data.text.origin import Origin
+from gpuboruta.errors import InputError, examples
 
 N_GLANCED = 200  # words; a kind that is rare among so many is not the column's
 MOST_NUMBERED_LEVELS = 40  # above the chromosomes of people, livestock and dogs
-MOST_LABELS = 10_000  # More are IDs or free text, slow to sort and to compare, and to no end.
 CLEAR_SHARE = 0.9  # of a column's cells: with this many numbers, the rest are strays
 _WITH_UNIT = re.compile(r"[-+]?[\d.,]+( [^\d\s]+|[a-zµ]{2,})")
 _MAY_BE_NUMBER = re.compile(r"\d|inf|∞", re.IGNORECASE)
@@ -36,58 +35,6 @@ _LEVEL = re.compile(
     r"[<>≤≥]=? ?\d+|\d+ ?(\+|[-\u2013] ?\d+|(or |and )?(more|over|plus|less)|[a-c])|[xyzwm]|xy|mt",
     re.IGNORECASE,
 )
-
-
-class Labels(NamedTuple):
-    """A category. It is far quicker to make than pandas' own."""
-
-    codes: np.ndarray  # each row's position in `levels`, or -1 for a blank
-    levels: np.ndarray
-
-    def to_pandas(self) -> pd.Categorical:
-        if len(self.levels) > MOST_LABELS:
-            return pd.Categorical.from_codes(self.codes, self.levels)
-        dtype, ranks = _sorted_levels(tuple(self.levels))
-        return pd.Categorical.from_codes(ranks[self.codes], dtype=dtype, validate=False)
-
-
-@lru_cache(maxsize=64)  # The columns of a wide table share their few labels.
-def _sorted_levels(levels: tuple[str, ...]) -> tuple[pd.CategoricalDtype, np.ndarray]:
-    """Their dtype, and each level's code in it, with a last -1 for a blank."""
-    ranks, ordered = pd.factorize(np.array(levels, object), sort=True)
-    return pd.CategoricalDtype(ordered), np.append(ranks, -1)
-
-
-class Remedies(NamedTuple):
-    """How a user settles each doubt, which depends on where the column came from."""
-
-    blank: str
-    labels: str
-    decimal: str
-
-
-FILE_REMEDIES = Remedies(
-    blank=f"list it in {option('na_values')}",
-    labels=f"name it in {option('categorical')}",
-    decimal=f"Name the file's decimal mark with {option('decimal')}: '.' or ','",
-)
-FRAME_REMEDIES = Remedies(
-    blank="replace it with NaN",
-    labels="give it a category dtype",
-    decimal="Convert the column to numbers",
-)
-
-
-@dataclass(frozen=True)
-class Origin:
-    """What is known of the file or the frame that a column is in."""
-
-    spelling: Spelling = field(default_factory=Spelling)
-    remedies: Remedies = FILE_REMEDIES
-    # It could have stored numbers, so bare whole numbers that it stores as text are codes.
-    has_types: bool = False
-    # For a column that is known to hold numbers or dates, as at a prediction.
-    strays_are_blank: bool = False
 
 
 def _by_row(row: int) -> str:
@@ -333,10 +280,6 @@ def _is_worth_trying(passed: list[bool]) -> bool:
     """Whether enough of the words glanced at are of a kind for it to be worth parsing them all."""
     is_sample = 2 * len(passed) >= N_GLANCED
     return 4 * sum(passed) > len(passed) if is_sample else any(passed)
-
-
-def as_pandas(values: np.ndarray | Labels) -> Any:
-    return values.to_pandas() if isinstance(values, Labels) else values
 
 
 def describe_merge(column: str, merged: dict[str, str]) -> str:

@@ -17,6 +17,7 @@ from gpuboruta.errors import InputError, option
 BLANK_LABELS = frozenset(["", "na", "n/a", "#n/a", "#na", "<na>", "nan", "null", ".", "\\n"])
 BLANK_NUMBERS = BLANK_LABELS | {"none", "?", "-nan", "nat"}  # In a column of text, these stay.
 N_MARKED_WORDS = 2000  # A sample of this many shows a file's decimal mark, in milliseconds.
+LARGEST_EXACT_INTEGER = 2**53  # of a float64
 SIGN = re.compile(r"\s?([$€£¥₹%])\s?")
 PADDED = r"^\s*0\d+\s*$"  # Codes start with a zero, and quantities do not.
 _PLAIN = r"(?i)^\s*[-+]?(([0-9]+\.?[0-9]*|\.[0-9]+)(e[-+]?[0-9]+)?|inf|infinity)\s*$"
@@ -44,6 +45,11 @@ def parse_number(word: str, decimal: str) -> float:
     if decimal == ",":
         word = word.translate(_SWAP_MARKS)
     return float(word) if _is_plain(word) else np.nan
+
+
+def is_exact_integer(numbers: np.ndarray) -> np.ndarray:
+    """Which floats can become integers with nothing lost. A NaN cannot."""
+    return (numbers == np.floor(numbers)) & (abs(numbers) <= LARGEST_EXACT_INTEGER)
 
 
 def is_number(word: str) -> bool:

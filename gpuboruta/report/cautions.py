@@ -1,0 +1,42 @@
+"""The warnings that a run's results carry."""
+
+from gpuboruta.data.genome import is_placed, known_chromosomes
+from gpuboruta.report.run import Run
+from gpuboruta.selectors.notices import COMMAND
+
+MIXED_MODEL_NOTE = "taken out"  # in the sentence on kinship, unless it was only looked for
+
+
+def cautions(run: Run) -> list[str]:
+    """What a reader must know before trusting the list."""
+    notices = run.selector._notices
+    found = [*run.dataset.warnings, *notices.about_leaks(), *notices.about_dependence(COMMAND)]
+    found += _about_local_kinship(run)
+    if run.selector.fdr is None:
+        found.append(
+            "With no false discovery guard, one hit confirms. That rule confirms a few features "
+            "even in pure noise."
+        )
+    if not run.counts["confirmed"]:
+        found.append(
+            f"{notices.why_empty(COMMAND)} That does not show that none matters: weak effects need "
+            "more samples. Tentative features are leads, not findings."
+        )
+    return found
+
+
+def _about_local_kinship(run: Run) -> list[str]:
+    """Proximal contamination (Listgarten et al. 2012, Nature Methods 9:525)."""
+    features = run.dataset.features
+    has_mixed_model = MIXED_MODEL_NOTE in run.selector.dependence_.get("kinship", "")
+    if not has_mixed_model or "position" not in features:
+        return []
+    placed = is_placed(features["chromosome"], features["position"])
+    chromosomes = known_chromosomes(features["chromosome"][placed])
+    if len(chromosomes) != 1:
+        return []
+    return [
+        f"All placed variants lie on chromosome {chromosomes.pop()}, so kinship was estimated "
+        "from the region that was tested, and may have absorbed its peaks. Pass the files of all "
+        "chromosomes together."
+    ]

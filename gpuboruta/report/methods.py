@@ -1,0 +1,171 @@
+"""The report's methods paragraph, for a paper, and its references."""
+
+import re
+from collections.abc import Iterable
+
+from gpuboruta.report.loci import FARTHEST_LINKAGE, LEAST_R_SQUARED, NEAR
+from gpuboruta.report.run import SUBSAMPLE, Run
+from gpuboruta.report.wording import counted, joined, listed, outcome_name
+
+EXCLUDED_SAMPLES = {
+    "unmatched_in_data": "that the sample sheet did not list",
+    "unmatched_in_sheet": "of the sample sheet that the data did not hold",
+    "unlabelled": "with a blank in the outcome or the design",
+    "no_reads": "with no reads",
+}
+# The first sentence of the readers' note on raw counts.
+LIBRARY_SIZE_NOTE = re.compile(r"Took (.+? for raw counts.*?\.)(?: |$)")
+REFERENCES = (
+    "Vana N, Prado E (2025). GreedyBorutaPy: Faster Feature Selection Without Sacrificing Recall. "
+    "Software. https://github.com/Nicolas-Vana/GreedyBorutaPy",
+    "Kursa MB, Rudnicki WR (2010). Feature Selection with the Boruta Package. Journal of "
+    "Statistical Software 36(11), 1-13. doi:10.18637/jss.v036.i11",
+    "Chen T, Guestrin C (2016). XGBoost: A Scalable Tree Boosting System. Proceedings of the 22nd "
+    "ACM SIGKDD International Conference on Knowledge Discovery and Data Mining, 785-794. "
+    "doi:10.1145/2939672.2939785",
+    "Benjamini Y, Hochberg Y (1995). Controlling the False Discovery Rate: A Practical and "
+    "Powerful Approach to Multiple Testing. Journal of the Royal Statistical Society, Series B "
+    "57(1), 289-300. doi:10.1111/j.2517-6161.1995.tb02031.x",
+)
+CRITERIA = {
+    "score": "the fewest features that scored as well as the best, within a tolerance",
+    "one-se": "the fewest features within one standard error of the best mean score",
+    "size": "the best sum of ranks for score and for smallness",
+    "overfit": "the best sum of ranks for score and for a small gap to the training score",
+}
+CLUMPING = (
+    f"Confirmed variants formed one locus if they lay within {NEAR // 1000} kb of each other, or "
+    f"within {FARTHEST_LINKAGE // 10**6} Mb with r² ≥ {LEAST_R_SQUARED}."
+)
+
+
+def methods_paragraph(run: Run) -> str:
+    """A paragraph for a paper. Its numbers in brackets count REFERENCES from 1."""
+    parts = (
+        _setting,
+        _exclusions,
+        library_size_sentences,
+        _design,
+        _procedure,
+        _decision,
+        _further_steps,
+    )
+    return " ".join(sentence for part in parts for sentence in part(run))
+
+
+def _setting(run: Run) -> Iterable[str]:
+    selector, counts = run.selector, run.counts
+    task = "" if selector.task_ == "survival" else f" ({selector.task_})"
+    yield (
+        f"We searched {counted(counts['features'], 'feature')} in {counts['samples']:,} samples "
+        f"for all those that carry information about {outcome_name(run)}{task}, with "
+        f"gpuboruta {run.versions['gpuboruta']} (seed {selector.random_state}), which implements "
+        "the greedy variant [1] of the Boruta algorithm [2]."
+    )
+
+
+def _exclusions(run: Run) -> Iterable[str]:
+    exclusions = run.dataset.exclusions
+    counts = {
+        reason: exclusions[cause]["count"]
+        for cause, reason in EXCLUDED_SAMPLES.items()
+        if cause in exclusions
+    }
+    counts["with a weight of 0"] = run.dataset.X.shape[0] - len(run.rows)
+    parts = [f"{counted(count, 'sample')} {reason}" for reason, count in counts.items() if count]
+    if parts:
+        yield f"Beforehand we excluded {joined(parts)}."
+
+
+def library_size_sentences(run: Run) -> Iterable[str]:
+    for note in run.dataset.notes:
+        if found := LIBRARY_SIZE_NOTE.match(note):
+            yield f"To correct for library size, we took {found[1]}"
+
+
+def _design(run: Run) -> Iterable[str]:
+    dataset, notices = run.dataset, run.selector._notices
+    if dataset.sample_weight is not None:
+        yield "Samples were weighted."
+    adjusted = ""
+    if dataset.covariates is not None:
+        names = ", ".join(map(str, dataset.covariates.columns))
+        adjusted = f", and they and the outcome were adjusted for {names}"
+    yield f"Features were binned{adjusted}."
+    yield from run.selector.dependence_.values()
+    if notices.has_groups:
+        null = f"by random signs for the residuals of whole groups ({notices.n_units:,} in all)"
+    else:
+        null = "by shuffling the rows or, where a test was adjusted, by random signs for residuals"
+    yield (
+        f"In each of {run.selector.n_iter_} rounds the features competed with shadows, versions of "
+        f"them whose link to the outcome was broken {null}."
+    )
+
+
+def _procedure(run: Run) -> Iterable[str]:
+    pairs = "all other features" if run.selector._notices.searched_pairs else "those"
+    yield (
+        "Features and shadows got the same score tests, against the outcome and against what the "
+        f"clearest features left of it. Features were also searched for interactions with {pairs}, "
+        "with a Bonferroni correction in place of a search by the shadows."
+    )
+    yield (
+        f"A feature's importance was the rise in the held-out error of XGBoost "
+        f"{run.versions['xgboost']} models [3] when it was swapped for its shadow, or the "
+        "statistic of its best test if that was larger. It scored a hit when this exceeded the "
+        "importance of every shadow in the round."
+    )
+    yield (
+        "Its p-value was the larger of a weighted Bonferroni bound over its tests and the share of "
+        "all rounds' shadows that did as well, with an exponential tail beyond the best few. "
+        "P-values were converted to q-values by the Benjamini-Hochberg procedure [4]."
+    )
+
+
+def _decision(run: Run) -> Iterable[str]:
+    fdr, counts = run.selector.fdr, run.counts
+    confirmed = f"were confirmed (n = {counts['confirmed']:,})"
+    if fdr is None:
+        yield f"Features with a hit {confirmed}, with no control of false discoveries."
+        return
+    trends = ", or with a drift that chance could explain," if run.selector._notices.trends else ""
+    yield (
+        f"Features with a hit and q ≤ {fdr:g} {confirmed}, and those with a hit alone{trends} were "
+        f"tentative (n = {counts['tentative']:,}). This control of the false discovery rate has "
+        "been checked by simulation, not proved, and is not control of the family-wise error rate."
+    )
+
+
+def _further_steps(run: Run) -> Iterable[str]:
+    if run.table["effect"].count():
+        yield (
+            "Effects were estimated for one feature at a time, with the same adjustments and "
+            "robust standard errors. They are from the samples that selected the features, which "
+            "tends to overstate them."
+        )
+    if run.has_loci:
+        yield CLUMPING
+    if run.forced:
+        yield f"Features were judged beside {listed(run.forced)}, which were always kept."
+    if run.selector.keep == "needed":
+        yield (
+            f"We kept the {run.selector.n_features_:,} that were needed beside each other, by "
+            "stepwise regression on a smooth curve of each confirmed feature, and by adding "
+            "features until held-out XGBoost models of the residuals gained no more."
+        )
+    if run.pruner is not None:
+        beside = "" if run.dataset.covariates is None else " beside the covariates"
+        measure = "R²" if run.selector.task_ == "regression" else "ROC AUC"
+        yield (
+            f"Recursive elimination with XGBoost, cross-validated by {measure}, then reduced the "
+            f"selection to {run.counts['selected']:,}{beside}, choosing the size with "
+            f"{CRITERIA[run.options['prune']]}. Its scores are not reported, as the features had "
+            "been confirmed on the same samples."
+        )
+    if run.stability is not None:
+        units = "samples" if run.dataset.groups is None else "groups"
+        yield (
+            f"Stability is the share of {run.options['stability']} repeats, each on a random "
+            f"{SUBSAMPLE:.0%} of the {units}, in which the feature was selected."
+        )
