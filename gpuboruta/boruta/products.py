@@ -46,7 +46,8 @@ class ProductTester:
         """`linear` is `null` given the predictors."""
         is_significant, values = evidence.is_significant, linear.values[:MOST_SEARCHED_OUTPUTS]
         # With less, a column would fail even at a false discovery rate of 1.
-        least = log(table.n_columns / (2 + is_significant.sum()) / share) - TAIL_FACTOR
+        n_tests = table.n_columns * len(values)
+        least = log(n_tests / (2 + is_significant.sum()) / share) - TAIL_FACTOR
         residuals, target = linear.adjustment.residuals(values), linear.target(values)
         # Probes are many and follow no kinship, so they are spared genomic control.
         null = replace(null, kinship=None, is_cautious=True)
