@@ -22,7 +22,7 @@ class Bins:
         xp = namespace(tile.codes)
         self.n_codes, self._targets = n_codes, targets
         self._has_blanks = tile.has(Trait.BLANKS)
-        n_outputs, n_draws, _ = targets.vectors.shape
+        n_outputs, n_draws = targets.n_outputs, targets.n_draws
         n_vectors = n_outputs * n_draws
         cumulative = _cumulative_sums(tile.codes, n_codes, targets)
         if (has_failed_calls := tile.has(Trait.FAILED_CALLS)).any():
@@ -89,7 +89,7 @@ class Bins:
 
 def _leave_out_blanks(cumulative: Array, is_chosen: Array, targets: Targets) -> None:
     """In the chosen columns of vectors x codes x columns, empty code 0 and centre on the rest."""
-    n_vectors = targets.vectors.shape[0] * targets.vectors.shape[1]
+    n_vectors = targets.n_outputs * targets.n_draws
     cumulative -= cumulative[:, :1] * is_chosen
     weights = cumulative[n_vectors if targets.weight is None else n_vectors + 1]
     shares = weights * (is_chosen / namespace(weights).maximum(weights[-1], LEAST_VARIANCE))

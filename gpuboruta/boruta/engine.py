@@ -128,8 +128,9 @@ class Engine:
             if family.n_outputs + sum(len(test.response.target) for test in tests) > room:
                 yield tests
                 tests = []
-            detail = Detail.CODES if family.n_outputs <= MOST_DETAILED_OUTPUTS else Detail.CURVE
-            response = self.null.response(family.build())
+            is_large = family.by_class or family.n_outputs > MOST_DETAILED_OUTPUTS
+            detail = Detail.CURVE if is_large else Detail.CODES
+            response = self.null.response(family.build(), by_class=family.by_class)
             tests.append(Test(response, further_share * family.share, detail))
         yield tests
 

@@ -95,7 +95,7 @@ def _under_null_model(
 
 def _best_shape(columns: Shapes, detail: Detail, targets: Targets) -> Array:
     tile = columns.tile
-    n_outputs, n_draws, _ = targets.vectors.shape
+    n_outputs, n_draws = targets.n_outputs, targets.n_draws
     n_codes = max(int(tile.codes.max()) + 1, 2) if detail == Detail.CODES else 1
     cells = GPU_BATCH_CELLS if on_gpu(tile.codes) else CPU_BATCH_CELLS
     cells //= targets.n_versions**2  # A series' variances are also taken band by band.

@@ -1,7 +1,7 @@
 """What a column's effect is an effect on: a quantity, the hazard, or one class against the rest."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -51,10 +51,11 @@ class Comparisons:
             for outcome, k in zip(study.outcomes, varying, strict=True)
         ]
         self.all = [comparison for some in self._by_outcome for comparison in some]
+        self._correlators = [_correlator(some) for some in self._by_outcome if len(self.all) > 1]
 
     def strongest(self, scores: np.ndarray) -> np.ndarray:
         """Positions in `all`, for columns x rows that are adjusted for the design."""
-        sizes = np.hstack([_correlations(some, scores) for some in self._by_outcome])
+        sizes = np.hstack([correlate(scores) for correlate in self._correlators])
         return np.abs(sizes).argmax(axis=1)
 
 
@@ -82,12 +83,12 @@ def _comparisons(outcome: Outcome, given: np.ndarray, target: str) -> list[Compa
     ]
 
 
-def _correlations(comparisons: list[Comparison], scores: np.ndarray) -> np.ndarray:
-    """Columns x one target's comparisons, each up to a factor of the column's own."""
+def _correlator(comparisons: list[Comparison]) -> Callable[[np.ndarray], np.ndarray]:
+    """From columns x rows to columns x one target's comparisons, up to each column's scale."""
     outcome = comparisons[0].outcome
     if len(comparisons) == 1:
-        (output,) = main_outputs([outcome])
-        return (scores @ output / (output.std() + 1e-30))[:, None]
+        output = main_outputs([outcome]).T
+        return lambda scores: scores @ output / (output.std() + 1e-30)
     classes = Factor.of(outcome.values)
     shares = np.bincount(classes.levels) / len(classes.levels)
-    return classes.sums(scores) / np.sqrt(shares * (1 - shares))
+    return lambda scores: classes.sums(scores) / np.sqrt(shares * (1 - shares))

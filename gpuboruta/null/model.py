@@ -18,7 +18,7 @@ from gpuboruta.null.kinship import Kinship, fit_kinship, is_inflated
 from gpuboruta.null.row_order import RowOrder
 from gpuboruta.null.series import Serial
 from gpuboruta.null.survival import Survival
-from gpuboruta.null.targets import Flipped, FlippedByGroup, Shuffled, Targets
+from gpuboruta.null.targets import Flipped, FlippedByGroup, Shuffled, ShuffledClasses, Targets
 
 LEAST_UNEXPLAINED = 1e-8  # of y's variance; float32 rounding leaves about 1e-12
 # A rotation of a shuffle is a shuffle too, at a twentieth of the cost. Among this many rows, the
@@ -90,8 +90,14 @@ class NullModel:
         target = self.adjustment.transpose(residual)
         return _at_unit_variance(target, target)
 
-    def response(self, values: np.ndarray | None = None, *, flipped: bool = False) -> Response:
-        """For the main outputs, or others x rows. `flipped` rules out plain shuffles."""
+    def response(
+        self, values: np.ndarray | None = None, *, flipped: bool = False, by_class: bool = False
+    ) -> Response:
+        """For the main outputs, or others x rows.
+
+        `flipped` rules out plain shuffles. `by_class` says that the outputs are indicators of
+        classes, which will meet only centred columns.
+        """
         values, adjustment = self.values if values is None else values, self.adjustment
         residual = _at_unit_variance(adjustment.apply(values), values)
         scores, groups = residual * adjustment.root_weight, self.groups
@@ -112,9 +118,8 @@ class NullModel:
             serial = PerDevice(partial(draws.serial, scores))
             row_order = PerDevice(order.to)
         if not (flipped or self.is_adjusted or groups is not None):
-            return Response(
-                residual, PerDevice(partial(draws.shuffled, residual)), serial, row_order
-            )
+            shuffled = PerDevice(partial(draws.shuffled, residual, by_class))
+            return Response(residual, shuffled, serial, row_order)
 
         shares = None
         if groups is not None:
@@ -199,8 +204,10 @@ class _Draws(NamedTuple):
     seed: int
     is_cautious: bool
 
-    def shuffled(self, residual: np.ndarray, device: Device) -> Targets:
+    def shuffled(self, residual: np.ndarray, by_class: bool, device: Device) -> Targets:
         shuffles = permutations(self.adjustment.n_rows, self.n_draws, self.seed)
+        if by_class and not device.is_gpu:
+            return ShuffledClasses(residual, shuffles)
         return Shuffled(residual, shuffles, device)
 
     def flipped(

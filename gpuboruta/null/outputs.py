@@ -23,6 +23,7 @@ class Family(NamedTuple):
     build: Callable[[], np.ndarray]  # outputs x rows; called late, as classes can be thousands
     n_outputs: int
     share: float  # of the weight of the families beside it
+    by_class: bool = False  # whether the outputs are the indicators of one target's classes
 
 
 def main_outputs(outcomes: Sequence[Outcome]) -> np.ndarray:
@@ -102,10 +103,11 @@ def _indicators(classes: np.ndarray, first: int, stop: int) -> np.ndarray:
 
 
 def _class_families(classes: np.ndarray, most_outputs: int) -> list[Family]:
-    return [
-        Family(partial(_indicators, classes, part.start, part.stop), part.stop - part.start, 1)
-        for part in chunks(int(classes.max()) + 1, most_outputs)
-    ]
+    families = []
+    for part in chunks(int(classes.max()) + 1, most_outputs):
+        build = partial(_indicators, classes, part.start, part.stop)
+        families.append(Family(build, part.stop - part.start, share=1, by_class=True))
+    return families
 
 
 def _sizes(values: np.ndarray) -> Iterator[np.ndarray]:

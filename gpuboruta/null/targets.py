@@ -9,9 +9,10 @@ from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 
 from gpuboruta.backend.arrays import Array, chunks, namespace, row_dot, transposed
-from gpuboruta.backend.device import Device
+from gpuboruta.backend.device import CPU, Device
 from gpuboruta.data.sparse_codes import dense, is_sparse
 from gpuboruta.null.adjustment import Adjustment
 from gpuboruta.null.factor import Factor
@@ -41,6 +42,8 @@ class Targets:
     redundancy : how many times over the outputs repeat each other, from 1
     """
 
+    n_outputs: int
+    n_draws: int
     vectors: Array
     stacked: Array
     totals: Array
@@ -64,6 +67,7 @@ class Targets:
 
     def _store(self, n_outputs: int, n_draws: int, draws: Draws, device: Device) -> None:
         """Fill `vectors`, a few draws at a time: in tall data they are the largest array."""
+        self.n_outputs, self.n_draws = n_outputs, n_draws
         xp, n_vectors, n_rows = device.xp, n_outputs * n_draws, self._n_rows
         n_further = 1 if self.weight is None else 2 + n_outputs
         self.stacked = xp.zeros((n_vectors + n_further, n_rows), "float32")
@@ -131,6 +135,45 @@ class Shuffled(Targets):
             return real.take(device.put(permutations[part]), axis=1)
 
         self._store(len(target), len(permutations), draws, device)
+
+
+class ShuffledClasses(Targets):
+    """The same on a CPU for the indicators of classes, at a cost that is free of their number.
+
+    A centred column's product with an indicator is its sum over that class's rows. These targets
+    have no `vectors`, and so serve only the tests of products.
+    """
+
+    def __init__(self, target: np.ndarray, permutations: np.ndarray) -> None:
+        """`target` is classes x rows, each with a low value and a high one."""
+        super().__init__(target, CPU)
+        self.degrees_of_freedom = self._n_rows - 2.0
+        self.n_outputs, self.n_draws = len(target), len(permutations)
+        self._target, self._permutations = target, permutations
+
+    @cached_property
+    def _indicators(self) -> sparse.csc_array:
+        """(Classes x draws) x rows."""
+        lows, highs = self._target.min(axis=1), self._target.max(axis=1)
+        classes, members = np.nonzero(self._target > (lows + highs)[:, None] / 2)
+        class_of_row = np.full(self._n_rows, -1, np.int32)
+        class_of_row[members] = classes
+        drawn = class_of_row[transposed(self._permutations)]  # rows x draws
+        rows, draws = np.nonzero(drawn >= 0)
+        classes = drawn[rows, draws]
+        starts = np.searchsorted(rows, np.arange(self._n_rows + 1))
+        parts = (highs - lows)[classes], classes * self.n_draws + draws, starts
+        return sparse.csc_array(parts, (self.n_outputs * self.n_draws, self._n_rows))
+
+    @cached_property
+    def _for_sparse_columns(self) -> Shuffled:
+        return Shuffled(self._target, self._permutations, CPU)
+
+    def products(self, columns: Array) -> Array:
+        if is_sparse(columns):
+            return self._for_sparse_columns.products(columns)
+        sums = self._indicators @ transposed(columns)
+        return sums.reshape(self.n_outputs, self.n_draws, len(columns))
 
 
 class Adjusted(Targets, ABC):

@@ -119,3 +119,18 @@ def test_rounding_over_a_million_rows_gives_no_evidence_to_flags(seed):
     selector = GPUBoruta(random_state=seed).fit(X, y)
     assert selector.support_[0]
     assert selector.scores_[1:].max() < 6
+
+
+@pytest.mark.parametrize("classes", [range(12), range(3, 7)])
+def test_sums_by_class_give_the_evidence_of_products_with_indicators(classes):
+    rng = np.random.default_rng(0)
+    X = table(rng)
+    y = np.digitize(rng.normal(X[:, 0]), np.linspace(-2, 2, 11))
+    null, tile = prepared(X, y)
+    indicators = (np.array(classes)[:, None] == y).astype(np.float32)
+    summed, multiplied = (
+        screen(null.response(indicators, by_class=by_class), Shapes(tile), Detail.CURVE).evidence
+        for by_class in (True, False)
+    )
+    assert summed[0, 0] > 5
+    np.testing.assert_allclose(summed, multiplied, atol=0.01)
