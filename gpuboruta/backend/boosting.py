@@ -13,7 +13,7 @@ from gpuboruta.backend.arrays import Array, namespace, to_host
 from gpuboruta.backend.trees import per_column, predict, untrained
 from gpuboruta.backend.workers import stop_if_interrupted
 
-MOST_COPIES = 256  # Up to this sum, whole-number weights are carried out as copies of the rows.
+MAX_ROW_COPIES = 256  # Up to this sum, whole-number weights are carried out as copies of the rows.
 SURE_WEIGHT = 1e12  # in column sampling, where XGBoost raises a weight of 0 to 1e-6
 MOST_UNFREED_CELLS = 2**15  # Freeing a smaller model's training buffers adds a tenth to its time.
 CELLS_A_THREAD = 2**17  # With fewer, a level of a tree is over before a thread has woken.
@@ -62,7 +62,7 @@ class Boosting:
         xp, params = namespace(rows), dict(settings)
         self._n_rounds, self._n_done, self._n_splits = params.pop("n_estimators"), 0, 0
         self._originals: slice | np.ndarray = slice(None)
-        if weight is not None and weight.sum() <= MOST_COPIES and not (weight % 1).any():
+        if weight is not None and weight.sum() <= MAX_ROW_COPIES and not (weight % 1).any():
             # Among few rows many splits tie, and the rounding of weighted gradients would pick one.
             copies = np.repeat(np.arange(len(label)), weight.astype(int))
             self._originals = np.searchsorted(copies, np.arange(len(label)))
@@ -100,9 +100,10 @@ class Boosting:
         share = min((is_allowed.sum() + 0.5) / len(is_allowed), 1.0)
         self._matrix.set_info(feature_weights=is_allowed * SURE_WEIGHT)
         self._booster.set_param({"colsample_bytree": share})
-        n_estimators, self._n_rounds = self._n_rounds, n_rounds
+        n_left = self._n_rounds - self._n_done
+        self._n_rounds = self._n_done + n_rounds
         self.grow(min_gain)
-        self._n_rounds = self._n_done + n_estimators
+        self._n_rounds = self._n_done + n_left
         self._booster.set_param({"colsample_bytree": 1.0})
 
     def predict(self, rows: Array) -> np.ndarray:

@@ -5,19 +5,17 @@ from collections.abc import Iterator
 import numpy as np
 
 from gpuboruta.backend.arrays import as_rows, namespace
-from gpuboruta.pruning.information import Information
+from gpuboruta.pruning.information import most_informative
 from gpuboruta.pruning.scoring import row_losses
 from gpuboruta.pruning.splits import Split
 from gpuboruta.pruning.tree_training import MIN_GAINS, TreeTrainer
 
-FEWEST_ROWS = 50  # Fewer cannot tell the stages apart, and have too few splits to spare any.
+MIN_ROWS = 50  # Fewer cannot tell the stages apart, and have too few splits to spare any.
 # A gain's chance level changes little with the size of a table, so small models will do.
-MOST_ROWS, MOST_COLUMNS, MOST_HOLDOUTS = 4096, 64, 2
-# Trees can go further once most noise columns are gone, so the stage is chosen again when the width
-# has changed by this ratio.
-WIDTH_RATIO = 3
-# Columns with no effect alone, such as a latitude and a longitude, are found only among very few.
-FEW_COLUMNS, WIDTH_RATIO_AMONG_FEW = 8, 2
+MAX_ROWS, MAX_COLUMNS, MAX_HOLDOUTS = 4096, 64, 2
+# Trees can go further once most noise columns are gone, so the stage is chosen again when the
+# number of columns has changed by this ratio. Below MIN_COLUMNS, the stage no longer changes.
+WIDTH_RATIO, MIN_COLUMNS = 3, 8
 
 
 class EarlyStopping:
@@ -25,64 +23,86 @@ class EarlyStopping:
 
     def __init__(self, trainer: TreeTrainer, holdouts: list[Split]) -> None:
         usable = [split for split in holdouts if len(split.train) and len(split.test)]
-        self._holdouts = [Split(*map(_thinned, split)) for split in usable[:MOST_HOLDOUTS]]
-        self._trainer, self._width, self._min_gain = trainer, 0, MIN_GAINS[-1]
+        self._holdouts = [
+            Split(_subsample(split.train), _subsample(split.test))
+            for split in usable[:MAX_HOLDOUTS]
+        ]
+        self._trainer = trainer
+        self._width = 0  # the number of columns at the last choice
+        self._min_gain = MIN_GAINS[-1]
 
     def min_gain(self, columns: np.ndarray) -> float:
-        if len(self._trainer.coded.split.train) < FEWEST_ROWS or not self._holdouts:
+        """The entry of `MIN_GAINS` at which a model of these columns should stop."""
+        if len(self._trainer.coded.split.train) < MIN_ROWS or not self._holdouts:
             return MIN_GAINS[-1]
-        width = min(len(columns), MOST_COLUMNS)
+        width = int(np.clip(len(columns), MIN_COLUMNS, MAX_COLUMNS))
         narrower, wider = sorted((width, self._width))
-        ratio = WIDTH_RATIO_AMONG_FEW if width <= FEW_COLUMNS else WIDTH_RATIO
-        if wider >= ratio * narrower:
-            self._width, self._min_gain = width, self._choose(columns)
+        if wider >= WIDTH_RATIO * narrower:
+            self._width = width
+            self._min_gain = self._choose(columns)
         return self._min_gain
 
     def _choose(self, columns: np.ndarray) -> float:
-        """The earliest stage whose held-out loss is within one standard error of the best."""
+        """The earliest stage whose held-out loss is within one standard error of the best.
+
+        This is the one-standard-error rule of Breiman, Friedman, Olshen and Stone (1984).
+        """
         held_out = np.concatenate([split.test for split in self._holdouts])
         weights = self._trainer.sample.weights_at(held_out)
-        stages = (_staged_losses(self._trainer, columns, split) for split in self._holdouts)
+        by_holdout = [_staged_losses(self._trainer, columns, split) for split in self._holdouts]
         losses: list[np.ndarray] = []
-        for parts in zip(*stages, strict=True):
-            losses.append(np.concatenate(parts))
-            is_near = _near_the_best(np.array(losses), weights)
-            if not is_near[-1]:  # The trees overfit, and later stages would do so more.
+        for stage_losses in zip(*by_holdout, strict=True):
+            losses.append(np.concatenate(stage_losses))
+            is_near_best = _within_one_standard_error(np.array(losses), weights)
+            if not is_near_best[-1]:  # The trees overfit, and later stages would do so more.
                 break
-        return MIN_GAINS[is_near.argmax()]
+        return MIN_GAINS[is_near_best.argmax()]
 
 
-def _thinned(rows: np.ndarray) -> np.ndarray:
-    if len(rows) <= MOST_ROWS:
+def _subsample(rows: np.ndarray) -> np.ndarray:
+    if len(rows) <= MAX_ROWS:
         return rows
-    return np.sort(np.random.default_rng(len(rows)).choice(rows, MOST_ROWS, replace=False))
+    rng = np.random.default_rng(len(rows))
+    return np.sort(rng.choice(rows, MAX_ROWS, replace=False))
 
 
 def _staged_losses(
     trainer: TreeTrainer, columns: np.ndarray, holdout: Split
 ) -> Iterator[np.ndarray]:
     """After each stage, the loss of each held-out row."""
-    sample, rows, xp = trainer.sample, trainer.coded.split.train, namespace(trainer.coded.train)
-    codes, order = trainer.coded.train[xp.asarray(columns)], np.argsort(rows)
-    train_at, test_at = (order[np.searchsorted(rows, part, sorter=order)] for part in holdout)
-    train, test = (codes.take(xp.asarray(at), axis=1) for at in (train_at, test_at))
-    if len(columns) > MOST_COLUMNS:
-        relevance = Information(train, sample, holdout.train).with_outcome()
-        best = np.sort(np.argsort(-relevance, kind="stable")[:MOST_COLUMNS])
-        columns, train, test = columns[best], train[xp.asarray(best)], test[xp.asarray(best)]
-    boosting, test = trainer.start(train, columns, train_at), as_rows(test)
+    sample, coded = trainer.sample, trainer.coded
+    xp = namespace(coded.train)
+    codes = coded.train[xp.asarray(columns)]
+    train_positions = _positions(holdout.train, coded.split.train)
+    test_positions = _positions(holdout.test, coded.split.train)
+    train = codes.take(xp.asarray(train_positions), axis=1)
+    test = codes.take(xp.asarray(test_positions), axis=1)
+    if len(columns) > MAX_COLUMNS:
+        best = most_informative(train, sample, holdout.train, MAX_COLUMNS)
+        columns = columns[best]
+        train, test = train[xp.asarray(best)], test[xp.asarray(best)]
+    boosting = trainer.start(train, columns, train_positions)
+    test_rows = as_rows(test)
     for min_gain in MIN_GAINS:
         if not boosting.is_full:
             boosting.grow(min_gain)
-            losses = row_losses(trainer.output(boosting.predict(test)), sample, holdout.test)
+            output = trainer.output(boosting.predict(test_rows))
+            losses = row_losses(output, sample, holdout.test)
         yield losses
 
 
-def _near_the_best(losses: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
-    """For `losses` of stages x rows, whether each stage is within a paired standard error."""
+def _positions(some: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Where each of `some` stands in `rows`, which need not be sorted."""
+    order = np.argsort(rows)
+    return order[np.searchsorted(rows, some, sorter=order)]
+
+
+def _within_one_standard_error(losses: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    """For `losses` of stages x rows, whether each is within a paired standard error of the best."""
     weights = np.ones(losses.shape[1]) if weights is None else weights
     shares = weights / weights.sum()
-    excess = losses - losses[(losses @ shares).argmin()]
+    best = (losses @ shares).argmin()
+    excess = losses - losses[best]
     mean = excess @ shares
     standard_error = np.sqrt((excess - mean[:, None]) ** 2 @ shares**2)
     return mean <= standard_error

@@ -35,7 +35,7 @@ def by_mrmr(
     relevance = information.with_outcome()
     total, largest = np.zeros((2, len(relevance)))
     # A constant is redundant with nothing, and would otherwise beat useful, correlated columns.
-    relevance[information.constant()] = -np.inf
+    relevance[information.is_constant()] = -np.inf
 
     def score(taken: list[int]) -> np.ndarray:
         if taken:

@@ -173,9 +173,10 @@ def test_the_scale_of_a_quantity_does_not_matter(offset, scale):
 
 
 @pytest.mark.parametrize("getter", ["auto", "permutation"])
-def test_constant_columns_leave_one(getter):
+def test_constant_columns_are_kept_with_a_warning(getter):
     selector = RecursiveEliminationCV(cv=2, importance_getter=getter)
-    assert selector.fit(np.ones((40, 3)), np.arange(40) % 2).n_features_ == 1
+    with pytest.warns(UserWarning, match="better than a constant"):
+        assert selector.fit(np.ones((40, 3)), np.arange(40) % 2).n_features_ == 3
 
 
 def test_a_reordered_index_is_refused():

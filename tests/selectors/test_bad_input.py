@@ -109,8 +109,6 @@ def test_numbered_columns_in_another_order_at_transform():
 def test_cells_that_are_not_values():
     with pytest.raises(TypeError, match="'d'"):
         GPUBoruta().fit(X.assign(d=[[1, 2]] * 60), Y)
-    with pytest.raises(TypeError, match="lazy"):
-        GPUBoruta().fit(pl.from_pandas(X).lazy(), Y)
 
 
 @pytest.mark.parametrize("params", [{}, {"estimator": DecisionTreeRegressor()}], ids=str)

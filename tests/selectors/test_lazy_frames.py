@@ -36,6 +36,15 @@ def test_the_pruners_take_lazy_inputs(kind, few_trees):
     assert scores[0] == scores[1]
 
 
+@pytest.mark.parametrize("kind", BOTH)
+def test_a_pruner_gives_a_lazy_x_in_the_container_that_was_set(kind, few_trees):
+    _, lazy = inputs()
+    selector = quick(kind, cv=2).set_output(transform="pandas")
+    selected = selector.fit_transform(lazy["X"], lazy["y"])
+    assert selected.columns.tolist() == selector.get_feature_names_out().tolist()
+    assert len(selector.predict(lazy["X"])) == len(selected)
+
+
 def test_stability_takes_lazy_inputs():
     selector = GPUBoruta(random_state=0)
     eager, lazy = (selection_stability(selector, n_subsamples=2, **given) for given in inputs())
