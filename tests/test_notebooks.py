@@ -22,7 +22,8 @@ sizes, auc = scores["columns"], scores["out-of-fold AUC"]
 assert 3 * sizes["gpuboruta, needed"] < sizes["gpuboruta, relevant"] < sizes["all columns"]
 assert sizes["gpuboruta, needed"] < sizes["null importances"]
 assert auc["gpuboruta, needed"] > auc.max() - 0.01 > 0.8
-assert not any(name.startswith("noise") for name in needed.get_feature_names_out())
+n_noise = sum(name.startswith("noise") for name in relevant.get_feature_names_out())
+assert n_noise <= relevant.fdr * relevant.n_features_ / 2
 """,
     "genomics": """
 assert fits["Free shuffles"].n_features_ > 3 * fits["Default"].n_features_

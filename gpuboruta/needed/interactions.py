@@ -12,6 +12,8 @@ MOST_OTHER_COLUMNS = 64  # as in the engine's own model
 MOST_ROUNDS = 5  # Each adds twice as many columns as the one before.
 # Two models on the same columns differ by about this share of the error, or by this chi-square.
 LEAST_SHARE, LEAST_CHI_SQUARE = 0.005, 10
+# Where a few rows hold most of the error they differ by more, which a paired test allows for.
+STANDARD_ERRORS = 1.645  # one-sided, at 5%
 
 
 def add_for_trees(
@@ -42,11 +44,11 @@ def add_for_trees(
 
     pool = np.union1d(kept, others[np.argsort(candidates.ranks[others])][:MOST_OTHER_COLUMNS])
     full = fit(pool)
-    goal = _explained(full, residuals) - max(LEAST_SHARE, LEAST_CHI_SQUARE / len(halves))
+    goal = _explained(full, residuals)
     gains = np.zeros(len(candidates.sources))
     gains[pool] = full.gains()[: len(pool)]
-    for number in range(MOST_ROUNDS if goal > 0 else 0):
-        if _explained(fit(kept), residuals) >= goal:
+    for number in range(MOST_ROUNDS if _is_clear(goal) else 0):
+        if not _is_clear(goal - _explained(fit(kept), residuals)):
             return
         for _ in range(2**number):
             priority = gains * np.sqrt(stepwise.novelty())  # Near-copies share their gain.
@@ -57,9 +59,20 @@ def add_for_trees(
             kept = candidates.with_sources(stepwise.taken)
 
 
-def _explained(models: CrossFitted, residuals: np.ndarray) -> float:
-    """The held-out R squared, with the predictions shrunk as far as their overfitting calls for."""
+def _explained(models: CrossFitted, residuals: np.ndarray) -> np.ndarray:
+    """The fall in each row's held-out squared error, whose mean is R squared.
+
+    The predictions are shrunk as far as their overfitting calls for.
+    """
     predictions = models.predictions()
-    products = np.maximum(row_dot(predictions, residuals[: len(predictions)]), 0)
-    squares = products**2 / (row_dot(predictions, predictions) + 1e-30)
-    return float(squares.mean()) / residuals.shape[1]
+    residuals = residuals[: len(predictions)]
+    slopes = row_dot(predictions, residuals) / (row_dot(predictions, predictions) + 1e-30)
+    shrunk = predictions * np.maximum(slopes, 0)[:, None]
+    return (residuals**2 - (residuals - shrunk) ** 2).mean(axis=0)
+
+
+def _is_clear(gains: np.ndarray) -> bool:
+    """Whether the mean of the rows' gains is more than two models differ by anyway."""
+    standard_error = gains.std() / len(gains) ** 0.5
+    bar = max(LEAST_SHARE, LEAST_CHI_SQUARE / len(gains), STANDARD_ERRORS * standard_error)
+    return bool(gains.mean() > bar)

@@ -13,7 +13,7 @@ from scipy import sparse
 
 from gpuboruta.backend.arrays import Array, chunks, namespace, row_dot, transposed
 from gpuboruta.backend.device import CPU, Device
-from gpuboruta.data.sparse_codes import dense, is_sparse
+from gpuboruta.data.sparse_codes import SparseColumns, dense, is_sparse
 from gpuboruta.null.adjustment import Adjustment
 from gpuboruta.null.factor import Factor
 from gpuboruta.null.groups import GroupShares, within_variance
@@ -87,7 +87,7 @@ class Targets:
         """`stacked` as rows x vectors, for sums by code on the host."""
         return transposed(self.stacked)
 
-    def products(self, columns: Array) -> Array:
+    def products(self, columns: Array | SparseColumns) -> Array:
         """Of columns x rows with every vector: outputs x draws x columns."""
         n_outputs, n_draws, n_rows = self.vectors.shape
         if is_sparse(columns):
@@ -169,8 +169,8 @@ class ShuffledClasses(Targets):
     def _for_sparse_columns(self) -> Shuffled:
         return Shuffled(self._target, self._permutations, CPU)
 
-    def products(self, columns: Array) -> Array:
-        if is_sparse(columns):
+    def products(self, columns: Array | SparseColumns) -> Array:
+        if isinstance(columns, SparseColumns):
             return self._for_sparse_columns.products(columns)
         sums = self._indicators @ transposed(columns)
         return sums.reshape(self.n_outputs, self.n_draws, len(columns))

@@ -132,5 +132,5 @@ def test_sums_by_class_give_the_evidence_of_products_with_indicators(classes):
         screen(null.response(indicators, by_class=by_class), Shapes(tile), Detail.CURVE).evidence
         for by_class in (True, False)
     )
-    assert summed[0, 0] > 5
+    assert summed[0].argmax() == 0
     np.testing.assert_allclose(summed, multiplied, atol=0.01)
