@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from itertools import islice
-from typing import Any
 
 N_EXAMPLES = 5  # enough to see a pattern, on one line
 LONGEST_EXAMPLE = 60  # characters; a cell may hold a whole essay
@@ -23,7 +22,7 @@ class InputError(ValueError):
 
 
 class InputWarning(UserWarning):
-    """Samples were left out on a reading that may be wrong.
+    """A file may have been misread, or something in it missed, in a way that changes the result.
 
     Examples
     --------
@@ -38,6 +37,13 @@ def option(name: str) -> str:
     return f"{name} (--{name.replace('_', '-')})"
 
 
-def examples(values: Iterable[Any], most: int = N_EXAMPLES) -> str:
+def examples(values: Iterable[object], most: int = N_EXAMPLES) -> str:
+    """The first few values, quoted, for a message."""
     first = [repr(str(value)[:LONGEST_EXAMPLE]) for value in islice(values, most + 1)]
-    return ", ".join(first[:most]) + " and more" * (len(first) > most)
+    shown = ", ".join(first[:most])
+    return f"{shown} and more" if len(first) > most else shown
+
+
+def printable(text: str) -> str:
+    """Users' text on one line, with a space for each control character."""
+    return "".join(letter if letter.isprintable() else " " for letter in text)

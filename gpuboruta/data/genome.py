@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from gpuboruta.data.text.labels import natural_key
+
 UNKNOWN_CHROMOSOMES = ("0", "", ".", "UN")  # PLINK writes 0
 LETTERED_CHROMOSOMES = ("X", "Y", "XY", "M", "MT")  # in PLINK's order
 HUMAN_X, HUMAN_Y = "23", "24"  # as PLINK numbers them
 LAST_HUMAN_CODE = 26  # With higher numbers, as cattle and dogs have, 23 is an autosome.
-MOST_DIGITS = 12  # of a number in a contig's name
 
 
 def unpadded(label: str) -> str:
@@ -40,6 +41,7 @@ def is_x(label: str) -> bool:
 
 
 def has_sex_chromosome(keys: set[str]) -> bool:
+    """Whether X or Y is among these results of `chromosome_key`."""
     is_human = all(int(key) <= LAST_HUMAN_CODE for key in keys if key.isdecimal())
     return bool(keys & {"X", "Y"} or (is_human and keys & {HUMAN_X, HUMAN_Y}))
 
@@ -59,4 +61,4 @@ def genome_order(name: str) -> tuple[int, int, str]:
         return 0, int(key), name
     if key in LETTERED_CHROMOSOMES:
         return 1, LETTERED_CHROMOSOMES.index(key), name
-    return 2, 0, re.sub(r"\d+", lambda digits: digits[0].zfill(MOST_DIGITS), name)
+    return 2, 0, natural_key(name)

@@ -5,7 +5,8 @@ from contextlib import contextmanager
 from importlib import import_module
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeAlias
+from types import ModuleType
+from typing import TypeAlias
 
 from gpuboruta.errors import InputError
 
@@ -20,7 +21,8 @@ def as_paths(paths: PathArguments | None, *, at_least_one: bool = False) -> list
     return listed
 
 
-def library(module: str, package: str, purpose: str) -> Any:
+def library(module: str, package: str, purpose: str) -> ModuleType:
+    """Import an optional `module`, or say which `package` to install."""
     try:
         return import_module(module)
     except ImportError as error:

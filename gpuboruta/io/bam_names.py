@@ -18,7 +18,7 @@ def name_bam_columns(table: FileTable, sheet_keys: list[Key]) -> None:
     if not paths or not sheet_keys or any(key.distinct.intersection(paths) for key in sheet_keys):
         return
     by_key = [{path: _ids_in(path, key.distinct) for path in paths} for key in sheet_keys]
-    found = max(by_key, key=lambda ids: len({name for names in ids.values() for name in names}))
+    found = max(by_key, key=_n_samples)
     _require_one_to_one(table, found)
     renamed = {path: ids[0] for path, ids in found.items() if ids}
     if renamed:
@@ -30,12 +30,17 @@ def name_bam_columns(table: FileTable, sheet_keys: list[Key]) -> None:
         )
 
 
+def _n_samples(found: dict[str, list[str]]) -> int:
+    return len({name for names in found.values() for name in names})
+
+
 def _ids_in(path: str, ids: Collection[str]) -> list[str]:
     """The longest ID that starts the file's name, and the IDs that name its folders."""
     *folders, file = re.split(r"[/\\]", path)
     starts = [file, *(file[: end.start()] for end in _NAME_END.finditer(file))]
     longest = sorted((start for start in starts if start in ids), key=len)[-1:]
-    return list(dict.fromkeys([*longest, *(folder for folder in folders if folder in ids)]))
+    named_folders = [folder for folder in folders if folder in ids]
+    return list(dict.fromkeys([*longest, *named_folders]))
 
 
 def _require_one_to_one(table: FileTable, found: dict[str, list[str]]) -> None:
@@ -48,8 +53,8 @@ def _require_one_to_one(table: FileTable, found: dict[str, list[str]]) -> None:
                 f"{examples(ids)}. {remedy}"
             )
         if ids and n_files[ids[0]] > 1:
-            rivals = [other for other, names in found.items() if ids[0] in names]
+            candidates = [other for other, names in found.items() if ids[0] in names]
             raise InputError(
-                f"The sample {ids[0]!r} may be any of the columns {examples(rivals)} of "
+                f"The sample {ids[0]!r} may be any of the columns {examples(candidates)} of "
                 f"{table.path.name}. {remedy}"
             )

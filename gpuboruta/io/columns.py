@@ -8,9 +8,11 @@ import pandas as pd
 
 from gpuboruta.data.text.numbers import BLANK_LABELS, as_floats, is_number
 from gpuboruta.errors import InputError, examples, option
+from gpuboruta.io.genotypes.pedigree import MISSING_PHENOTYPE
 from gpuboruta.io.names import suggest
 from gpuboruta.io.tables import FileTable
 
+# A spreadsheet's errors are blanks too.
 _NO_LABELS = BLANK_LABELS | {"?", "#ref!", "#value!", "#div/0!", "#name?", "#num!", "#null!"}
 _MAY_BE_LABELS = ("na", "n/a", "nan", "null")  # North America, sodium, a null allele
 
@@ -39,6 +41,7 @@ class Columns:
     warnings: list[str] = field(default_factory=list)
 
     def search(self, name: str) -> Column | None:
+        """The column of this name. An exact match in any table comes before a loose one."""
         for exact in (True, False):
             for table in self.rows:
                 if (position := table.find(name, exact=exact)) is not None:
@@ -63,8 +66,10 @@ class Columns:
 
     def require_agreement(self, column: Column) -> None:
         """A column that several sheets have must be the same in each, or their order would tell."""
+        if column.table not in self.sheets:
+            return
         others = [sheet for sheet in self.sheets if sheet is not column.table]
-        for sheet in others if column.table in self.sheets else ():
+        for sheet in others:
             if (position := sheet.find_any(column.name)) is None:
                 continue
             twin = Column(sheet, position)
@@ -102,9 +107,9 @@ class Columns:
             return self._without_blank_labels(column, values, named, is_required)
         if values.dtype.kind in "biuf":
             values = values.astype(float)
-        if column.table in self.plink_coded and (values == -9).any():
+        if column.table in self.plink_coded and (values == MISSING_PHENOTYPE).any():
             self.notes.append(f"Read -9 in {column.name!r} as missing, as PLINK does.")
-            return values.where(values != -9)
+            return values.where(values != MISSING_PHENOTYPE)
         return values
 
     def _without_blank_labels(
@@ -131,7 +136,7 @@ class Columns:
 
 
 def _differ(ours: pd.Series, theirs: pd.Series) -> pd.Series:
-    """Two spellings of a number, or of a blank, do not."""
+    """Which cells differ. Two spellings of one number, or of a blank, do not."""
     are_equal = as_floats(ours) == as_floats(theirs)
     blanks = {"", *_NO_LABELS}
     are_blank = ours.str.lower().isin(blanks) & theirs.str.lower().isin(blanks)

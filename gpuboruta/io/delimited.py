@@ -8,7 +8,6 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -36,7 +35,7 @@ LONGEST_CELL = 10**7  # characters; a long novel, or a bacterial genome
 # splitting row by row, and near this width the two cost the same.
 MOST_READER_COLUMNS = 5000
 READER_BLOCK_BYTES = 2**21  # stays in the cache, unless a row needs more
-CHUNK_BYTES = 2**12  # of each column in a block, so that a wide table is not cut into crumbs
+CHUNK_BYTES = 2**12  # of each column in a block, so that a wide table's chunks are not tiny
 FEWEST_HEAD_ROWS = 4  # however long they are: a header, and enough rows to outvote it
 
 
@@ -52,9 +51,13 @@ def read_delimited(path: Path, options: FileOptions, notes: list[str]) -> Body:
         text = map(splitter.unpadded, chain([first_rows], blocks))
         split = splitter.by_rows if layout.width > MOST_READER_COLUMNS else splitter.by_columns
         grid, lines = split(text, layout)
-    if any((pc.max(pc.binary_length(strip)).as_py() or 0) > LONGEST_CELL for strip in grid.strips):
+    if any(_longest_cell(strip) > LONGEST_CELL for strip in grid.strips):
         raise _too_long(path)
     return Body(layout.header, grid, lines, separator, starts_quoted=first_rows.startswith('"'))
+
+
+def _longest_cell(cells: pa.ChunkedArray) -> int:
+    return pc.max(pc.binary_length(cells)).as_py() or 0
 
 
 @contextmanager
@@ -79,6 +82,7 @@ def _lines(block: str) -> Iterator[str]:
 
 
 def _first_lines(blocks: Iterator[str]) -> list[str]:
+    """Whole blocks of lines, until there are enough to find the separator and the header."""
     lines: list[str] = []
     for block in blocks:
         lines += _lines(block if lines else block.removeprefix("\ufeff"))
@@ -113,9 +117,9 @@ class _Splitter:
                 yield Record(line, cells or [""])
                 line = first + reader.line_num
         except csv.Error as error:
-            raise (
-                _too_long(self.path) if "limit" in str(error) else open_quote(self.path, line)
-            ) from None
+            if "limit" in str(error):
+                raise _too_long(self.path) from None
+            raise open_quote(self.path, line) from None
 
     def by_columns(self, text: Iterator[str], layout: Layout) -> tuple[Grid, np.ndarray]:
         """The cells, and each row's line."""
@@ -143,7 +147,7 @@ class _Splitter:
         """The rows of the table's width, unless one is too long, and the text of each other row."""
         uneven: dict[int, str] = {}
 
-        def set_aside(row: Any) -> str:
+        def skip_uneven_row(row: pyarrow.csv.InvalidRow) -> str:
             uneven[row.number - 1] = row.text
             return "skip"
 
@@ -157,7 +161,7 @@ class _Splitter:
             delimiter=self.separator,
             newlines_in_values=b'"' in data,
             ignore_empty_lines=False,
-            invalid_row_handler=set_aside,
+            invalid_row_handler=skip_uneven_row,
         )
         as_text = pyarrow.csv.ConvertOptions(
             check_utf8=False, column_types=dict.fromkeys(names, pa.string())
@@ -191,7 +195,10 @@ class _Splitter:
         starts, number = [], layout.first_line
         for line in rest:
             starts.append(number)
-            number += self._quoted_record(line, rest, number, layout)[1] if '"' in line else 1
+            n_lines = 1
+            if '"' in line:
+                _, n_lines = self._quoted_record(line, rest, number, layout)
+            number += n_lines
         return np.array(starts)
 
     def _quoted_record(

@@ -36,10 +36,10 @@ class Design:
 
 
 def read_design(inputs: Inputs, roles: Roles) -> Design:
-    """The request's other targets are ignored."""
+    """One outcome's design. The request's other targets are ignored."""
     request, data = inputs.request, inputs.data
     taken = request.taken()
-    with _set_apart(inputs.notes) as notes:
+    with _own_notes(inputs.notes) as notes:
         columns = _columns(inputs)
         ignored = [columns.find(name, "ignore") for name in request.ignore]
         values, used = roles.read(columns)
@@ -53,8 +53,7 @@ def read_design(inputs: Inputs, roles: Roles) -> Design:
             columns.require_agreement(column)
             values.append((role, series))
             used.append(column)
-        meant_as_features = {loose(column.name) for column in columns.categorical}
-        id_columns = find_id_columns(data, inputs.samples, taken | meant_as_features)
+        id_columns = find_id_columns(data, inputs.samples, taken | _meant_as_features(columns))
         features = choose_features(data, columns, id_columns, used, ignored)
     return Design(
         target=_label(roles, used[0]),
@@ -69,7 +68,7 @@ def read_design(inputs: Inputs, roles: Roles) -> Design:
 
 
 @contextmanager
-def _set_apart(shared: list[str]) -> Iterator[list[str]]:
+def _own_notes(shared: list[str]) -> Iterator[list[str]]:
     """Moves the notes that are made meanwhile to a list of their own, as they are one target's."""
     start, own = len(shared), list[str]()
     yield own
@@ -99,7 +98,8 @@ def _unused_sheets(inputs: Inputs, used: list[Column]) -> Iterator[tuple[DataFil
     """The sheets that have more than IDs but give no column, each with those columns' names."""
     for sheet in inputs.sheets:
         key = family_key(sheet)
-        names = sheet.table.names[len(key.columns) if key else 1 :]
+        n_id_columns = len(key.columns) if key else 1
+        names = sheet.table.names[n_id_columns:]
         if names and all(column.table not in sheet.tables for column in used):
             yield sheet, names
 
@@ -144,10 +144,15 @@ def _implied_roles(
         implied.append(("covariates", *sex))
     if "groups" not in by_role:
         _, outcome = values[0]
-        meant_as_features = {loose(column.name) for column in columns.categorical}
-        if subjects := find_subjects(data, columns, outcome, kept, taken | meant_as_features):
+        passed_over = taken | _meant_as_features(columns)
+        if subjects := find_subjects(data, columns, outcome, kept, passed_over):
             implied.append(("groups", *subjects))
     return implied
+
+
+def _meant_as_features(columns: Columns) -> set[str]:
+    """The loose names in `categorical`, which are never taken for IDs."""
+    return {loose(column.name) for column in columns.categorical}
 
 
 def _label(roles: Roles, column: Column) -> str:

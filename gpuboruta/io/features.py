@@ -1,7 +1,7 @@
 """The columns of the data that are left to select from, as an X."""
 
 from collections.abc import Collection
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,9 +10,10 @@ from gpuboruta.errors import InputError, examples, option
 from gpuboruta.io.columns import Column, Columns
 from gpuboruta.io.formats import DataFile
 from gpuboruta.io.genotypes.exports import holds_only_genotypes, raw_alleles
-from gpuboruta.io.ids import called_ids, pedigree_columns, row_ids
+from gpuboruta.io.ids import columns_named_as_ids, pedigree_columns, row_ids
 from gpuboruta.io.names import names_subjects
 from gpuboruta.io.samples import Samples
+from gpuboruta.io.streams import Features
 
 # The reads that HTSeq and STAR could give to no gene. They list them among the genes.
 UNASSIGNED_READS = frozenset(
@@ -33,7 +34,11 @@ def find_id_columns(data: DataFile, found: Samples, taken: Collection[str]) -> s
         return set()
     keys = row_ids(table, taken)
     # A few subjects who came twice do not make their ID a measurement.
-    keys += [k for k in called_ids(table, taken) if names_subjects(k.name) and k.is_mostly_distinct]
+    keys += [
+        k
+        for k in columns_named_as_ids(table, taken)
+        if names_subjects(k.name) and k.is_mostly_distinct
+    ]
     if found.key and found.key.table is table:
         keys.append(found.key)
     positions = {*table.unnamed, *(k for key in keys for k in key.columns)}
@@ -53,6 +58,7 @@ def choose_features(
     used: list[Column],
     ignored: list[Column],
 ) -> FeatureColumns:
+    """The data's columns, less the IDs and those that have a role or are ignored."""
     table, left_out = data.table, set(id_columns)
 
     def in_data(column: Column) -> int | None:
@@ -85,7 +91,7 @@ def choose_features(
 
 def read_features(
     data: DataFile, rows: np.ndarray, chosen: FeatureColumns
-) -> tuple[Any, pd.DataFrame]:
+) -> tuple[Features, pd.DataFrame]:
     """X, and what is known of each of its columns."""
     positions, labelled = chosen
     X = data.table.features(rows, positions, labelled)
@@ -93,13 +99,15 @@ def read_features(
     known = pd.DataFrame() if data.features is None else data.features.take(positions)
     features = known.reset_index(drop=True).assign(feature=names)
     is_raw = bool(pedigree_columns(data.table))
-    if isinstance(X, pd.DataFrame) and (is_raw or data.has_variants) and holds_only_genotypes(X):
+    is_export = is_raw or data.has_variants
+    if isinstance(X, pd.DataFrame) and is_export and holds_only_genotypes(X):
         X.attrs["holds_genotypes"] = True
-        features = features.join(raw_alleles(features["feature"])) if is_raw else features
+        if is_raw:
+            features = features.join(raw_alleles(features["feature"]))
     return X, features
 
 
-def subset(X: Any, rows: np.ndarray, columns: np.ndarray | None = None) -> Any:
+def subset(X: Features, rows: np.ndarray, columns: np.ndarray | None = None) -> Features:
     """The rows and columns in these masks. A frame is copied only if it loses some."""
     columns = np.ones(X.shape[1], bool) if columns is None else columns
     if not isinstance(X, pd.DataFrame):

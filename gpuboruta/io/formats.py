@@ -33,7 +33,7 @@ _KINDS = {
     ".mtx": "10x",
     ".npy": "npy",
 }
-_READ_PACKED = {"vcf": (".gz", ".bgz"), "10x": (".gz",)}  # by their own libraries
+_READ_COMPRESSED = {"vcf": (".gz", ".bgz"), "10x": (".gz",)}  # by their own libraries
 _CONVERSIONS = {
     ".numbers": "Save it as .xlsx or CSV.",
     ".ped": "Convert it with plink --make-bed.",
@@ -46,6 +46,7 @@ _CONVERSIONS = {
 
 
 def file_kind(path: PathArgument) -> str:
+    """The format that a path's extension names, or that its folder or PLINK prefix holds."""
     file = Path(path).expanduser()
     for kind in genotypes.FILESETS:
         if not file.is_file() and Path(f"{file}{genotypes.SUFFIXES[kind][0]}").exists():
@@ -54,12 +55,16 @@ def file_kind(path: PathArgument) -> str:
         return "10x" if tenx.matrices(file) else "parquet"
     if file.name.endswith(".pvar.zst"):
         return "pgen"
-    is_packed = file.suffix.lower() in DECOMPRESSORS
-    suffix = (Path(file.stem) if is_packed else file).suffix.lower()
+    is_compressed = file.suffix.lower() in DECOMPRESSORS
+    suffix = (Path(file.stem) if is_compressed else file).suffix.lower()
     if suffix in _CONVERSIONS:
         raise InputError(f"{file.name}: {suffix} files are not read. {_CONVERSIONS[suffix]}")
     kind = _KINDS.get(suffix, "text")
-    if is_packed and kind != "text" and file.suffix.lower() not in _READ_PACKED.get(kind, ()):
+    if (
+        is_compressed
+        and kind != "text"
+        and file.suffix.lower() not in _READ_COMPRESSED.get(kind, ())
+    ):
         raise InputError(f"{file.name}: {suffix} files are not read as {file.suffix}. Unpack it.")
     return kind
 
@@ -124,11 +129,13 @@ def open_file(
 ) -> DataFile:
     """`notes` gets a sentence for each thing that is skipped or changed, now or later."""
     if options.is_sample_sheet and Path(path).suffix.lower() in pedigree.SUFFIXES:
-        samples = in_memory(pedigree.read_pedigree(file := existing(path)).samples)
+        file = existing(path)
+        samples = in_memory(pedigree.read_pedigree(file).samples)
         return DataFile("pedigree", [file], StoredTable(file, samples, options.spelling, notes))
     kind = file_kind(path)
     if kind in ("text", "workbook"):
-        return DataFile(kind, [file := existing(path)], _open_text(file, options, notes))
+        file = existing(path)
+        return DataFile(kind, [file], _open_text(file, options, notes))
     if kind in genotypes.SUFFIXES:
         return _open_genotypes(kind, [path], options, notes)
     main = existing(path, may_be_folder=True)
@@ -137,8 +144,10 @@ def open_file(
     elif kind == "10x":
         files, source = tenx.tenx_files(main), tenx.open_10x(main)
         kind = kind if len(files) > 1 else "npy"  # A bare matrix has no IDs, like an array.
+    elif kind == "h5ad":
+        files, source = [main], open_h5ad(main, layer)
     else:
-        files, source = [main], open_h5ad(main, layer) if kind == "h5ad" else read_npy(main)
+        files, source = [main], read_npy(main)
     annotated = files[-1] if kind == "10x" else main
     return _stored(kind, files, source, (main, annotated), options, notes)
 
@@ -151,7 +160,8 @@ def _open_genotypes(
     sample_file: PathArgument | None = None,
 ) -> DataFile:
     source, parts = genotypes.open_genotypes(kind, paths, sample_file)
-    files, first = [file for part in parts for file in part.files], parts[0]
+    files = [file for part in parts for file in part.files]
+    first = parts[0]
     data = _stored(kind, files, source, (first.files[0], first.files[-1]), options, notes)
     return replace(data, has_variants=True, phenotypes=first.phenotypes)
 
@@ -160,17 +170,17 @@ def _stored(
     kind: str,
     files: list[Path],
     source: FileColumns,
-    homes: tuple[Path, Path],
+    paths: tuple[Path, Path],
     options: FileOptions,
     notes: list[str],
 ) -> DataFile:
-    """`homes` are the paths that messages give for the matrix, and for its samples' columns."""
+    """`paths` are those that messages give for the matrix, and for its samples' columns."""
     # Codes for a blank in a sample sheet, such as 0, must not reach genotypes or counts.
     spelling = options.spelling if kind in ("parquet", "npy") else Spelling()
-    table = StoredTable(homes[0], source, spelling, notes)
+    table = StoredTable(paths[0], source, spelling, notes)
     data = DataFile(kind, files, table, features=source.features)
     if source.samples.shape[1]:
-        data.annotations = StoredTable(homes[1], in_memory(source.samples), options.spelling, notes)
+        data.annotations = StoredTable(paths[1], in_memory(source.samples), options.spelling, notes)
     return data
 
 
@@ -218,7 +228,8 @@ def read_table(
         return Columns({table: np.arange(table.n_rows)}, table.notes).find(name, role).position
 
     ids = list(table.unnamed)[:1] if id_column is None else [position(id_column, "id_column")]
-    frame = table.frame({*ids, *(position(name, "categorical") for name in as_names(categorical))})
+    labelled = [position(name, "categorical") for name in as_names(categorical)]
+    frame = table.frame({*ids, *labelled})
     for k in ids:
         name = frame.pop(frame.columns[k]).name
         frame.index = pd.Index(table.text(k), name=None if k in table.unnamed else name)

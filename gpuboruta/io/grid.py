@@ -3,18 +3,23 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import ArrayLike
 
 BLOCK_CELLS = 2**19  # A block's floats stay in the processor's cache.
 FEWEST_BLOCK_COLUMNS = 256  # where each row must be sliced for each block
 N_EDGE_COLUMNS = 50  # IDs, labels and totals stand near an end, and a table may be millions wide.
 
 
+Positions: TypeAlias = Sequence[int] | np.ndarray
+
+
 def edge_positions(width: int) -> list[int]:
+    """The first and the last few columns of a table of this width."""
     return sorted({*range(width)[:N_EDGE_COLUMNS], *range(width)[-N_EDGE_COLUMNS:]})
 
 
@@ -29,7 +34,7 @@ def releasing_cells() -> Iterator[None]:
 
 @dataclass(frozen=True)
 class Grid:
-    """A view of strips of cells. Selecting and transposing copy no text."""
+    """Cells in strips, which are its columns or its rows. Selecting and transposing copy none."""
 
     strips: Sequence[pa.ChunkedArray]
     positions: np.ndarray  # ascending: the cells of each strip that are in the view
@@ -47,13 +52,12 @@ class Grid:
     def transposed(self) -> "Grid":
         return Grid(self.strips, self.positions, not self.by_columns)
 
-    def select(self, rows: Any = None, columns: Any = None) -> "Grid":
+    def select(self, rows: Positions | None = None, columns: Positions | None = None) -> "Grid":
         """These rows and columns, by ascending positions. None means all."""
         across, along = (columns, rows) if self.by_columns else (rows, columns)
         strips = self.strips if across is None else [self.strips[k] for k in across]
-        return Grid(
-            strips, self.positions if along is None else self.positions[along], self.by_columns
-        )
+        positions = self.positions if along is None else self.positions[along]
+        return Grid(strips, positions, self.by_columns)
 
     def blocks(self, columns: np.ndarray) -> Iterator[tuple[np.ndarray, "Grid"]]:
         """These columns a few at a time: which they are, and their grid."""
@@ -64,7 +68,7 @@ class Grid:
             yield part, self.select(columns=part)
 
     def cells(self) -> pa.ChunkedArray:
-        """Every cell, strip after strip. `fold` turns a value for each back into a matrix."""
+        """Every cell, strip after strip. See `to_matrix` for the way back."""
         if not len(self.positions):
             return pa.chunked_array([], pa.string())
         start, stop = int(self.positions[0]), int(self.positions[-1]) + 1
@@ -74,13 +78,14 @@ class Grid:
             parts = [part.take(picked) for part in parts]
         return pa.chunked_array([chunk for part in parts for chunk in part.chunks], pa.string())
 
-    def fold(self, values: Any) -> np.ndarray:
+    def to_matrix(self, values: ArrayLike) -> np.ndarray:
+        """Rows x columns, from a value for each of `cells()`."""
         return np.asarray(values).reshape(self.shape, order="F" if self.by_columns else "C")
 
     def words(self) -> tuple[np.ndarray, np.ndarray]:
         """A matrix of codes, and the distinct words that they stand for."""
         encoded = pc.dictionary_encode(self.cells()).combine_chunks()
-        return self.fold(encoded.indices), encoded.dictionary.to_numpy(zero_copy_only=False)
+        return self.to_matrix(encoded.indices), encoded.dictionary.to_numpy(zero_copy_only=False)
 
     def column(self, position: int) -> pa.ChunkedArray:
         return self.select(columns=[position]).cells()
@@ -98,6 +103,7 @@ class Grid:
             part = self.select(rows, columns)
             places = np.broadcast_to(columns, part.shape).ravel("F" if self.by_columns else "C")
             cells = pc.utf8_trim(part.cells(), " \t\xa0\ufeff")
-            rows = rows[part.fold(pc.equal(cells, wanted.take(places))).all(axis=1)]
+            is_equal = part.to_matrix(pc.equal(cells, wanted.take(places)))
+            rows = rows[is_equal.all(axis=1)]
             start += len(columns)
         return rows

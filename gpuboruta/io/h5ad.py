@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -14,9 +14,15 @@ from scipy import sparse
 from gpuboruta.errors import InputError, examples
 from gpuboruta.io import by_columns
 from gpuboruta.io.access import PathArgument, existing, library, reading
+from gpuboruta.io.by_columns import Matrix
 from gpuboruta.io.counts.correction import with_one_depth
 from gpuboruta.io.loci import describe_features
 from gpuboruta.io.streams import FileColumns, once_a_process
+
+if TYPE_CHECKING:
+    import h5py
+
+StoredMatrix: TypeAlias = "h5py.Dataset | h5py.Group"  # dense, or the three arrays of a sparse one
 
 # h5py and anndata raise each of these for some kind of damage.
 _DAMAGE = (LookupError, RuntimeError, TypeError, ValueError, AttributeError)
@@ -57,11 +63,11 @@ def open_h5ad(path: PathArgument, layer: str | None) -> FileColumns:
     return FileColumns(reader, samples, features)
 
 
-def _open(path: Path) -> Any:
+def _open(path: Path) -> "h5py.File":
     return library("h5py", "anndata", ".h5ad files").File(path, "r")
 
 
-def _matrix_key(store: Any, layer: str | None, path: Path) -> str:
+def _matrix_key(store: "h5py.File", layer: str | None, path: Path) -> str:
     keys: dict[str | None, str] = {name: f"layers/{name}" for name in store.get("layers", ())}
     if raw := [key for key in ("raw/X", "raw.X") if key in store]:
         keys["raw"] = raw[0]
@@ -74,15 +80,14 @@ def _matrix_key(store: Any, layer: str | None, path: Path) -> str:
     return keys[layer]
 
 
-def _annotations(store: Any, path: Path, *, raw: bool) -> tuple[pd.DataFrame, pd.DataFrame]:
+def _annotations(store: "h5py.File", path: Path, *, raw: bool) -> tuple[pd.DataFrame, pd.DataFrame]:
     anndata = library("anndata", "anndata", ".h5ad files")
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # about old layouts, and repeats that we number ourselves
         if "encoding-type" in store["obs"].attrs:
             # Even a backed AnnData would load every layer.
-            obs, var = (
-                anndata.io.read_elem(store[k]) for k in ("obs", "raw/var" if raw else "var")
-            )
+            obs = anndata.io.read_elem(store["obs"])
+            var = anndata.io.read_elem(store["raw/var" if raw else "var"])
             return obs, var
         old = anndata.read_h5ad(path, backed="r")
         try:
@@ -91,20 +96,20 @@ def _annotations(store: Any, path: Path, *, raw: bool) -> tuple[pd.DataFrame, pd
             old.file.close()
 
 
-def _check_shape(matrix: Any, annotated: tuple[int, int]) -> None:
+def _check_shape(matrix: StoredMatrix, annotated: tuple[int, int]) -> None:
     stated = matrix.attrs.get("shape", matrix.attrs.get("h5sparse_shape"))
     shape = tuple(map(int, matrix.shape if stated is None else stated))
     if shape != annotated:
         raise ValueError(f"its matrix is {shape}, but obs and var describe {annotated}")
 
 
-def _checked(block: Any) -> Any:
+def _checked(block: sparse.spmatrix) -> sparse.spmatrix:
     """SciPy trusts a sparse matrix's indices, and would crash the process on damaged ones."""
     block.check_format(full_check=True)
     return block
 
 
-def _layout(matrix: Any) -> str:
+def _layout(matrix: StoredMatrix) -> str:
     """One of csr, csc and dense."""
     if hasattr(matrix, "dtype"):
         return "dense"
@@ -112,7 +117,7 @@ def _layout(matrix: Any) -> str:
     return (name.decode() if isinstance(name, bytes) else name)[:3]
 
 
-def _read_columns(path: Path, key: str, shape: tuple[int, int], columns: np.ndarray) -> Any:
+def _read_columns(path: Path, key: str, shape: tuple[int, int], columns: np.ndarray) -> Matrix:
     with reading(path, "AnnData", *_DAMAGE):
         if (copy := _copy(path, key, shape)) is not None:
             return copy.read(columns)
@@ -123,18 +128,20 @@ def _read_columns(path: Path, key: str, shape: tuple[int, int], columns: np.ndar
 
 @once_a_process
 def _copy(path: Path, key: str, shape: tuple[int, int]) -> by_columns.ColumnCopy | None:
+    """The matrix by columns, or None if the file has it so already."""
     with _open(path) as store:
         if _layout(store[key]) == "csc":
             return None
         return by_columns.ColumnCopy(path, _row_blocks(path, store[key], shape))
 
 
-def _row_blocks(path: Path, matrix: Any, shape: tuple[int, int]) -> Iterator[Any]:
+def _row_blocks(path: Path, matrix: StoredMatrix, shape: tuple[int, int]) -> Iterator[Matrix]:
     with reading(path, "AnnData", *_DAMAGE):  # Here, or damage would pass for a full disk.
-        yield from (_csr_blocks if _layout(matrix) == "csr" else _dense_blocks)(matrix, shape)
+        blocks = _csr_blocks if _layout(matrix) == "csr" else _dense_blocks
+        yield from blocks(matrix, shape)
 
 
-def _dense_blocks(matrix: Any, shape: tuple[int, int]) -> Iterator[np.ndarray]:
+def _dense_blocks(matrix: StoredMatrix, shape: tuple[int, int]) -> Iterator[np.ndarray]:
     step = by_columns.block_height(shape[1])
     # Whole chunks where memory allows, so that each is unpacked only once.
     height = min(matrix.chunks[0] if matrix.chunks else 1, 8 * step)
@@ -142,10 +149,12 @@ def _dense_blocks(matrix: Any, shape: tuple[int, int]) -> Iterator[np.ndarray]:
     return (matrix[start : start + step] for start in range(0, shape[0], step))
 
 
-def _csr_blocks(matrix: Any, shape: tuple[int, int]) -> Iterator[Any]:
+def _csr_blocks(matrix: StoredMatrix, shape: tuple[int, int]) -> Iterator[Matrix]:
+    """Blocks of whole rows, each with about BLOCK_VALUES entries."""
     indptr = matrix["indptr"][:].astype(np.int64)
     cuts = np.searchsorted(indptr, np.arange(0, indptr[-1], by_columns.BLOCK_VALUES))
     for start, stop in pairwise(np.unique([0, *cuts, shape[0]])):
-        data, indices = (matrix[name][indptr[start] : indptr[stop]] for name in ("data", "indices"))
-        parts = by_columns.computable(data), indices, indptr[start : stop + 1] - indptr[start]
+        entries = slice(indptr[start], indptr[stop])
+        data = by_columns.computable(matrix["data"][entries])
+        parts = data, matrix["indices"][entries], indptr[start : stop + 1] - indptr[start]
         yield _checked(sparse.csr_matrix(parts, (stop - start, shape[1])))

@@ -57,9 +57,11 @@ def filled_rows(grid: Grid, header: list[str]) -> np.ndarray:
     first = grid.column(0)
     is_filler |= np.asarray(pc.starts_with(first, TYPES_MARK))
     if grid.shape[1] > 1:  # A spreadsheet pads a comment to the width of the table.
-        marked = np.any([pc.starts_with(first, mark) for mark in COMMENT_MARKS], axis=0)
-        rest = grid.select(np.flatnonzero(marked), range(1, grid.shape[1]))
-        is_filler[np.flatnonzero(marked)[rest.rows_like([""] * rest.shape[1])]] = True
+        is_marked = np.any([pc.starts_with(first, mark) for mark in COMMENT_MARKS], axis=0)
+        marked = np.flatnonzero(is_marked)
+        rest = grid.select(marked, range(1, grid.shape[1]))
+        only_padded = rest.rows_like([""] * rest.shape[1])
+        is_filler[marked[only_padded]] = True
     return np.flatnonzero(~is_filler)
 
 
@@ -75,13 +77,15 @@ def _lacks_first_name(
         return options.unnamed_column == "first"
     first, second, last = (_words(body.grid, k) for k in (0, 1, n_columns - 1))
     if body.starts_quoted:
-        is_r = len(set(first)) == len(first) and (
+        has_row_names = len(set(first)) == len(first) and (
             all(map(str.isdecimal, first)) or not _names_first(names[0], first, second)
         )
     else:
         is_last_full = 2 * last.count("") < len(last)
-        is_r = is_last_full and _are_row_names(first) and not _names_first(names[0], first, second)
-    if is_r:
+        has_row_names = (
+            is_last_full and _are_row_names(first) and not _names_first(names[0], first, second)
+        )
+    if has_row_names:
         return True
     raise InputError(
         f"The header of {path.name} has {len(names):,} names for {n_columns:,} columns. The one "

@@ -18,7 +18,7 @@ from gpuboruta.io.names import is_id_name, loose, names_counter, names_samples
 from gpuboruta.io.tables import FileTable
 
 _SAVED_INDEX = ("__index_level_0__", "__null_dask_index__")  # as pandas and Dask name one
-_NO_FAMILY = re.compile(r"^(?:0_|(.+)_(?=\1$))")
+_NO_FAMILY = re.compile(r"^(?:0_|(.+)_(?=\1$))")  # the 0_ of 0_S1, or the first S1_ of S1_S1
 _is_number = re.compile(r"-?(0|[1-9]\d*)([.,]\d*)?([eE][-+]\d+)?").fullmatch
 _has_fraction = re.compile(r"[.,]\d*[1-9]").search
 
@@ -74,9 +74,11 @@ class Key:
 
     @cached_property
     def counts_from_one(self) -> bool:
-        """Or from zero, in any order. A header may have words beside its numbers."""
+        """Whether the IDs are 1 to n or 0 to n - 1, in any order. A header may have words too."""
         numbers = set(filter(str.isdecimal, self.distinct))
-        if len(numbers) < len(self.ids) and (self.columns or 2 * len(numbers) <= len(self.ids)):
+        has_others = len(numbers) < len(self.ids)
+        is_numbered_header = not self.columns and len(numbers) > len(self.ids) / 2
+        if has_others and not is_numbered_header:
             return False
         return any(numbers == set(map(str, range(k, k + len(numbers)))) for k in (0, 1))
 
@@ -126,8 +128,11 @@ def spelled_as_in_traw(key: Key, header: Sequence[str]) -> Key:
 
 
 def named_key(file: DataFile, name: str | None) -> Key | None:
-    for table in file.tables if name is not None else ():
-        if (column := table.find_any(name or "")) is not None:
+    """The column that `id_column` names, if this file has it."""
+    if name is None:
+        return None
+    for table in file.tables:
+        if (column := table.find_any(name)) is not None:
             return Key(table, (column,))
     return None
 
@@ -162,7 +167,7 @@ def pedigree_columns(table: FileTable) -> list[int]:
     return [k for k, name in enumerate(first) if name == RAW_COLUMNS[k]]
 
 
-def called_ids(table: FileTable, taken: Collection[str] = ()) -> list[Key]:
+def columns_named_as_ids(table: FileTable, taken: Collection[str] = ()) -> list[Key]:
     """The columns whose names suggest an ID or a counter. `taken` has loose names to pass over."""
     edges = edge_positions(len(table.names))
     names = {k: table.names[k] for k in edges if loose(table.names[k]) not in taken}
@@ -174,7 +179,7 @@ def called_ids(table: FileTable, taken: Collection[str] = ()) -> list[Key]:
 
 def row_ids(table: FileTable, taken: Collection[str]) -> list[Key]:
     """The columns that tell the rows apart and nothing else, the likeliest sample IDs first."""
-    keys = [key for key in called_ids(table, taken) if _identifies_rows(key)]
+    keys = [key for key in columns_named_as_ids(table, taken) if _identifies_rows(key)]
     keys.sort(key=lambda key: (not names_samples(key.name), not is_id_name(key.name)))
     unnamed = [Key(table, (k,)) for k in table.unnamed if loose(table.names[k]) not in taken]
     return keys + [key for key in unnamed if key.is_mostly_distinct]

@@ -14,7 +14,7 @@ from gpuboruta.io.genotypes.exports import TRAW_ALLELES
 from gpuboruta.io.grid import N_EDGE_COLUMNS
 from gpuboruta.io.ids import (
     Key,
-    called_ids,
+    columns_named_as_ids,
     family_key,
     family_spellings,
     named_key,
@@ -35,6 +35,7 @@ class Pair(NamedTuple):
 
     @property
     def covers_a_file(self) -> bool:
+        """Whether the shared IDs are most of the smaller file's."""
         return 2 * self.n_shared > min(len(key.ids) for key in self)
 
     @property
@@ -73,20 +74,20 @@ def choose_pair(
     pairs = [pair for pair in map(Pair._make, product(in_data, in_sheet)) if pair.n_shared]
     pairs = [pair for pair in pairs if pair.covers_a_file] or pairs
     texts = [pair for pair in pairs if pair.is_text]
-    pairs = [pair for pair in pairs if not _gives_way(pair, texts)]
+    pairs = [pair for pair in pairs if not _yields_to_text(pair, texts)]
     is_named = id_column is not None or data.kind == "npy"
     allowed = [pair for pair in pairs if _may_join(pair, is_named, orientation)]
     if not allowed:
         raise _no_match(in_data, in_sheet, counters=pairs)
     best = max(allowed, key=lambda pair: (pair.n_shared, not pair.in_data.has_repeats))
-    if not (is_named or texts) and _gives_way(best, _text_ids(in_data, in_sheet)):
+    if not (is_named or texts) and _yields_to_text(best, _text_ids(in_data, in_sheet)):
         raise _no_match(in_data, in_sheet)
-    for rival in pairs:
-        is_close = rival in allowed and 2 * rival.n_shared > best.n_shared
+    for other in pairs:
+        is_close = other in allowed and 2 * other.n_shared > best.n_shared
         # Numbers in a header may not transpose a file, but they do put its orientation in doubt.
-        is_numbered_header = not (rival.in_data.columns or rival.is_text)
-        if rival.covers_a_file and (is_close or is_numbered_header):
-            _require_agreement(best, rival)
+        is_numbered_header = not (other.in_data.columns or other.is_text)
+        if other.covers_a_file and (is_close or is_numbered_header):
+            _require_agreement(best, other)
     return best
 
 
@@ -100,8 +101,11 @@ def _with_traw_families(data: DataFile, sheet: DataFile, keys: list[Key]) -> lis
     return [key if key.is_counter else spelled_as_in_traw(key, header) for key in keys]
 
 
-def _gives_way(pair: Pair, texts: list[Pair]) -> bool:
-    """Numbers match by chance. But so do dates and remarks, beside numbers meant as IDs."""
+def _yields_to_text(pair: Pair, texts: list[Pair]) -> bool:
+    """Whether a pair of numeric IDs is dropped in favour of the pairs of `texts`.
+
+    Numbers match by chance. But so do dates and remarks, beside numbers that are meant as IDs.
+    """
     if pair.is_text:
         return False
     ours, theirs = pair
@@ -113,6 +117,7 @@ def _gives_way(pair: Pair, texts: list[Pair]) -> bool:
 
 
 def _family_pair(data: DataFile, sheet: DataFile) -> Pair | None:
+    """PLINK's FID and IID in both files, in whichever spellings share the most samples."""
     ours, theirs = family_key(data), family_key(sheet)
     if not (ours and theirs):
         return None
@@ -124,17 +129,23 @@ def _family_pair(data: DataFile, sheet: DataFile) -> Pair | None:
 def _sheet_keys(
     data: DataFile, sheet: DataFile, id_column: str | None, taken: Collection[str]
 ) -> list[Key]:
-    """Numbers such as ages match numbered samples by chance, so they need an ID's name or place."""
-    if key := named_key(sheet, id_column) or (data.kind == "npy" and named_key(sheet, "row")):
+    """The sheet's candidates for IDs.
+
+    Numbers such as ages match numbered samples by chance, so they need an ID's name or place.
+    """
+    if key := named_key(sheet, id_column):
         return [key]
     if data.kind == "npy":
+        if key := named_key(sheet, "row"):
+            return [key]
         raise InputError(
             f"{data.name} has no sample IDs, and files are never matched by order. Give "
             f"{sheet.name} a column 'row' with each sample's row number, counted from 0."
         )
     keys = []
     for table in sheet.tables:
-        keys += (called := called_ids(table, taken))
+        called = columns_named_as_ids(table, taken)
+        keys += called
         for k, name in enumerate(table.names[:N_EDGE_COLUMNS]):
             key = Key(table, (k,))
             is_placed = k == 0 or loose(name).endswith("id")
@@ -149,6 +160,7 @@ def _sheet_keys(
 def _data_keys(
     data: DataFile, sheet_keys: list[Key], id_column: str | None, orientation: str | None
 ) -> list[Key]:
+    """The data's candidates for IDs. The one with no columns is the header."""
     named = named_key(data, id_column)
     if data.is_matrix:
         family = family_key(data) if data.has_variants else None
@@ -161,7 +173,7 @@ def _data_keys(
     keys = [named] if named else []  # With samples in columns, the name may be the genes'.
     for table in () if named else data.tables:
         shared = [table.find_any(key.name) for key in sheet_keys]
-        called = [key.columns[0] for key in called_ids(table)]
+        called = [key.columns[0] for key in columns_named_as_ids(table)]
         keys += [Key(table, (k,)) for k in dict.fromkeys([*called, *shared, 0]) if k is not None]
     return keys if orientation == IN_ROWS else [*keys, header]
 
@@ -191,29 +203,31 @@ def _text_ids(in_data: list[Key], in_sheet: list[Key]) -> list[Pair]:
 
 def _nearly_match(pair: Pair) -> bool:
     ours, theirs = (
-        {_skeleton(name) for name in key.distinct if not name.isdecimal()} for key in pair
+        {_normalized_id(name) for name in key.distinct if not name.isdecimal()} for key in pair
     )
     return 2 * len(ours & theirs) > min(len(key.ids) for key in pair)
 
 
 def require_one_orientation(pairs: Sequence[Pair]) -> None:
-    best, *rivals = pairs
-    for rival in rivals:
-        if bool(best.in_data.columns) != bool(rival.in_data.columns):
+    best, *others = pairs
+    for other in others:
+        if bool(best.in_data.columns) != bool(other.in_data.columns):
             raise InputError(
                 f"The samples may be in the rows or in the columns: they can be matched by {best}, "
-                f"or by {rival}. Set {option('orientation')} to {IN_ROWS} or {IN_COLUMNS}."
+                f"or by {other}. Set {option('orientation')} to {IN_ROWS} or {IN_COLUMNS}."
             )
 
 
-def _require_agreement(best: Pair, rival: Pair) -> None:
-    require_one_orientation([best, rival])
-    if any(key.has_repeats for key in rival):
+def _require_agreement(best: Pair, other: Pair) -> None:
+    require_one_orientation([best, other])
+    if any(key.has_repeats for key in other):
         return
-    rows, others = (_sheet_rows(pair.in_data.ids, pair.in_sheet) for pair in (best, rival))
-    if ((rows != others) & (rows >= 0) & (others >= 0)).any():
+    rows = _sheet_rows(best.in_data.ids, best.in_sheet)
+    other_rows = _sheet_rows(other.in_data.ids, other.in_sheet)
+    in_both = (rows >= 0) & (other_rows >= 0)
+    if (rows != other_rows)[in_both].any():
         raise InputError(
-            f"The samples can be matched by {best}, or by {rival}, with different results. Name "
+            f"The samples can be matched by {best}, or by {other}, with different results. Name "
             f"the {option('id_column')}."
         )
 
@@ -228,10 +242,12 @@ def _no_match(in_data: list[Key], in_sheet: list[Key], counters: Sequence[Pair] 
         )
     if counters := [pair for pair in counters if pair.covers_a_file]:
         in_header = any(not pair.in_data.columns for pair in counters)
-        turned = f", and set {option('orientation')} to {IN_ROWS} or {IN_COLUMNS}"
+        also = (
+            f", and set {option('orientation')} to {IN_ROWS} or {IN_COLUMNS}" if in_header else ""
+        )
         return InputError(
             f"Only {counters[0]} match, and they may be row numbers, which give only an order. "
-            f"If they are the samples' IDs, name the {option('id_column')}{turned * in_header}. "
+            f"If they are the samples' IDs, name the {option('id_column')}{also}. "
             "If not, give both files a column of IDs."
         )
     found = [
@@ -245,6 +261,7 @@ def _no_match(in_data: list[Key], in_sheet: list[Key], counters: Sequence[Pair] 
 
 
 def _sheet_rows(ids: np.ndarray, in_sheet: Key) -> np.ndarray:
+    """For each ID, its row in the sheet, or -1."""
     row_of = {name: row for row, name in enumerate(in_sheet.ids) if name}
     return np.array([row_of.get(name, -1) for name in ids], int)
 
@@ -263,14 +280,15 @@ def match_rows(pair: Pair, ids: np.ndarray, *, partial_join: bool) -> np.ndarray
         raise InputError(
             f"The first line of {data_name} is the sample {ours.name!r}. Add a header above it."
         )
-    spare = {_skeleton(name): name for name in unused}
-    if near := [name for name in ids[rows < 0] if name and _skeleton(name) in spare]:
+    spare = {_normalized_id(name): name for name in unused}
+    if near := [name for name in ids[rows < 0] if name and _normalized_id(name) in spare]:
         raise InputError(
             f"{len(near):,} sample ID(s) nearly match, such as {near[0]!r} in {data_name} and "
-            f"{spare[_skeleton(near[0])]!r} in {sheet_name}. Spell them alike, or delete the "
+            f"{spare[_normalized_id(near[0])]!r} in {sheet_name}. Spell them alike, or delete the "
             "sheet's row if it is another sample."
         )
-    if 2 * len(lost := ids[rows < 0]) > len(ids) and not partial_join:
+    lost = ids[rows < 0]
+    if len(lost) > len(ids) / 2 and not partial_join:
         also = f", and it lists {examples(unused, 3)} instead" if unused else ""
         raise InputError(
             f"Joining by {pair} would lose {len(lost):,} of {len(ids):,} samples: {sheet_name} "
@@ -280,6 +298,7 @@ def match_rows(pair: Pair, ids: np.ndarray, *, partial_join: bool) -> np.ndarray
     return rows
 
 
-def _skeleton(name: str) -> str:
+def _normalized_id(name: str) -> str:
     """An ID without what spreadsheets and R change: case, punctuation, leading zeros, an X."""
-    return re.sub(r"[\W_]", ".", re.sub(r"^x?0*(?=\d)|\.0$", "", name.casefold()))
+    unpadded = re.sub(r"^x?0*(?=\d)|\.0$", "", name.casefold())
+    return re.sub(r"[\W_]", ".", unpadded)

@@ -16,11 +16,12 @@ from gpuboruta.io.grid import Grid, edge_positions
 from gpuboruta.io.names import names_samples
 from gpuboruta.io.options import FileOptions
 
-COMMENT_MARKS = ("#", "!", "```")
+COMMENT_MARKS = ("#", "!", "```")  # of most programs, of GEO, and of Markdown
 TYPES_MARK = "#q2:"  # QIIME 2's row of column types, under the header
 SEPARATORS = ("\t", ";", ",", "|")
 HEAD_LINES = 1000  # More than any title takes, with enough rows below it to show the table.
 FULL_SHARE = 0.6  # A title fills less than this much of a row, and a usual header more.
+N_TYPICAL_ROWS = 10  # from the middle of the head, which is past any title
 N_COMPARED = 50  # rows or cells that tell a header from a row of data
 
 
@@ -88,6 +89,7 @@ def find_separator(head: Sequence[str]) -> str:
 def find_layout(
     head: Sequence[Record], path: Path, options: FileOptions, notes: list[str]
 ) -> Layout:
+    """Where the header and the rows start in a file's first records, and how wide the rows are."""
     records = [record for record in head if record.extent]
     if not records:
         raise InputError(f"{path.name} is empty. Export it again.")
@@ -125,8 +127,12 @@ def open_quote(path: Path, line: int) -> InputError:
 
 
 def _usual_width(rows: Sequence[Record], header: Record | None = None) -> int:
-    """Lines of one cell count half, as footnotes may outnumber rows. A tie goes to the header."""
-    counts = Counter(len(row.cells) for row in [row for row in rows if not row.is_comment] or rows)
+    """The commonest number of cells. A tie goes to the header's.
+
+    Lines of one cell count half, as footnotes may outnumber the rows.
+    """
+    uncommented = [row for row in rows if not row.is_comment] or rows
+    counts = Counter(len(row.cells) for row in uncommented)
     named = len(header.cells) if header else 0
     return max(counts, key=lambda width: (counts[width] * min(width, 2), width == named, width))
 
@@ -140,7 +146,7 @@ def _header_position(records: Sequence[Record], path: Path, options: FileOptions
         if first.n_filled + (not first.cells[0]) < below[0].n_filled:
             return full + 1  # Above it are headings for groups of columns.
         raise _two_headers(first, below[0], path, options)
-    n_names, n_alike = _compare(first, below)
+    n_names, n_alike = _count_names_and_data(first, below)
     if not full or n_names or not n_alike:
         return full
     for k in reversed(range(full)):  # The first full line looks like data.
@@ -166,7 +172,7 @@ def _is_second_header(first: Record, below: Sequence[Record]) -> bool:
     second, *rows = below
     if second.is_comment or not len(set(second.cells)) == len(second.cells) == len(first.cells):
         return False
-    n_names, n_alike = _compare(second, rows)
+    n_names, n_alike = _count_names_and_data(second, rows)
     # One word above numbers is a stray, unless the first line leaves columns unnamed.
     return n_names > max(n_alike, first.n_filled >= second.n_filled)
 
@@ -186,8 +192,10 @@ def _first_filled(record: Record) -> int:
 def _first_full(records: Sequence[Record], width: int) -> int:
     """The first line that is no comment, and about as full as the table's rows."""
     rows = [record for record in records if len(record.cells) == width]
-    rows = rows[len(rows) // 2 :][:10]
-    fullest, extent = max(row.n_filled for row in rows), max(row.extent for row in rows)
+    middle = len(rows) // 2
+    rows = rows[middle : middle + N_TYPICAL_ROWS]
+    fullest = max(row.n_filled for row in rows)
+    extent = max(row.extent for row in rows)
     for k, record in enumerate(records):
         n_named = record.n_filled + (not record.cells[0])  # Row names need no name.
         if record.is_comment or len(record.cells) < extent - 1 or n_named <= FULL_SHARE * fullest:
@@ -199,7 +207,7 @@ def _first_full(records: Sequence[Record], width: int) -> int:
     return 0
 
 
-def _compare(record: Record, below: Sequence[Record]) -> tuple[int, int]:
+def _count_names_and_data(record: Record, below: Sequence[Record]) -> tuple[int, int]:
     """How many cells are words above numbers or dates, as names are, and how many are like data."""
     rows = [row.cells for row in below if len(row.cells) == len(record.cells)]
     n_names = n_alike = 0

@@ -1,15 +1,16 @@
 """Where features lie in the genome, from the columns that annotate them."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from gpuboruta.data.text.numbers import as_floats
 from gpuboruta.io.names import loose
 from gpuboruta.io.tables import as_text
 
 ALLELES = ["effect_allele", "other_allele"]  # the one that a column counts, and the other
+# The loose names of the columns in featureCounts, BED, BioMart and PLINK files.
 _CHROMOSOME = ("chromosome", "chrom", "chr", "chromosomename", "seqname", "seqnames")
 _POSITION = ("position", "pos", "bp", "start", "startposition", "chromstart")
 _OTHER = (
@@ -27,21 +28,21 @@ def is_annotation(name: str) -> bool:
 
 
 def describe_features(
-    names: Sequence[str], annotations: Sequence[str], read: Callable[[str], Any]
+    names: Sequence[str], annotations: Sequence[str], read: Callable[[str], ArrayLike]
 ) -> pd.DataFrame:
     """One row a feature. `read` gives the annotation of that name."""
     features = pd.DataFrame({"feature": names})
     spelled = {loose(str(name)).lstrip("#"): name for name in annotations}
-    chromosome, position = (
-        next((spelled[key] for key in keys if key in spelled), None)
-        for keys in (_CHROMOSOME, _POSITION)
-    )
-    if chromosome is not None and position is not None:
-        # featureCounts lists a value for each exon, with semicolons between.
-        first = [
-            pd.Series(as_text(pd.Series(read(name)))).str.partition(";")[0]
-            for name in (chromosome, position)
-        ]
-        features["chromosome"] = first[0].where(~first[0].isin(["", "NA"]))
-        features["position"] = pd.Series(as_floats(first[1])).round().astype("Int64")
+    chromosomes = [spelled[key] for key in _CHROMOSOME if key in spelled]
+    positions = [spelled[key] for key in _POSITION if key in spelled]
+    if chromosomes and positions:
+        chromosome = _first_values(read(chromosomes[0]))
+        position = _first_values(read(positions[0]))
+        features["chromosome"] = chromosome.where(~chromosome.isin(["", "NA"]))
+        features["position"] = pd.Series(as_floats(position)).round().astype("Int64")
     return features
+
+
+def _first_values(cells: ArrayLike) -> pd.Series:
+    """As text. featureCounts lists a value for each exon, with semicolons between."""
+    return pd.Series(as_text(pd.Series(cells))).str.partition(";")[0]

@@ -20,30 +20,36 @@ _WITH_ID = re.compile(r"([_ .-][Ii]|[a-z]I)[Dd]$|^[Ii][Dd][_ .-][A-Za-z]")
 
 
 def as_names(names: str | Iterable[str | float] | None) -> list[str]:
+    """One name or several, as a list of strings."""
     if names is None:
         return []
-    return [str(names)] if isinstance(names, str | int | float) else [str(name) for name in names]
+    if isinstance(names, str | int | float):
+        return [str(names)]
+    return [str(name) for name in names]
 
 
 def loose(name: str) -> str:
+    """A name's loose form, which ignores letter case, spaces and underscores."""
     return tidy(name).replace(" ", "").replace("_", "").casefold()
 
 
-def _bare(name: str) -> str:
+def _without_punctuation(name: str) -> str:
     return re.sub(r"[.#-]", "", loose(name))
 
 
 def names_samples(name: str) -> bool:
     """Whether a column's name says that it identifies rows. A bare "name" is too often data."""
-    return bool(_SAMPLE.fullmatch(_bare(name)))
+    return bool(_SAMPLE.fullmatch(_without_punctuation(name)))
 
 
 def names_counter(name: str) -> bool:
-    return bool(_COUNTER.fullmatch(_bare(name)))
+    """Whether a column's name is that of a row number: No, index, or none at all."""
+    return bool(_COUNTER.fullmatch(_without_punctuation(name)))
 
 
 def names_subjects(name: str) -> bool:
-    return bool(_SUBJECT.fullmatch(_bare(name)))
+    """Whether a column's name is that of a subject's ID, such as patient or donor_id."""
+    return bool(_SUBJECT.fullmatch(_without_punctuation(name)))
 
 
 def is_id_name(name: str) -> bool:

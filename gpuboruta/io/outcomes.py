@@ -18,11 +18,16 @@ from gpuboruta.io.tables import as_text
 _MISSING_CODE = re.compile(r"-?(9+(\.9+)?|9+[78]|77+|88+)")
 
 
+MOST_CODES = 3  # A questionnaire has one each for refused, unknown and not applicable.
+
+
 def read_outcome(columns: Columns, column: Column, labels: list[str], role: str) -> pd.Series:
     """A target or an event. With `labels`, 1 for those and 0 for the rest."""
     values = columns.read(column, as_labels=bool(labels), named=labels, is_required=True)
     if labels:
-        return _indicate(columns, _without_unknown(columns, column, values, labels), labels, role)
+        return _one_against_rest(
+            columns, _without_unknown(columns, column, values, labels), labels, role
+        )
     if isinstance(values.dtype, pd.CategoricalDtype):
         return values if column in columns.categorical else _merge_classes(columns, values)
     is_status = role == "event" or columns.task != "regression"
@@ -49,7 +54,7 @@ def _refuse_missing_codes(
     if values.dtype.kind != "f":
         return
     distinct = np.unique(values[np.isfinite(values)])
-    ends = {*distinct[:3].tolist(), *distinct[-3:].tolist()}  # A survey has up to three codes.
+    ends = {*distinct[:MOST_CODES].tolist(), *distinct[-MOST_CODES:].tolist()}
     suspects = [value for value in sorted(ends) if _MISSING_CODE.fullmatch(_spelled(value))]
     rest = np.setdiff1d(distinct, suspects)
     if len(rest) < 2:
@@ -97,6 +102,7 @@ def _without_unknown(
 
 
 def _merge_classes(columns: Columns, values: pd.Series) -> pd.Series:
+    """With one spelling for each class, as in male and Male."""
     counts = values.value_counts(sort=False)
     variants = find_variants(list(map(str, counts.index)), counts.to_numpy())
     if variants.in_doubt:
@@ -111,14 +117,18 @@ def _merge_classes(columns: Columns, values: pd.Series) -> pd.Series:
     return values.astype(object).replace(variants.merged).astype("category")
 
 
-def _indicate(columns: Columns, values: pd.Series, labels: list[str], role: str) -> pd.Series:
+def _one_against_rest(
+    columns: Columns, values: pd.Series, labels: list[str], role: str
+) -> pd.Series:
+    """1 for these labels, 0 for the others, and NaN for a blank."""
     found = list(values.cat.categories)
     words = list(map(str, found))
     apart = set(find_variants(words, np.ones(len(words), int)).in_doubt)  # as AA and Aa are
-    keys, wanted = (
-        [(word,) if word in apart else label_key(word).removesuffix(".0") for word in spellings]
-        for spellings in (words, labels)
-    )
+
+    def match_key(word: str) -> str | tuple[str]:
+        return (word,) if word in apart else label_key(word).removesuffix(".0")
+
+    keys, wanted = list(map(match_key, words)), list(map(match_key, labels))
     for label, key in zip(labels, wanted, strict=True):
         if key not in keys:
             raise InputError(
@@ -152,7 +162,8 @@ def read_amount(columns: Columns, column: Column, role: str) -> pd.Series:
     values = numbers = columns.read(column)
     if values.dtype.kind != "f":
         numbers = _as_numbers(values)
-    if len(bad := np.flatnonzero(values.notna() & ~numbers.between(0, np.inf, "left"))):
+    is_valid = numbers.between(0, np.inf, "left")
+    if len(bad := np.flatnonzero(values.notna() & ~is_valid)):
         raise InputError(
             f"{columns.place(column, bad[0])}: {column.name!r} holds {str(values[bad[0]])!r}, but "
             f"{option(role)} needs finite numbers of 0 or more. Correct it, or list it in "

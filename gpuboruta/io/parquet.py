@@ -1,11 +1,10 @@
 """Parquet files, or folders of their parts, whose columns can be read one by one."""
 
-import re
 import threading
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,6 +12,7 @@ import pyarrow as pa
 import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 
+from gpuboruta.data.text.labels import natural_key
 from gpuboruta.errors import InputError, examples
 from gpuboruta.io.access import PathArgument, existing, reading
 from gpuboruta.io.streams import FileColumns, once_a_process
@@ -81,7 +81,7 @@ def parts(path: Path) -> list[Path]:
     ]
     if not found:
         raise InputError(f"{path} is a folder with no Parquet files. Name one file.")
-    return sorted(found, key=lambda file: re.sub(r"\d+", lambda n: n[0].zfill(20), str(file)))
+    return sorted(found, key=lambda file: natural_key(str(file)))
 
 
 @once_a_process
@@ -97,7 +97,7 @@ def _open(path: Path) -> _Parquet:
     )
 
 
-def _open_folder(path: Path) -> Any:
+def _open_folder(path: Path) -> ds.Dataset:
     files = parts(path)
     schemas = list(map(pq.read_schema, files))
     for file, schema in zip(files, schemas, strict=True):
@@ -115,9 +115,8 @@ def _open_folder(path: Path) -> Any:
         partition_base_dir=str(path),
     )
     # A column of whole numbers has blanks, and so floats, in some parts only.
-    return open_parts(
-        pa.unify_schemas([open_parts().schema, *schemas], promote_options="permissive")
-    )
+    unified = pa.unify_schemas([open_parts().schema, *schemas], promote_options="permissive")
+    return open_parts(unified)
 
 
 def _read_columns(path: Path, columns: np.ndarray) -> pd.DataFrame:

@@ -37,9 +37,9 @@ def find_sex(
         return None
     column, sex = max(known, key=lambda pair: pair[1][kept].count())
     with_levels = [c for c in covariates if c.dtype == "category" or c.nunique() == 2]
-    if any(_fixes(values[kept], sex[kept]) for values in with_levels):  # Sex by another name.
-        return None
-    if target is not None and _fixes(sex[kept], target[kept]):
+    if any(_determines(values[kept], sex[kept]) for values in with_levels):
+        return None  # A covariate is sex by another name.
+    if target is not None and _determines(sex[kept], target[kept]):
         return None
     columns.notes.append(
         f"Added {column.name!r} of {column.table.path.name} to the covariates, since variants on X "
@@ -76,8 +76,12 @@ def _read_sex(columns: Columns, column: Column) -> pd.Series:
     return sex.mask(is_unknown).astype("category")
 
 
-def _fixes(cause: pd.Series, effect: pd.Series) -> bool:
-    """Whether each value of `cause` goes with one of `effect`. Distinct values would by default."""
+def _determines(cause: pd.Series, effect: pd.Series) -> bool:
+    """Whether each value of `cause` goes with one value of `effect`.
+
+    A `cause` whose values are mostly distinct always would, so it does not count.
+    """
     pairs = pd.DataFrame({"cause": cause, "effect": effect}).dropna()
     n_causes = pairs["cause"].nunique()
-    return 0 < 2 * n_causes <= len(pairs) and len(pairs.drop_duplicates()) == n_causes
+    has_repeats = 0 < n_causes <= len(pairs) / 2
+    return has_repeats and len(pairs.drop_duplicates()) == n_causes

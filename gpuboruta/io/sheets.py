@@ -16,7 +16,8 @@ def open_sheet(
     options = FileOptions(of_data.spelling, encoding, of_data.sheet, is_sample_sheet=True)
     if data.kind == "workbook":  # The named sheet was the data's.
         is_same = existing(path, may_be_folder=True) == data.files[0]
-        options = replace(options, sheet=None, skipped_sheet=(of_data.sheet or "") * is_same)
+        skipped = of_data.sheet if is_same else None
+        options = replace(options, sheet=None, skipped_sheet=skipped or "")
     notes = data.table.notes
     sheet = open_file(path, options, notes)
     if sheet.kind == "text" and (stem := _headerless_stem(sheet.table, family_key(data))):
@@ -38,12 +39,9 @@ def _lacks_header(table: FileTable, family: Key) -> bool:
     ids, values = table.names[:2], table.names[2:]
     if not family.distinct.isdisjoint([" ".join(ids), "_".join(ids)]):
         return True
-    return (
-        bool(values)
-        and "IID" not in {name.upper().lstrip("#") for name in ids}
-        and all(is_number(word) or word.lower() in BLANK_NUMBERS for word in values)
-        and any(
-            not key.distinct.isdisjoint(family.distinct)
-            for key in family_spellings(Key(table, (0, 1)), len(family.columns))
-        )
-    )
+    if not values or "IID" in {name.upper().lstrip("#") for name in ids}:
+        return False
+    if not all(is_number(word) or word.lower() in BLANK_NUMBERS for word in values):
+        return False
+    keys = family_spellings(Key(table, (0, 1)), len(family.columns))
+    return any(not key.distinct.isdisjoint(family.distinct) for key in keys)

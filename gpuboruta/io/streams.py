@@ -1,15 +1,16 @@
 """Binary files as column sources, so that none has to be held in memory."""
 
 import threading
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial, wraps
 from pathlib import Path
-from typing import Any, TypeAlias, TypeVar
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from gpuboruta.backend import memory
 from gpuboruta.data.sources import ColumnSource
@@ -26,8 +27,11 @@ from gpuboruta.io.tables import FileTable, add_notes, as_text
 
 VALUE_BYTES = 8  # a float32 and the copy that a frame makes of it, or a float64
 MOST_OPEN_PARTS = 100  # more than most genomes have chromosomes, and fewer than a process may open
+MOST_OPEN_FILES = 2  # of any other format: the data, and a sheet
 Opened = TypeVar("Opened")
-Reader = Callable[[np.ndarray], Any]
+Block: TypeAlias = np.ndarray | sparse.spmatrix | pd.DataFrame  # samples x columns
+Reader: TypeAlias = Callable[[np.ndarray], Block]  # from ascending positions of columns
+Indexer: TypeAlias = slice | Sequence[int] | np.ndarray | pd.Series  # positions, or a mask
 
 
 def once_a_process(
@@ -35,11 +39,11 @@ def once_a_process(
 ) -> Callable[..., Opened]:
     """Keeps the last files open, so that a source can stay small enough to pickle."""
     lock = threading.Lock()
-    n_kept = MOST_OPEN_PARTS if by_chromosome else 2
+    n_kept = MOST_OPEN_PARTS if by_chromosome else MOST_OPEN_FILES
     cached = lru_cache(n_kept)(lambda _version, *arguments: open_file(*arguments))
 
     @wraps(open_file)
-    def opened(path: Path, *arguments: Any) -> Opened:
+    def opened(path: Path, *arguments: Hashable) -> Opened:
         status = path.stat()
         with lock:
             return cached((status.st_mtime_ns, status.st_size), path, *arguments)
@@ -94,7 +98,7 @@ class FileColumns(ColumnSource):
         self.shape = len(samples), len(features)
         self.names = features["feature"].tolist()
 
-    def read(self, columns: np.ndarray) -> Any:
+    def read(self, columns: np.ndarray) -> Block:
         """Every row of the columns at these ascending positions."""
         if not len(columns):
             return np.empty((self.shape[0], 0), np.float32)
@@ -135,7 +139,7 @@ class FileColumns(ColumnSource):
         names = self.features["feature"].take(columns).tolist()
         return _as_frame(self.read(columns)).set_axis(names, axis=1)
 
-    def subset(self, rows: Any = slice(None), columns: Any = slice(None)) -> "FileColumns":
+    def subset(self, rows: Indexer = slice(None), columns: Indexer = slice(None)) -> "FileColumns":
         """A view of some rows and columns, each by position or by mask. Nothing is read.
 
         Returns
@@ -167,7 +171,7 @@ class _Recoder:
     text_columns: np.ndarray | list[int]
     categorical: np.ndarray | list[int]
 
-    def __call__(self, columns: np.ndarray, notes: list[str] | None = None) -> Any:
+    def __call__(self, columns: np.ndarray, notes: list[str] | None = None) -> Block:
         block, spelling = self.reader(columns), self.origin.spelling
         if spelling.na_values:
             block = _as_frame(block)
@@ -189,13 +193,15 @@ class _Recoder:
         return f"{self.path.name}, row {row + 1}"
 
 
-def take_rows(block: Any, rows: np.ndarray) -> Any:
+def take_rows(block: Block, rows: np.ndarray) -> Block:
     if isinstance(block, pd.DataFrame):
         return block.take(rows).reset_index(drop=True)
-    return block.T.take(rows, axis=1).T if isinstance(block, np.ndarray) else block[rows]
+    if isinstance(block, np.ndarray):
+        return block.T.take(rows, axis=1).T  # Each column stays contiguous.
+    return block[rows]
 
 
-def _as_frame(block: Any) -> pd.DataFrame:
+def _as_frame(block: Block) -> pd.DataFrame:
     return pd.DataFrame(block.toarray() if hasattr(block, "toarray") else block, copy=False)
 
 
@@ -226,11 +232,17 @@ class StoredTable(FileTable):
         is_text = dtype.kind == "O" and not isinstance(dtype, pd.CategoricalDtype)
         origin = Origin(replace(self._spelling, usual_decimal="."))
         recoder = _Recoder(
-            partial(frame.take, axis=1), self.path, origin, [0] * is_text, [0] * categorical
+            reader=partial(frame.take, axis=1),
+            path=self.path,
+            origin=origin,
+            text_columns=[0] if is_text else [],
+            categorical=[0] if categorical else [],
         )
-        return recoder(np.array([0]), self.notes).iloc[:, 0]
+        return _as_frame(recoder(np.array([0]), self.notes)).iloc[:, 0]
 
-    def features(self, rows: np.ndarray, columns: np.ndarray, categorical: Collection[int]) -> Any:
+    def features(
+        self, rows: np.ndarray, columns: np.ndarray, categorical: Collection[int]
+    ) -> FileColumns:
         source, origin = copy(self.source), Origin(self._spelling, has_types=True)
         labelled = source._columns[list(categorical)]
         recoder = _Recoder(source._reader, self.path, origin, source._text_columns, labelled)
@@ -245,12 +257,12 @@ class StoredTable(FileTable):
         add_notes(self.notes, notes)
         return source.subset(rows, columns)
 
-    def flip(self, names: np.ndarray, sample_columns: np.ndarray) -> "StoredTable":
+    def transposed(self, names: np.ndarray, sample_columns: np.ndarray) -> "StoredTable":
         frame = self.source.to_frame(sample_columns)
         if words := [name for name, dtype in frame.dtypes.items() if dtype.kind not in "biuf"]:
             raise InputError(
                 f"{self.path.name} has samples in its columns, so they must hold numbers, but "
                 f"{examples(words)} do not. Convert them, or save the table transposed."
             )
-        flipped = in_memory(pd.DataFrame(frame.to_numpy().T, columns=names))
-        return StoredTable(self.path, flipped, self._spelling, self.notes)
+        transposed = in_memory(pd.DataFrame(frame.to_numpy().T, columns=names))
+        return StoredTable(self.path, transposed, self._spelling, self.notes)

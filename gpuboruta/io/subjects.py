@@ -9,12 +9,13 @@ from scipy.special import fdtrc
 from gpuboruta.errors import InputError, examples, option
 from gpuboruta.io.columns import Column, Columns
 from gpuboruta.io.formats import DataFile
-from gpuboruta.io.ids import Key, called_ids
+from gpuboruta.io.ids import Key, columns_named_as_ids
 from gpuboruta.io.names import is_id_name, loose, names_subjects
 
 FEWEST_OTHER_GROUPS = 10  # A region_id with fewer values is an ordinary category.
-# Rows that share an ID count as alike if it explains this much of the outcome, beyond chance.
-LEAST_SHARE, MOST_CHANCE = 0.05, 0.01
+# Rows that share an ID count as alike if it explains this much of the outcome, at this p-value.
+LEAST_EXPLAINED, SIGNIFICANCE = 0.05, 0.01
+N_TESTED_CLASSES = 3  # the commonest. Rarer ones add more noise than evidence.
 
 
 def find_subjects(
@@ -29,7 +30,7 @@ def find_subjects(
     for table, rows in columns.rows.items():
         if table is data.table and (data.is_matrix or data.is_transposed):
             continue
-        for key in called_ids(table, taken):
+        for key in columns_named_as_ids(table, taken):
             in_data = table is data.table
             is_examined = is_id_name(key.name) if in_data else names_subjects(key.name)
             if not (is_examined and key.has_repeats):
@@ -41,7 +42,7 @@ def find_subjects(
                 names_subjects(key.name) and not are_kinds
             )
             fewest = _fewest_subjects() if is_subject else FEWEST_OTHER_GROUPS
-            if groups[kept].nunique() >= fewest and _are_alike(outcome[kept], groups[kept]):
+            if groups[kept].nunique() >= fewest and _is_clustered(outcome[kept], groups[kept]):
                 found.append((key, groups))
     if not found:
         return None
@@ -52,14 +53,16 @@ def find_subjects(
         f"{kept.sum():,} rows, and rows that share one are alike in {outcome.name!r}."
     )
     # Two names for the same subjects leave nothing to choose.
-    if len({pd.factorize(groups[kept])[0].tobytes() for _, groups in sure}) != 1:
+    partitions = {pd.factorize(groups[kept])[0].tobytes() for _, groups in sure}
+    if len(partitions) != 1:
         others = examples(other.name for other, _ in found if other is not key)
         also = f" The same holds for {others}." if others else ""
-        feature = f", or in {option('categorical')} to keep it as a feature"
+        or_keep = ""
+        if key.table is data.table:
+            or_keep = f", or in {option('categorical')} to keep it as a feature"
         raise InputError(
             f"{evidence}{also} If it marks subjects whose rows are not independent, name it in "
-            f"{option('groups')}. If not, name it in {option('ignore')}"
-            f"{feature * (key.table is data.table)}."
+            f"{option('groups')}. If not, name it in {option('ignore')}{or_keep}."
         )
     columns.notes.append(
         f"{evidence} So it is used as groups. To treat the rows as independent, name it in "
@@ -85,14 +88,18 @@ def _own_group_for_blanks(ids: np.ndarray) -> pd.Series:
     return pd.Series(labels, dtype="category")
 
 
-def _are_alike(outcome: pd.Series, groups: pd.Series) -> bool:
-    """A one-way analysis of variance, on a quantity's ranks or on the commonest classes."""
+def _is_clustered(outcome: pd.Series, groups: pd.Series) -> bool:
+    """Whether rows of one group have like outcomes, by a one-way analysis of variance.
+
+    The F test (Fisher, 1925) is on a quantity's ranks, or on indicators of the commonest classes.
+    The share of the variance that the groups explain is epsilon squared (Kelley, 1935).
+    """
     codes, found = pd.factorize(groups)
     n_rows, n_groups = len(codes), len(found)
     if n_groups == n_rows:
         return False
     if isinstance(outcome.dtype, pd.CategoricalDtype):
-        measures = [outcome == label for label in outcome.value_counts().index[:3]]
+        measures = [outcome == label for label in outcome.value_counts().index[:N_TESTED_CLASSES]]
     else:
         measures = [outcome.rank()]
     total = between = 0.0
@@ -103,6 +110,8 @@ def _are_alike(outcome: pd.Series, groups: pd.Series) -> bool:
     if not total:
         return False
     within_variance = max(total - between, 1e-12 * total) / (n_rows - n_groups)
-    share = 1 - within_variance / (total / (n_rows - 1))
-    chance = fdtrc(n_groups - 1, n_rows - n_groups, between / (n_groups - 1) / within_variance)
-    return bool(share > LEAST_SHARE and chance < MOST_CHANCE)
+    total_variance = total / (n_rows - 1)
+    explained = 1 - within_variance / total_variance
+    f_statistic = between / (n_groups - 1) / within_variance
+    pvalue = fdtrc(n_groups - 1, n_rows - n_groups, f_statistic)
+    return bool(explained > LEAST_EXPLAINED and pvalue < SIGNIFICANCE)

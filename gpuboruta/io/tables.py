@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,9 @@ import pandas as pd
 from gpuboruta.data.text.labels import tidy
 from gpuboruta.errors import InputError
 from gpuboruta.io.names import loose
+
+if TYPE_CHECKING:
+    from gpuboruta.io.streams import Features
 
 MOST_NOTES = 10  # of one kind, as each of thousands of columns may have one
 
@@ -30,11 +33,13 @@ class FileTable(ABC):
         """One column, typed."""
 
     @abstractmethod
-    def features(self, rows: np.ndarray, columns: np.ndarray, categorical: Collection[int]) -> Any:
+    def features(
+        self, rows: np.ndarray, columns: np.ndarray, categorical: Collection[int]
+    ) -> "Features":
         """These rows and columns as an X."""
 
     @abstractmethod
-    def flip(self, names: np.ndarray, sample_columns: np.ndarray) -> "FileTable":
+    def transposed(self, names: np.ndarray, sample_columns: np.ndarray) -> "FileTable":
         """The table whose rows are these columns, and whose columns have these names."""
 
     @abstractmethod

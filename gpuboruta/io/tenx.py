@@ -5,7 +5,6 @@ import warnings
 import zlib
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,6 +18,7 @@ from gpuboruta.io.npy import numbered_columns
 from gpuboruta.io.streams import FileColumns, once_a_process
 
 GENES = "Gene Expression"  # as against antibodies, CRISPR guides and peaks
+_ID, _SYMBOL, _TYPE = range(3)  # the columns of features.tsv. Older lists have fewer.
 ENTRY_BYTES = 32  # at the peak: as coordinates, and by columns
 _MATRIX = re.compile(r"(?P<prefix>.*?)(matrix)?\.mtx(\.gz)?")  # GEO puts an accession in front.
 _DAMAGE = (ValueError, EOFError, OverflowError, zlib.error)
@@ -100,13 +100,14 @@ def open_10x(path: Path) -> FileColumns:
     has_genes_in_rows = stored[0] == len(genes)
     _load(matrix, has_genes_in_rows)  # so that damage shows now
     is_gene = np.ones(len(genes), bool)
-    if 2 in genes and (genes[2] == GENES).any():
-        is_gene = (genes[2] == GENES).to_numpy()
-    features = pd.DataFrame({"feature": genes.get(1, genes[0]), "gene_id": genes[0]})[is_gene]
+    if _TYPE in genes and (genes[_TYPE] == GENES).any():
+        is_gene = (genes[_TYPE] == GENES).to_numpy()
+    symbols = genes.get(_SYMBOL, genes[_ID])
+    features = pd.DataFrame({"feature": symbols, "gene_id": genes[_ID]})[is_gene]
     reader = partial(_read_genes, matrix, has_genes_in_rows, np.flatnonzero(is_gene))
     source = FileColumns(reader, pd.DataFrame({"barcode": cells[0]}), features)
     if not is_gene.all():
-        kinds = examples(genes[2][~is_gene].unique())
+        kinds = examples(genes[_TYPE][~is_gene].unique())
         source.notes.append(f"Left out {(~is_gene).sum():,} feature(s) that are no genes: {kinds}.")
     return source
 
@@ -125,7 +126,7 @@ def _stated_size(path: Path) -> tuple[int, int, int]:
 
 
 @once_a_process
-def _load(path: Path, is_transposed: bool) -> Any:
+def _load(path: Path, is_transposed: bool) -> sparse.csc_matrix:
     """The entries may come in any order, so the matrix is held in memory, sparse."""
     from scipy.io import mmread
 
@@ -146,9 +147,11 @@ def _load(path: Path, is_transposed: bool) -> Any:
     return sparse.csc_matrix(entries.T if is_transposed else entries, dtype=dtype)
 
 
-def _read_columns(path: Path, is_transposed: bool, columns: np.ndarray) -> Any:
+def _read_columns(path: Path, is_transposed: bool, columns: np.ndarray) -> sparse.csc_matrix:
     return _load(path, is_transposed)[:, columns]
 
 
-def _read_genes(path: Path, is_transposed: bool, genes: np.ndarray, columns: np.ndarray) -> Any:
+def _read_genes(
+    path: Path, is_transposed: bool, genes: np.ndarray, columns: np.ndarray
+) -> sparse.csc_matrix:
     return _read_columns(path, is_transposed, genes[columns])

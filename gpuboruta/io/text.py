@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -27,6 +26,7 @@ from gpuboruta.io.totals import sample_rows
 
 PROBED_CELLS = 2**16  # enough to show most columns' kinds, in milliseconds
 MOST_SEPARATE_COLUMNS = 100  # Gathering them into blocks costs a copy; pandas wants it past this.
+# MARCH1, SEPT2, OCT4 and DEC1, once Excel has made dates of them (Ziemann et al., 2016).
 _EXCEL_GENE = re.compile(r"\d{4}-(03|09|10|12)-\d\d|\d{1,2}-(Mar|Sep|Oct|Dec)")
 
 
@@ -66,16 +66,16 @@ class TextTable(FileTable):
         spelling: Spelling,
         notes: list[str],
         *,
-        is_flipped: bool = False,
+        is_transposed: bool = False,
     ) -> None:
-        """`lines` has the file's line for each row, or for each column of a flipped table."""
+        """`lines` has the file's line for each row, or for each column of a transposed table."""
         self.path, self.notes, self.n_rows = path, notes, grid.shape[0]
         self.names = [name or f"column_{k + 1}" for k, name in enumerate(header)]
         self._grid, self._lines, self._spelling = grid, lines, spelling
-        self._is_flipped = is_flipped
+        self._is_transposed = is_transposed
         self._texts: dict[int, np.ndarray] = {}  # The search for IDs comes back to its columns.
         # A file that was read and written again has row names twice, or three times.
-        first = [] if is_flipped else header[:3]
+        first = [] if is_transposed else header[:3]
         self.unnamed = [k for k, name in enumerate(first) if self._is_row_names(k, name)]
 
     def _is_row_names(self, column: int, heading: str) -> bool:
@@ -85,13 +85,13 @@ class TextTable(FileTable):
         is_nameless = heading.startswith("Unnamed: 0") or (column == 0 and heading in ("", "...1"))
         return is_nameless and 3 * len(set(self.text(column))) > self.n_rows
 
-    def flip(self, names: np.ndarray, sample_columns: np.ndarray) -> "TextTable":
+    def transposed(self, names: np.ndarray, sample_columns: np.ndarray) -> "TextTable":
         grid = self._grid.select(columns=sample_columns).transposed()
         parts = grid, self._lines, self._spelling, self.notes
-        return TextTable(self.path, list(names), *parts, is_flipped=True)
+        return TextTable(self.path, list(names), *parts, is_transposed=True)
 
     def place(self, row: int, column: int) -> str:
-        return f"{self.path.name}, line {self._lines[column if self._is_flipped else row]}"
+        return f"{self.path.name}, line {self._lines[column if self._is_transposed else row]}"
 
     def text(self, column: int) -> np.ndarray:
         if column not in self._texts:
@@ -99,19 +99,23 @@ class TextTable(FileTable):
         return self._texts[column]
 
     def values(self, column: int, *, categorical: bool = False) -> pd.Series:
-        ((_, values),) = self._typed(np.array([column]), [column] * categorical, self.notes)
+        labelled = [column] if categorical else []
+        _, values = next(self._typed(np.array([column]), labelled, self.notes))
         return pd.Series(as_pandas(values))
 
-    def features(self, rows: np.ndarray, columns: np.ndarray, categorical: Collection[int]) -> Any:
+    def features(
+        self, rows: np.ndarray, columns: np.ndarray, categorical: Collection[int]
+    ) -> pd.DataFrame:
         """Numbers are int8 or float32 where that keeps each column's values apart."""
         kept = rows if len(rows) < self.n_rows else slice(None)
         matrix = np.empty((len(columns), len(rows)), np.float32)  # Unused rows take no memory.
         in_matrix: list[int] = []
-        others: dict[int, Any] = {}
+        others: dict[int, np.ndarray | pd.Categorical] = {}
         for plain, numbers in self._plain_blocks(columns, categorical):
             numbers = np.ascontiguousarray(numbers[kept].T)
             fits = _fit_float32(numbers)
-            matrix[len(in_matrix) :][: fits.sum()] = numbers if fits.all() else numbers[fits]
+            start = len(in_matrix)
+            matrix[start : start + fits.sum()] = numbers if fits.all() else numbers[fits]
             in_matrix += plain[fits].tolist()
             others.update(zip(plain[~fits].tolist(), numbers[~fits], strict=True))
         rest = np.setdiff1d(columns, [*in_matrix, *others])
@@ -133,7 +137,9 @@ class TextTable(FileTable):
         typed = self._other_columns(rest, categorical, len(columns))
         return self._frame(parts, {k: as_pandas(values) for k, values in typed.items()})
 
-    def _frame(self, parts: list[pd.DataFrame], others: dict[int, Any]) -> pd.DataFrame:
+    def _frame(
+        self, parts: list[pd.DataFrame], others: dict[int, np.ndarray | pd.Categorical]
+    ) -> pd.DataFrame:
         """From columns that are labelled by their positions."""
         separate = pd.DataFrame(dict(sorted(others.items())), copy=False)
         parts = [part for part in (*parts, separate) if part.shape[1]]
@@ -155,22 +161,24 @@ class TextTable(FileTable):
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """The columns of only plain numbers and blanks, a few at a time, and their floats."""
         probe = _probe(self._grid)
-        numbers, is_other = plain_numbers(cells := probe.cells(), self._spelling)
+        cells = probe.cells()
+        numbers, is_other = plain_numbers(cells, self._spelling)
         is_other |= np.asarray(pc.match_substring_regex(cells, PADDED))
-        may_be_plain = probe.fold(is_other).sum(axis=0) == 0
-        has_blanks = probe.fold(np.isnan(numbers)).sum(axis=0) > 0
+        may_be_plain = probe.to_matrix(is_other).sum(axis=0) == 0
+        has_blanks = probe.to_matrix(np.isnan(numbers)).sum(axis=0) > 0
         may_be_plain[list(categorical)] = False
         empty: list[int] = []
         for part, block in self._grid.blocks(columns[may_be_plain[columns]]):
             found = plain_numbers(
                 block.cells(), self._spelling, expect_blanks=has_blanks[part].any()
             )
-            numbers, is_other = map(block.fold, found)
+            numbers, is_other = map(block.to_matrix, found)
             if is_other.any():
                 is_plain = ~is_other.any(axis=0)
                 part, numbers = part[is_plain], numbers[:, is_plain]
             maybe_empty = np.isnan(numbers[0])
-            empty += part[maybe_empty][np.isnan(numbers[:, maybe_empty]).all(axis=0)].tolist()
+            is_all_blank = np.isnan(numbers[:, maybe_empty]).all(axis=0)
+            empty += part[maybe_empty][is_all_blank].tolist()
             yield part, numbers
         if empty:
             self.notes.append(
@@ -186,7 +194,7 @@ class TextTable(FileTable):
         typed = dict(self._typed(columns, categorical, notes))
         add_notes(self.notes, notes)
         words = [k for k, v in typed.items() if isinstance(v, Labels) and k not in categorical]
-        if self._is_flipped and 0 < 2 * len(words) < n_features:
+        if self._is_transposed and 0 < 2 * len(words) < n_features:
             names, cells = (self.names[k] for k in words), dict.fromkeys(self.text(words[0]))
             raise InputError(
                 f"{self.place(0, words[0])}: the row {examples(names)} holds words "
@@ -210,7 +218,7 @@ class TextTable(FileTable):
 
 
 def _fit_float32(columns: np.ndarray) -> np.ndarray:
-    """For each row of float64, whether float32 keeps its values apart."""
+    """For each of columns x rows, in float64, whether float32 keeps its distinct values apart."""
     with np.errstate(over="ignore"):
         is_exact = np.array_equal(columns[:, :8].astype(np.float32), columns[:, :8])
         if is_exact and np.array_equal(columns.astype(np.float32), columns):  # Counts need no sort.

@@ -2,14 +2,13 @@
 
 import re
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
 from gpuboruta.data.text.labels import tidy
-from gpuboruta.data.text.numbers import Spelling, is_number, parse_number, plain_numbers
+from gpuboruta.data.text.numbers import ArrowCells, Spelling, is_number, parse_number, plain_numbers
 from gpuboruta.errors import examples
 from gpuboruta.io.grid import Grid, edge_positions
 
@@ -77,9 +76,10 @@ def _subtotals(grid: Grid, spelling: Spelling) -> list[int]:
 
 
 def _label_columns(grid: Grid) -> list[int]:
+    """The columns in which the label of a subtotal may stand."""
     edges = edge_positions(grid.shape[1])
     closing = grid.select(np.arange(grid.shape[0])[-N_CLOSING_ROWS:], edges)
-    mentions = closing.fold(pc.match_substring_regex(closing.cells(), _MENTIONS_TOTAL))
+    mentions = closing.to_matrix(pc.match_substring_regex(closing.cells(), _MENTIONS_TOTAL))
     return sorted({*edges[:N_LABEL_COLUMNS], *(edges[k] for k in mentions.nonzero()[1])})
 
 
@@ -101,6 +101,7 @@ def _adding_up(rows: np.ndarray, columns: list[np.ndarray]) -> list[int]:
 
 
 def _last_row_adds_up(grid: Grid, spelling: Spelling) -> bool:
+    """Whether the last row holds the sums or the means of the rows above it."""
     last = grid.shape[0] - 1
     columns = [(column[-1], column[:-1]) for column in _number_columns(grid, spelling, last)]
     # A real row may hold the means that filled its blanks, but it has its labels too.
@@ -116,10 +117,10 @@ def _sums_up(
 
     At least the `fewest` columns must match, each on more cells than that.
     """
-    verdicts = [(_is_sum(*column, fewest + 1), _is_mean(*column)) for column in columns]
-    n_sums = sum(is_sum is True for is_sum, _ in verdicts)
-    means = [is_mean for _, is_mean in verdicts if is_mean is not None]
-    n_neither = sum(is_sum is False and not is_mean for is_sum, is_mean in verdicts)
+    matches = [(_is_sum(*column, fewest + 1), _is_mean(*column)) for column in columns]
+    n_sums = sum(is_sum is True for is_sum, _ in matches)
+    means = [is_mean for _, is_mean in matches if is_mean is not None]
+    n_neither = sum(is_sum is False and not is_mean for is_sum, is_mean in matches)
     are_sums = n_sums >= max(fewest, 3 * n_neither)  # Three outweigh an ID or a share.
     return are_sums or (may_be_means and len(means) >= fewest and all(means))
 
@@ -133,7 +134,7 @@ def _number_columns(grid: Grid, spelling: Spelling, row: int) -> list[np.ndarray
     return [_as_numbers(grid.column(column), spelling) for column in picked]
 
 
-def _as_numbers(cells: Any, spelling: Spelling) -> np.ndarray:
+def _as_numbers(cells: ArrowCells, spelling: Spelling) -> np.ndarray:
     numbers, is_other = plain_numbers(cells, spelling)
     if is_other.any():
         codes, words = pd.factorize(pc.filter(cells, is_other).to_numpy())

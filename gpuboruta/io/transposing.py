@@ -13,7 +13,7 @@ from gpuboruta.io.tables import FileTable
 from gpuboruta.io.totals import is_total
 
 MOST_NAME_COLUMNS_TRIED = 6  # featureCounts and PLINK put six columns before the samples
-N_SAMPLED_NAMES = 100
+N_SAMPLED_NAMES = 100  # enough to tell words from numbers
 
 
 def transpose(data: DataFile, sheet_ids: Collection[str] | None) -> np.ndarray:
@@ -30,9 +30,8 @@ def transpose(data: DataFile, sheet_ids: Collection[str] | None) -> np.ndarray:
     others -= {*annotations.values(), *(key.columns if key and key.table is table else ())}
     samples = sorted({*listed, *others})
     feature_names = key.ids if key else np.char.mod("row_%d", np.arange(table.n_rows) + 1)
-    data.table = table.flip(
-        feature_names.astype(object), np.array(samples if sheet_ids is None else listed, int)
-    )
+    parsed = np.array(samples if sheet_ids is None else listed, int)
+    data.table = table.transposed(feature_names.astype(object), parsed)
     data.annotations, data.is_transposed = None, True
     data.has_variants = TRAW_ALLELES[0] in annotations
     data.features = describe_features(
@@ -64,7 +63,8 @@ def _text_key(table: FileTable, samples: list[int]) -> Key | None:
     for k in dict.fromkeys(rest[:MOST_NAME_COLUMNS_TRIED] + rest[-MOST_NAME_COLUMNS_TRIED:]):
         key = Key(table, (k,))
         if not is_locus(key.name) and key.is_mostly_distinct:
-            words = key.ids[:: table.n_rows // N_SAMPLED_NAMES + 1]
+            stride = table.n_rows // N_SAMPLED_NAMES + 1
+            words = key.ids[::stride]
             if 2 * sum(map(is_number, words)) < len(words):
                 return key
     return None

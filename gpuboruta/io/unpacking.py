@@ -18,8 +18,8 @@ from gpuboruta.io.options import FileOptions
 
 MOST_TEXT_BYTES = 32 * 10**9  # unpacked; 150 times a matrix of 500 samples by 60,000 genes
 LONGEST_LINE = 200 * 10**6  # characters; the names of ten million variants
-BLOCK_CHARACTERS = 2**20
-# A packed file is judged by its start only after this much, as a header packs unlike the rows.
+BLOCK_CHARACTERS = 2**20  # A block fits the cache, and Python's cost for each is negligible.
+# A compressed file's size is projected only after this much, as a header compresses unlike rows.
 SAMPLED_BYTES = 2**26
 TEXT_COPIES = 2  # in memory: the bytes, and Arrow's cells
 CELL_BYTES = 8  # beside its text: where it starts, and its number

@@ -4,7 +4,8 @@ import datetime
 import zipfile
 from functools import partial
 from pathlib import Path
-from typing import Any
+from types import ModuleType
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
@@ -17,6 +18,9 @@ from gpuboruta.io.layout import HEAD_LINES, Body, Record, find_layout
 from gpuboruta.io.names import loose
 from gpuboruta.io.options import FileOptions
 from gpuboruta.io.unpacking import require_size
+
+if TYPE_CHECKING:
+    from python_calamine import CalamineSheet, CalamineWorkbook
 
 SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 CELL_BYTES = 120  # calamine's cell, Python's value, and its text
@@ -58,7 +62,9 @@ def _unpacked_size(path: Path) -> int:
         return sum(member.file_size for member in archive.infolist())
 
 
-def _choose_sheet(book: Any, calamine: Any, options: FileOptions, path: Path) -> Any:
+def _choose_sheet(
+    book: "CalamineWorkbook", calamine: ModuleType, options: FileOptions, path: Path
+) -> "CalamineSheet":
     """The named sheet; else the only visible one that holds a table and is not to be skipped."""
     load = partial(book.get_sheet_by_name, load_merged_cells=False)
     sheets = [s for s in book.sheets_metadata if s.typ == calamine.SheetTypeEnum.WorkSheet]
@@ -78,12 +84,14 @@ def _choose_sheet(book: Any, calamine: Any, options: FileOptions, path: Path) ->
     return pages[0]
 
 
-def _holds_table(page: Any) -> bool:
+def _holds_table(page: "CalamineSheet") -> bool:
+    """Whether at least two rows have at least two cells each."""
     rows = page.to_python(nrows=N_PEEKED_ROWS)
-    return sum(len(row) - row.count("") > 1 for row in rows) > 1
+    n_filled = [len(row) - row.count("") for row in rows]
+    return sum(count > 1 for count in n_filled) > 1
 
 
-def _cell_text(value: Any, decimal: str) -> str:
+def _cell_text(value: object, decimal: str) -> str:
     if isinstance(value, datetime.timedelta):
         value = value.total_seconds()
     if isinstance(value, float):

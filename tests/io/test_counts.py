@@ -22,7 +22,7 @@ from gpuboruta.io import (
     read_10x,
     read_h5ad,
 )
-from gpuboruta.io.counts.sizes import library_sizes, survey
+from gpuboruta.io.counts.sizes import library_sizes, summarize_counts
 
 N_GENES = 400
 
@@ -151,7 +151,7 @@ def test_dominant_genes_are_found_and_drag_no_others(tmp_path, form, n_samples, 
 def test_sizes_follow_depth_and_not_dominant_genes(n_samples, depth):
     counts, arm, sizes = simulate(n_samples, depth, arm_depth=0.3, folds=[20] * 3)
     frame = pd.DataFrame(counts)
-    ratios = library_sizes(frame, survey(frame, allow_fractions=False)) / sizes
+    ratios = library_sizes(frame, summarize_counts(frame, allow_fractions=False)) / sizes
     assert ratios[arm == 1].mean() / ratios[arm == 0].mean() == pytest.approx(1, abs=0.03)
 
 

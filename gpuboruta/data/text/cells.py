@@ -22,9 +22,10 @@ from gpuboruta.data.text.numbers import (
 from gpuboruta.data.text.origin import Origin
 from gpuboruta.errors import InputError, examples
 
-N_GLANCED = 200  # words; a kind that is rare among so many is not the column's
+N_SAMPLED_WORDS = 200  # words; a kind that is rare among so many is not the column's
 MOST_NUMBERED_LEVELS = 40  # above the chromosomes of people, livestock and dogs
 CLEAR_SHARE = 0.9  # of a column's cells: with this many numbers, the rest are strays
+FEWEST_ODD_WORDS = 3  # distinct words among numbers. One or two are typos or codes for a blank.
 _WITH_UNIT = re.compile(r"[-+]?[\d.,]+( [^\d\s]+|[a-zµ]{2,})")
 _MAY_BE_NUMBER = re.compile(r"\d|inf|∞", re.IGNORECASE)
 _WHOLE = re.compile(r"-?\d+")
@@ -88,14 +89,17 @@ class TextColumn:
 
     def typed(self, notes: list[str]) -> np.ndarray | Labels:
         """Floats, times or labels. `notes` gets a sentence for what a user might not expect."""
-        glanced = self.words[self.filled]
-        glanced = glanced[:: len(glanced) // N_GLANCED + 1]
-        if not len(glanced):
+        filled_words = self.words[self.filled]
+        stride = len(filled_words) // N_SAMPLED_WORDS + 1
+        sampled = filled_words[::stride]
+        if not len(sampled):
             if len(set(self.words) - self.origin.spelling.na_values - {""}) < 2:
                 return np.full(len(self.codes), np.nan)
-        elif _MAY_BE_NUMBER.search(" ".join(glanced)) and not self._is_stored_whole():
-            values = self._numbers(glanced, notes)
-            if values is not None or (values := self._dates(glanced)) is not None:
+        elif _MAY_BE_NUMBER.search(" ".join(sampled)) and not self._is_stored_whole():
+            values = self._numbers(sampled, notes)
+            if values is None:
+                values = self._dates(sampled)
+            if values is not None:
                 return values[self.codes]
         has_repeats = len(self.words) <= min(len(self.codes) / 2, MOST_LABELS)
         merged = find_variants(self.words.tolist(), self.counts).merged if has_repeats else {}
@@ -113,13 +117,15 @@ class TextColumn:
         return Labels(codes[self.codes], levels)
 
     def _is_stored_whole(self) -> bool:
+        """Whether a format with types stores just whole numbers as text, which are then codes."""
         return self.origin.has_types and all(not w or _WHOLE.fullmatch(w) for w in self.words)
 
-    def _numbers(self, glanced: np.ndarray, notes: list[str]) -> np.ndarray | None:
+    def _numbers(self, sampled: np.ndarray, notes: list[str]) -> np.ndarray | None:
+        """A float for each word, or None if the column is not one of numbers."""
         unit = self._unit()
-        if not _is_worth_trying([is_number(word.removesuffix(unit)) for word in glanced]):
+        if not _is_worth_trying([is_number(word.removesuffix(unit)) for word in sampled]):
             return None
-        values = self._best_reading([word.removesuffix(unit) for word in self.words])
+        values = self._parse_with_best_mark([word.removesuffix(unit) for word in self.words])
         parsed = ~np.isnan(values)
         if not parsed.any():
             return None
@@ -143,13 +149,15 @@ class TextColumn:
         """Whether these are codes: padded with zeros to one width, or mostly padded."""
         words = self.words[parsed]
         n_padded = sum(_is_padded(word) is not None for word in words)
-        return 2 * n_padded > len(words) or (n_padded > 0 and len(set(map(len, words))) == 1)
+        has_one_width = n_padded > 0 and len(set(map(len, words))) == 1
+        return has_one_width or 2 * n_padded > len(words)
 
     @property
     def _has_few_levels(self) -> bool:
         return bool(self.filled.sum() <= MOST_NUMBERED_LEVELS)
 
     def _are_levels(self, stray: np.ndarray) -> bool:
+        """Whether the words that are no numbers are levels such as 3+ or X, beside a few numbers."""
         return self._has_few_levels and all(map(_LEVEL.fullmatch, self.words[stray]))
 
     def _are_stored_codes(self, stray: np.ndarray) -> bool:
@@ -164,29 +172,31 @@ class TextColumn:
         first = _WITH_UNIT.fullmatch(words[0])
         return first[1] if first and all(word.endswith(first[1]) for word in words) else ""
 
-    def _best_reading(self, words: list[str]) -> np.ndarray:
+    def _parse_with_best_mark(self, words: list[str]) -> np.ndarray:
         """The words' values with whichever decimal mark makes numbers of more cells."""
         spelling, text = self.origin.spelling, " ".join(words)
         if spelling.decimal or not ("." in text or "," in text):
-            return self._reading(words, spelling.decimal or ".")
-        usual = (spelling.learn(words) if self.origin.has_types else spelling).mark
-        first = self._reading(words, usual or ".")
+            return self._parse_with_mark(words, spelling.decimal or ".")
+        if self.origin.has_types:  # Its other columns are no text, so only this one shows the mark.
+            spelling = spelling.learn(words)
+        usual = spelling.mark
+        first = self._parse_with_mark(words, usual or ".")
         if usual and not np.isnan(first[self.filled]).any():
             return first
-        second = self._reading(words, "." if usual == "," else ",")
-        lead = self.counts[np.isnan(second)].sum() - self.counts[np.isnan(first)].sum()
+        second = self._parse_with_mark(words, "." if usual == "," else ",")
+        n_more_parsed = self.counts[np.isnan(second)].sum() - self.counts[np.isnan(first)].sum()
         differ = np.flatnonzero((first < second) | (first > second))
-        if not lead and usual is None and len(differ):
+        if not n_more_parsed and usual is None and len(differ):
             raise InputError(
-                f"{self._cite(differ[0])}, whose mark may stand for decimals or for thousands. "
+                f"{self._locate(differ[0])}, whose mark may stand for decimals or for thousands. "
                 f"{self.origin.remedies.decimal}."
             )
-        return first if lead >= 0 else second
+        return first if n_more_parsed >= 0 else second
 
-    def _reading(self, words: list[str], mark: str) -> np.ndarray:
+    def _parse_with_mark(self, words: list[str], mark: str) -> np.ndarray:
         """NaN for a word that is blank, or no number with this decimal mark."""
         values, todo = np.full(len(words), np.nan), self.filled
-        if len(words) > N_GLANCED:  # For fewer, the call into Arrow costs more than it saves.
+        if len(words) > N_SAMPLED_WORDS:  # For fewer, the call into Arrow costs more than it saves.
             bulk, is_other = plain_numbers(pa.array(words), Spelling(decimal=mark))
             values, todo = np.where(self.filled, bulk, np.nan), self.filled & is_other
         values[todo] = [parse_number(words[k], mark) for k in np.flatnonzero(todo)]
@@ -204,7 +214,7 @@ class TextColumn:
         if len(first_with) > 1:
             one, other, *_ = first_with.values()
             raise InputError(
-                f"{self._cite(other)} beside {self.words[one]!r}, which may be on another scale. "
+                f"{self._locate(other)} beside {self.words[one]!r}, which may be on another scale. "
                 "Write the whole column in one unit. If it holds labels, "
                 f"{self.origin.remedies.labels}."
             )
@@ -213,18 +223,20 @@ class TextColumn:
         """Whether the words that did not parse are strays, as against a category's own labels."""
         others = self.words[self.filled & ~parsed]
         share = self.counts[parsed].sum() / self.counts[self.filled].sum()
-        if share >= CLEAR_SHARE or (len(others) < 3 and parsed.sum() > len(others)):
+        if share >= CLEAR_SHARE or (len(others) < FEWEST_ODD_WORDS and parsed.sum() > len(others)):
             return True
         # Codes such as tickets mix letters with digits, in many different ways.
         n_codes = sum(word[0].isalnum() and any(map(str.isdigit, word)) for word in others)
-        if may_be_codes and n_codes >= 3:
+        if may_be_codes and n_codes >= FEWEST_ODD_WORDS:
             return False
         # Words that fill most of the cells must be outnumbered three to one, as distinct words.
-        lead = parsed.sum() - len(others) * (1 if share >= 0.5 else 3)
-        return bool(lead > 0 or (lead == 0 and not may_be_codes))
+        ratio = 1 if share >= 0.5 else 3
+        margin = parsed.sum() - ratio * len(others)
+        return bool(margin > 0 or (margin == 0 and not may_be_codes))
 
-    def _dates(self, glanced: np.ndarray) -> np.ndarray | None:
-        if not _is_worth_trying(list(map(looks_like_date, glanced))):
+    def _dates(self, sampled: np.ndarray) -> np.ndarray | None:
+        """A time for each word, or None if the column is not one of dates."""
+        if not _is_worth_trying(list(map(looks_like_date, sampled))):
             return None
         dates = parse_iso_dates(np.where(self.filled, self.words, np.array(None)))
         if dates is not None:
@@ -236,7 +248,7 @@ class TextColumn:
             dates = parse_dates(list(np.where(self.filled, self.words, "")))
         except DayOrMonthError as doubt:
             raise InputError(
-                f"{self._cite(doubt.position)}, and its dates do not settle whether the day or "
+                f"{self._locate(doubt.position)}, and its dates do not settle whether the day or "
                 "the month comes first. Write them as YYYY-MM-DD. If the column holds labels, "
                 f"{self.origin.remedies.labels}."
             ) from None
@@ -246,7 +258,8 @@ class TextColumn:
             self._refuse_strays(stray, "dates")
         return dates
 
-    def _cite(self, word: int) -> str:
+    def _locate(self, word: int) -> str:
+        """The start of a message: where a word first stands, and what it is."""
         row = int(np.argmax(self.codes == word))
         return f"{self.place(row)}: column {self.name!r} holds {examples([self.words[word]])}"
 
@@ -257,7 +270,7 @@ class TextColumn:
         also = f" (and {examples(self.words[others], 3)})" if others else ""
         remedies = self.origin.remedies
         raise InputError(
-            f"{self._cite(first)}{also} among {kind}. Correct it, or delete the row if it is not "
+            f"{self._locate(first)}{also} among {kind}. Correct it, or delete the row if it is not "
             f"data. If it means a blank, {remedies.blank}; if the column holds labels, "
             f"{remedies.labels}."
         )
@@ -277,9 +290,10 @@ def are_plain_labels(cells: tuple[object, ...]) -> bool:
 
 
 def _is_worth_trying(passed: list[bool]) -> bool:
-    """Whether enough of the words glanced at are of a kind for it to be worth parsing them all."""
-    is_sample = 2 * len(passed) >= N_GLANCED
-    return 4 * sum(passed) > len(passed) if is_sample else any(passed)
+    """Whether enough of the sampled words are of a kind for it to be worth parsing them all."""
+    if len(passed) < N_SAMPLED_WORDS / 2:  # These are all of the column's words.
+        return any(passed)
+    return sum(passed) > len(passed) / 4
 
 
 def describe_merge(column: str, merged: dict[str, str]) -> str:

@@ -24,6 +24,9 @@ _MONTH_NAMED = re.compile(
 )
 
 
+FIRST_SHORT_YEAR = 69  # POSIX reads 69 as 1969, and 68 as 2068.
+
+
 class DayOrMonthError(ValueError):
     """Nothing in a column of dates tells whether the day or the month comes first."""
 
@@ -63,11 +66,13 @@ def parse_dates(words: Sequence[str]) -> np.ndarray:
 
 
 def _is_day_first(matches: dict[int, re.Match[str]]) -> bool:
+    """Whether a number above 12 shows the day first. `matches` are keyed by their words' places."""
     pairs = {k: (int(match["first"]), int(match["second"])) for k, match in matches.items()}
     day_first = [k for k, (first, second) in pairs.items() if first > 12 >= second]
     month_first = [k for k, (first, second) in pairs.items() if second > 12 >= first]
     if day_first and month_first:
-        raise DayOrMonthError(min(day_first, month_first, key=len)[0])
+        minority = min(day_first, month_first, key=len)
+        raise DayOrMonthError(minority[0])
     in_doubt = [k for k, pair in pairs.items() if pair[0] != pair[1] and max(pair) <= 12]
     if in_doubt and not (day_first or month_first):
         raise DayOrMonthError(in_doubt[0])
@@ -75,4 +80,7 @@ def _is_day_first(matches: dict[int, re.Match[str]]) -> bool:
 
 
 def _full_year(year: str) -> str:
-    return year if len(year) == 4 else ("19" if year >= "69" else "20") + year
+    if len(year) == 4:
+        return year
+    century = "19" if int(year) >= FIRST_SHORT_YEAR else "20"
+    return century + year

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 _SPACING = re.compile(r"\s+|(?<=[^\W\d_]{2})[-_](?=[^\W\d_]{2})")  # as in non-responder
+MOST_DIGITS = 20  # as many as a 64-bit number has
 
 
 class Variants(NamedTuple):
@@ -34,23 +35,26 @@ def tidy_all(words: np.ndarray) -> np.ndarray:
 
 @lru_cache(maxsize=2**12)  # The columns of a wide table share their few labels.
 def label_key(label: str) -> str:
-    return re.sub(r"^0+(?=\d+$)", "", _bare(label).casefold())
+    """The same text for labels that differ only in case, spacing or leading zeros."""
+    return re.sub(r"^0+(?=\d+$)", "", _without_spacing(label).casefold())
 
 
-def _bare(label: str) -> str:
+def _without_spacing(label: str) -> str:
     return _SPACING.sub("", unicodedata.normalize("NFKC", label)).rstrip(".") or label
 
 
 def find_variants(labels: Sequence[str], counts: np.ndarray) -> Variants:
+    """The labels that are spellings of one another. `counts` has each label's number of rows."""
     alike = defaultdict(list)
-    for count, label in sorted(zip((-counts).tolist(), labels, strict=True)):
+    commonest_first = sorted(zip((-counts).tolist(), labels, strict=True))
+    for count, label in commonest_first:
         if count:
             alike[label_key(label)].append(label)
     variants = Variants({}, [])
     for key, spellings in alike.items():
         if len(spellings) == 1:
             continue
-        if len(set(map(_bare, spellings))) > 1 and _case_may_matter(key, spellings):
+        if len(set(map(_without_spacing, spellings))) > 1 and _case_may_matter(key, spellings):
             variants.in_doubt.extend(spellings)
         else:
             variants.merged.update(dict.fromkeys(spellings[1:], spellings[0]))
@@ -62,3 +66,8 @@ def _case_may_matter(key: str, spellings: list[str]) -> bool:
     is_word = len(set(filter(str.isalpha, key))) > 1
     usual = all(s in (s.lower(), s.upper(), s.title(), s.capitalize()) for s in spellings)
     return not (is_word and usual)
+
+
+def natural_key(name: str) -> str:
+    """A key that sorts the numbers in names by their value: part2 before part10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(MOST_DIGITS), name)

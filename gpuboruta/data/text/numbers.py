@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +14,9 @@ import pyarrow.compute as pc
 
 from gpuboruta.errors import InputError, option
 
+ArrowCells: TypeAlias = pa.Array | pa.ChunkedArray  # of strings
+
+# As R, Excel, pandas, SQL, SAS and MySQL write a blank, in lower case.
 BLANK_LABELS = frozenset(["", "na", "n/a", "#n/a", "#na", "<na>", "nan", "null", ".", "\\n"])
 BLANK_NUMBERS = BLANK_LABELS | {"none", "?", "-nan", "nat"}  # In a column of text, these stay.
 N_MARKED_WORDS = 2000  # A sample of this many shows a file's decimal mark, in milliseconds.
@@ -22,11 +25,12 @@ SIGN = re.compile(r"\s?([$€£¥₹%])\s?")
 PADDED = r"^\s*0\d+\s*$"  # Codes start with a zero, and quantities do not.
 _PLAIN = r"(?i)^\s*[-+]?(([0-9]+\.?[0-9]*|\.[0-9]+)(e[-+]?[0-9]+)?|inf|infinity)\s*$"
 _is_plain = re.compile(_PLAIN).match
+# Numbers with separators of thousands (or of lakhs), for each decimal mark.
 _GROUPED = {
     ".": re.compile(r"[-+]?[1-9]\d{0,2}([, '\u2019]\d{3}|,\d\d(?=,))+(\.\d*)?"),
     ",": re.compile(r"[-+]?[1-9]\d{0,2}([. '\u2019]\d{3})+(,\d*)?"),
 }
-_LEDGER_MINUS = re.compile(r"\((.+)\)|(.+)-")
+_LEDGER_MINUS = re.compile(r"\((.+)\)|(.+)-")  # (3.5) and 3.5- are negative.
 _LEDGER_ZERO = re.compile("[$€£¥₹] ?-|- ?€")  # as Excel's accounting format shows it
 _SWAP_MARKS = str.maketrans(".,", ",.")
 
@@ -59,7 +63,7 @@ def is_number(word: str) -> bool:
 
 @dataclass(frozen=True)
 class Spelling:
-    """How one file writes its numbers and blanks."""
+    """How one file writes its numbers and blanks: its decimal mark and its words for a blank."""
 
     na_values: frozenset[str] = frozenset()
     decimal: str | None = None  # as the user gave it
@@ -93,11 +97,13 @@ class Spelling:
         if self.usual_decimal:
             return self
         marked = [word for word in words if "." in word or "," in word]
-        marked = marked[:: len(marked) // N_MARKED_WORDS + 1]
-        point, comma = (np.array([parse_number(word, mark) for word in marked]) for mark in ".,")
-        lead = np.isnan(comma).sum() - np.isnan(point).sum()
-        if lead:
-            return replace(self, usual_decimal="." if lead > 0 else ",")
+        stride = len(marked) // N_MARKED_WORDS + 1
+        marked = marked[::stride]
+        point = np.array([parse_number(word, ".") for word in marked])
+        comma = np.array([parse_number(word, ",") for word in marked])
+        more_with_point = np.isnan(comma).sum() - np.isnan(point).sum()
+        if more_with_point:
+            return replace(self, usual_decimal="." if more_with_point > 0 else ",")
         # With no other sign, 1.234 is in doubt only beside semicolons, and 1,234 beside no commas.
         numbers = (word for word, value in zip(marked, point, strict=True) if not np.isnan(value))
         has_commas = any("," in word for word in numbers)
@@ -106,7 +112,7 @@ class Spelling:
 
 
 def plain_numbers(
-    cells: Any, spelling: Spelling, *, expect_blanks: bool = True
+    cells: ArrowCells, spelling: Spelling, *, expect_blanks: bool = True
 ) -> tuple[np.ndarray, np.ndarray]:
     """Arrow strings as floats, in bulk, and a mask of those that are not plain numbers or blanks.
 
@@ -138,20 +144,20 @@ def as_floats(words: Iterable[object]) -> np.ndarray:
     return numbers.copy()  # Arrow's own memory is read-only.
 
 
-def _with_points(cells: Any, spelling: Spelling) -> Any:
+def _with_points(cells: ArrowCells, spelling: Spelling) -> ArrowCells:
     """A point that is not known to mark decimals must not pass for a decimal point."""
     if spelling.mark == ".":
         return cells
     # One byte stands for another, so the cells keep their places, and need no parsing.
-    cells = pa.concat_arrays(getattr(cells, "chunks", [cells]) or [pa.array([], pa.string())])
+    chunks = cells.chunks if isinstance(cells, pa.ChunkedArray) else [cells]
+    cells = pa.concat_arrays(chunks or [pa.array([], pa.string())])
     _, offsets, text = cells.buffers()
     marks = bytes.maketrans(b".,", b"_." if spelling.mark == "," else b"__")
-    return pa.StringArray.from_buffers(
-        len(cells), offsets, pa.py_buffer(bytes(text).translate(marks))
-    )
+    translated = pa.py_buffer(bytes(text).translate(marks))
+    return pa.StringArray.from_buffers(len(cells), offsets, translated)
 
 
-def _floats(cells: Any, spelling: Spelling) -> np.ndarray:
+def _floats(cells: ArrowCells, spelling: Spelling) -> np.ndarray:
     numbers = pc.cast(cells, pa.float64()).to_numpy(zero_copy_only=False)
     if spelling.na_numbers:
         return np.where(np.isin(numbers, spelling.na_numbers), np.nan, numbers)

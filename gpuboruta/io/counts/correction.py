@@ -15,7 +15,7 @@ from gpuboruta.errors import InputError, examples, option
 from gpuboruta.io.counts.blocks import column_names
 from gpuboruta.io.counts.detection import Detection, detect_counts, follows_outcome
 from gpuboruta.io.counts.names import sample_traits
-from gpuboruta.io.counts.sizes import Survey, library_sizes, survey
+from gpuboruta.io.counts.sizes import CountSummary, library_sizes, summarize_counts
 from gpuboruta.io.counts.thinning import thinned
 from gpuboruta.io.options import check_choice
 from gpuboruta.io.streams import Features, FileColumns
@@ -44,11 +44,12 @@ def correct_depth(X: Features, library_size: str, *, is_assay: bool) -> Correcte
     unchanged = Corrected(X, np.ones(X.shape[0], bool), np.zeros(X.shape[0]))
     if (detection := _find_counts(X, library_size, is_assay)) is None:
         return unchanged
-    found = detection.survey
+    found = detection.summary
     if not detection.is_plain:
-        if library_size == "auto":
-            unchanged.doubtful_sizes = found.sizes
-        if library_size == "auto" and is_assay and found.has_fractions:
+        if library_size == "none":
+            return unchanged
+        unchanged.doubtful_sizes = found.sizes
+        if is_assay and found.has_fractions:
             unchanged.notes.append(
                 "The values have fractions, so they were not corrected for library size, though "
                 f"their totals differ. {_remedy()}"
@@ -113,7 +114,7 @@ def _find_counts(X: Features, library_size: str, is_assay: bool) -> Detection | 
     has_genotypes = declares(X, "holds_genotypes")
     if library_size != "equalize":
         return None if has_genotypes else detect_counts(X, is_assay=is_assay)
-    found = None if has_genotypes else survey(X, allow_fractions=True)
+    found = None if has_genotypes else summarize_counts(X, allow_fractions=True)
     if found is None or not found.reads.any():
         if has_genotypes:
             held = "genotypes"
@@ -135,9 +136,9 @@ def _mark(X: Features) -> None:
         X.holds_counts = True
 
 
-def _describe(found: Survey, sizes: np.ndarray, depth: float, n_short: int) -> list[str]:
+def _describe(found: CountSummary, sizes: np.ndarray, depth: float, n_short: int) -> list[str]:
     kept = np.minimum(sizes, depth).sum() / sizes.sum()
-    rounded = ", once rounded," * found.has_fractions
+    rounded = ", once rounded," if found.has_fractions else ""
     notes = [
         f"Took {found.n_genes:,} features{rounded} for raw counts, in libraries of "
         f"{sizes.min():,.0f} to {sizes.max():,.0f} reads, and thinned them to {depth:,.0f}, which "

@@ -17,9 +17,9 @@ from gpuboruta.io.counts.sizes import (
     FEWEST_GENES,
     FIRST_DISPERSION,
     HIGHEST_LOG,
-    Survey,
+    CountSummary,
     gene_weights,
-    survey,
+    summarize_counts,
     usual_ceiling,
 )
 from gpuboruta.io.streams import Features
@@ -40,7 +40,7 @@ MOST_CLASSES = 10  # An outcome of so few numbers may number its classes in any 
 
 
 class Detection(NamedTuple):
-    survey: Survey
+    summary: CountSummary
     is_plain: bool
 
 
@@ -50,7 +50,7 @@ def detect_counts(X: Features, *, is_assay: bool) -> Detection | None:
         return None
     names = column_names(X)
     is_assay = is_assay and not are_words(names)
-    if is_assay and (found := survey(X, allow_fractions=False)):
+    if is_assay and (found := summarize_counts(X, allow_fractions=False)):
         is_per_million = np.allclose(found.reads, PER_MILLION, rtol=PER_MILLION_TOLERANCE)
         if is_per_million or not found.looks_like_counts:
             return None
@@ -58,7 +58,7 @@ def detect_counts(X: Features, *, is_assay: bool) -> Detection | None:
     probe = _probe(X)
     if probe is None or not probe.may_be_counts:
         return None
-    found = survey(X, allow_fractions=True)
+    found = summarize_counts(X, allow_fractions=True)
     if found is None or not found.looks_like_counts:
         return None
     if found.reads.max() <= SAME_TOTALS * found.reads.min():
@@ -98,12 +98,13 @@ class _Probe:
         return bool(has_few_reads) and self._follow_totals(np.flatnonzero(is_expressed))
 
     def _follow_totals(self, columns: np.ndarray) -> bool:
-        """Whether most of these columns correlate with the rows' weighted totals."""
+        """Whether most of these columns have a Pearson correlation with the rows' weighted totals."""
         totals = self.values @ gene_weights(self.values.mean(axis=0), FIRST_DISPERSION)
         totals = totals - totals.mean()
         centred = self.values[:, columns] - self.values[:, columns].mean(axis=0)
         norms = np.linalg.norm(centred, axis=0) * np.linalg.norm(totals)
-        return bool(np.mean(totals @ centred > LEAST_CORRELATION * norms) > 0.5)
+        is_correlated = totals @ centred > LEAST_CORRELATION * norms
+        return bool(is_correlated.mean() > 0.5)
 
 
 def _probe(X: Features) -> _Probe | None:

@@ -1,9 +1,10 @@
-"""Whether a table holds raw counts, and the size of each sample's library.
+"""The size of each sample's library, and the summary of a table that it starts from.
 
 A size is a weighted sum of the sample's counts. A sum is proportional to depth however sparse the
-counts are, which a median of ratios is not. The weights are those that fit a negative binomial,
-1 / (1 + dispersion x mean): no gene counts for more than its precision, so a dominant gene is one
-among thousands, and a gene that differs much between samples counts for little.
+counts are, which a median of ratios (Anders and Huber, 2010) is not. The weights are those of the
+negative binomial's estimating equation (McCullagh and Nelder, 1989), 1 / (1 + dispersion x mean):
+no gene counts for more than its precision, so a dominant gene is one among thousands, and a gene
+that differs much between samples counts for little.
 """
 
 from dataclasses import dataclass
@@ -20,13 +21,14 @@ HIGHEST_LOG = 32  # log2 of four billion reads. The scales of a questionnaire en
 MOST_AT_CEILING = 0.1  # of the columns. Flags, genotypes and scales share their highest value.
 FIRST_DISPERSION = 1.0  # High, so that the first pass weighs all well-expressed genes alike.
 LEAST_DISPERSION = 0.01  # as between inbred animals. An estimate of 0 would let one gene rule.
-# The most expressed genes are all but left out, as in TMM: where counts are sparse, they would
-# hold much of the weight. A trace of it is kept, for a sample that has no other reads.
+# The most expressed genes are all but left out, as in TMM (Robinson and Oshlack, 2010): where
+# counts are sparse, they would hold much of the weight. A trace of it is kept, for a sample that
+# has no other reads.
 TRIMMED_SHARE, TRIMMED_DISPERSION = 0.01, 100.0
 
 
 @dataclass
-class Survey:
+class CountSummary:
     """What the first pass finds."""
 
     highest: np.ndarray  # of each gene
@@ -48,19 +50,23 @@ class Survey:
         if self.n_genes < FEWEST_GENES or self.n_blanks > MOST_BLANKS * n_cells:
             return False
         ceiling = usual_ceiling(self.highest)
-        is_open = ceiling > 2 and np.mean(self.highest == ceiling) < MOST_AT_CEILING
-        return bool(is_open and (ceiling > HIGHEST_LOG or 2 * self.n_filled < n_cells))
+        if ceiling <= 2 or np.mean(self.highest == ceiling) >= MOST_AT_CEILING:
+            return False
+        is_sparse = self.n_filled < n_cells / 2  # Counts of single cells are low too.
+        return ceiling > HIGHEST_LOG or is_sparse
 
 
 def usual_ceiling(highest: np.ndarray) -> float:
-    """The highest of the columns' maxima, past a stray age or code."""
+    """The 99th percentile of the columns' maxima, which a stray age or code does not move."""
     return float(np.quantile(highest, 0.99, method="lower"))
 
 
-def survey(X: Features, *, allow_fractions: bool) -> Survey | None:
+def summarize_counts(X: Features, *, allow_fractions: bool) -> CountSummary | None:
     """One pass, which stops with None at a value that is no count."""
-    none = np.zeros(0)
-    found = Survey(highest=none, means=none, reads=np.zeros(X.shape[0]), sizes=np.zeros(X.shape[0]))
+    n_samples = X.shape[0]
+    found = CountSummary(
+        highest=np.zeros(0), means=np.zeros(0), reads=np.zeros(n_samples), sizes=np.zeros(n_samples)
+    )
     for block in number_blocks(X):
         values = stored(block)
         is_whole = _round(block, found)
@@ -76,13 +82,14 @@ def survey(X: Features, *, allow_fractions: bool) -> Survey | None:
     return found
 
 
-def _round(block: Counts, found: Survey) -> bool:
+def _round(block: Counts, found: CountSummary) -> bool:
     """Make the values whole in place, and a blank 0. Returns whether they were whole."""
     values = stored(block)
     is_blank = np.isnan(values)
     found.n_blanks += int(is_blank.sum())
     values[is_blank] = 0
-    is_whole = np.array_equal(values, whole := np.rint(values))
+    whole = np.rint(values)
+    is_whole = np.array_equal(values, whole)
     values[...] = np.where(values < 0, values, whole)  # A negative must stay one.
     return is_whole
 
@@ -93,10 +100,11 @@ def _column_maxima(block: Counts) -> np.ndarray:
 
 
 def gene_weights(means: np.ndarray, dispersions: np.ndarray | float) -> np.ndarray:
+    """One for each gene: its mean count over the negative binomial's variance."""
     return 1 / (1 + dispersions * means)
 
 
-def library_sizes(X: Features, first: Survey) -> np.ndarray:
+def library_sizes(X: Features, first: CountSummary) -> np.ndarray:
     """Each sample's effective number of reads, from a second pass that knows the dispersions."""
     has_reads = first.reads > 0
     rough = first.sizes / first.sizes[has_reads].mean()
@@ -110,11 +118,16 @@ def library_sizes(X: Features, first: Survey) -> np.ndarray:
         dispersions[is_dominant[start : start + len(means)]] = TRIMMED_DISPERSION
         sizes += block @ gene_weights(means, dispersions)
         start += len(means)
-    return sizes * np.median(first.reads[has_reads] / sizes[has_reads])
+    reads_per_unit = np.median(first.reads[has_reads] / sizes[has_reads])
+    return sizes * reads_per_unit
 
 
 def _dispersions(block: Counts, sizes: np.ndarray, means: np.ndarray) -> np.ndarray:
-    """By the method of moments: the variance that Poisson noise leaves, over the squared mean."""
+    """Each gene's negative binomial dispersion, by the method of moments (Anscombe, 1950).
+
+    It is the variance beyond Poisson's, over the squared mean. `block` is samples x genes, `sizes`
+    has one entry a sample, and `means` is each gene's count at a size of 1.
+    """
     squares = column_sums(block**2 if isinstance(block, np.ndarray) else block.power(2))
     expected_squares = means**2 * (sizes @ sizes)
     residual = squares - 2 * means * (sizes @ block) + expected_squares

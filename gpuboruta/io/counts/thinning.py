@@ -6,14 +6,14 @@ A thinned Poisson or negative binomial count is again one, with a lower mean (Ge
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from hashlib import blake2b
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from gpuboruta.io.by_columns import Matrix
 from gpuboruta.io.counts.blocks import BLOCK_CELLS, number_columns
-from gpuboruta.io.streams import Features, FileColumns
+from gpuboruta.io.streams import Block, Features, FileColumns
 
 
 def thinned(X: Features, shares: np.ndarray, spared: Collection[str] = ()) -> Features:
@@ -35,7 +35,7 @@ class _Thinner:
     shares: np.ndarray
     spared: Collection[str] = ()
 
-    def __call__(self, columns: np.ndarray) -> Any:
+    def __call__(self, columns: np.ndarray) -> Block:
         genes = self.source.features["feature"].take(columns).tolist()
         block = self.source.read(columns)
         if isinstance(block, pd.DataFrame):
@@ -43,15 +43,15 @@ class _Thinner:
         return _thin(block, genes, self.shares)
 
 
-def _thin(block: Any, genes: Sequence[str], shares: np.ndarray) -> Any:
+def _thin(block: Matrix, genes: Sequence[str], shares: np.ndarray) -> Matrix:
     """A thinned copy of samples x genes, dense or sparse as `block` is."""
     dtype = np.result_type(block.dtype, np.float32)
     if sparse.issparse(block):
-        block = sparse.csc_matrix(block, dtype=dtype, copy=True)
-        block.sum_duplicates()  # which also sorts the rows, so that each gets the same draw
-        _thin_columns(block.data, shares[block.indices], block.indptr, genes)
-        block.eliminate_zeros()
-        return block
+        csc = sparse.csc_matrix(block, dtype=dtype, copy=True)
+        csc.sum_duplicates()  # which also sorts the rows, so that each gets the same draw
+        _thin_columns(csc.data, shares[csc.indices], csc.indptr, genes)
+        csc.eliminate_zeros()
+        return csc
     by_gene = np.array(block.T, dtype, order="C")
     is_filled = by_gene != 0
     values = by_gene[is_filled]
@@ -68,8 +68,9 @@ def _thin_frame(
     """A part at a time, as thinning holds several copies. Columns of labels stay as they are."""
     positions = [k for k in number_columns(frame).tolist() if genes[k] not in spared]
     numbers = frame.iloc[:, positions]
-    fits = all(getattr(dtype, "itemsize", 8) <= 4 for dtype in set(numbers.dtypes))
-    matrix = np.array(numbers.to_numpy(np.float32 if fits else float, na_value=np.nan), order="F")
+    fits_float32 = all(getattr(dtype, "itemsize", 8) <= 4 for dtype in set(numbers.dtypes))
+    dtype = np.float32 if fits_float32 else np.float64
+    matrix = np.array(numbers.to_numpy(dtype, na_value=np.nan), order="F")
     width = max(BLOCK_CELLS // len(frame), 1)
     for start in range(0, len(positions), width):
         part = slice(start, start + width)

@@ -1,4 +1,4 @@
-"""PLINK 1 binary genotypes."""
+"""PLINK 1 binary genotypes (Purcell et al., 2007): two bits a call, variant by variant."""
 
 from functools import partial
 from math import ceil
@@ -15,7 +15,7 @@ from gpuboruta.io.loci import ALLELES
 
 SUFFIXES = (".bed", ".bim", ".fam")
 _BIM = ["chromosome", "feature", "centimorgans", "position", *ALLELES]
-_MAGIC = b"\x6c\x1b\x01"
+_MAGIC = b"\x6c\x1b\x01"  # the format's mark, and 1 for variant-major
 CALLS_PER_BYTE, CALL_BITS = 4, 2
 _COUNTS = np.array([2, -1, 1, 0], np.int8)  # of the first allele, for each code. -1 is missing.
 _CODES = (np.arange(256)[:, None] >> [0, 2, 4, 6]) & 0b11  # in each byte, lowest bits first
@@ -62,8 +62,9 @@ def _check_padding(bed: Path, fam: Path, n_samples: int, n_variants: int) -> Non
     if not n_in_last_byte:
         return
     genotypes = _packed(bed, n_samples, n_variants)
-    last_bytes = genotypes[:: n_variants // N_PADDINGS + 1, -1]
-    if np.ptp(last_bytes >> CALL_BITS * n_in_last_byte):  # Most programs pad with 0, but not all.
+    stride = n_variants // N_PADDINGS + 1
+    paddings = genotypes[::stride, -1] >> (CALL_BITS * n_in_last_byte)
+    if np.ptp(paddings):  # Most programs pad with 0, but not all.
         raise InputError(
             f"{bed.name} has genotypes for more samples than the {n_samples:,} in {fam.name}, so "
             "they would go to the wrong samples. Restore the lost line(s), and leave samples out "
@@ -84,7 +85,8 @@ def _read_calls(path: Path, shape: tuple[int, int], columns: np.ndarray) -> np.n
     """Samples x variants. A look-up of whole bytes is fast, and frees the GIL."""
     n_samples, _ = shape
     packed = _packed(path, *shape).take(columns, axis=0)
-    return _CALLS.take(packed).view(np.int8)[:, :n_samples].T
+    padded = _CALLS.take(packed).view(np.int8)
+    return padded[:, :n_samples].T
 
 
 def _read_dosages(path: Path, shape: tuple[int, int], columns: np.ndarray) -> np.ndarray:

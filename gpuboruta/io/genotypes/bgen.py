@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,11 @@ from gpuboruta.io.genotypes.dosages import expected_counts
 from gpuboruta.io.genotypes.scans import Scan, scanned_file
 from gpuboruta.io.genotypes.variants import NAMELESS, POLYPLOID, GenotypeFile, no_samples
 
+if TYPE_CHECKING:
+    from bgen.reader import BgenReader, BgenVar
+
 SUFFIXES = (".bgen",)
+# The bgen package raises each of these for some kind of damage.
 _DAMAGE = (ValueError, RuntimeError, IndexError, OverflowError)
 
 
@@ -50,7 +54,7 @@ def lacks_ids(path: PathArgument) -> bool:
         return not (bgen.header.has_sample_ids or file.with_suffix(".sample").exists())
 
 
-def _open(path: Path) -> Any:
+def _open(path: Path) -> "BgenReader":
     return library("bgen", "bgen", "BGEN files").BgenReader(str(path), delay_parsing=True)
 
 
@@ -66,9 +70,8 @@ def _require_same_samples(
         )
     families = samples.get("FID", samples["IID"])
     for name, family, own in zip(ids or (), families, samples["IID"], strict=False):
-        is_same = name in (own, family) or re.fullmatch(
-            f"{re.escape(family)}.{re.escape(own)}", name
-        )
+        joined = f"{re.escape(family)}.{re.escape(own)}"  # by any one character
+        is_same = name in (own, family) or re.fullmatch(joined, name)
         if not (is_same or name.startswith("(anonymous")):  # as qctool fills them in
             raise InputError(
                 f"{file.name} has the sample {name!r} where {listed.name} has {own!r}. {remedy}"
@@ -83,7 +86,7 @@ def _scan(path: Path) -> Scan:
     return scan.finish()
 
 
-def _add(scan: Scan, variant: Any) -> None:
+def _add(scan: Scan, variant: "BgenVar") -> None:
     alleles = variant.alleles
     if not (counted := scan.variants.counted_alleles(alleles)):
         return
@@ -101,8 +104,8 @@ def _add(scan: Scan, variant: Any) -> None:
         scan.append(counts[allele - 1])
 
 
-def _counts(variant: Any, ploidy: np.ndarray, n_alleles: int) -> np.ndarray:
-    """Alleles but the first x samples."""
+def _counts(variant: "BgenVar", ploidy: np.ndarray, n_alleles: int) -> np.ndarray:
+    """Expected allele counts from 0 to 2, as (alleles but the first) x samples."""
     if n_alleles == 2 and ploidy.min() == 2 and not variant.is_phased:
         return variant.alt_dosage[None]  # The usual case, which the library decodes faster.
     probabilities = variant.probabilities

@@ -1,5 +1,6 @@
 """The text files beside binary genotypes: fields between spaces or tabs, with no quotes."""
 
+import csv
 import io
 from collections.abc import Sequence
 from itertools import islice
@@ -23,13 +24,13 @@ def fileset(path: PathArgument, suffixes: Sequence[str]) -> list[Path]:
         members = [file.with_suffix(s.upper() if file.suffix.isupper() else s) for s in suffixes]
     else:
         members = [Path(f"{file}{suffix}") for suffix in suffixes]
-    return [existing(_or_packed(member)) for member in members]
+    return [existing(_or_compressed(member)) for member in members]
 
 
-def _or_packed(path: Path) -> Path:
+def _or_compressed(path: Path) -> Path:
     """PLINK 2 may write its list of variants as .pvar.zst."""
-    packed = Path(f"{path}.zst")
-    return packed if packed.exists() and not path.exists() else path
+    compressed = Path(f"{path}.zst")
+    return compressed if compressed.exists() and not path.exists() else path
 
 
 def _open(path: Path) -> IO[str]:
@@ -63,17 +64,17 @@ def read_fields(
                 usecols=range(len(names)) if names and may_have_more else None,
                 dtype=str,
                 na_filter=False,
-                quoting=3,
+                quoting=csv.QUOTE_NONE,
             )
             fields.columns = names or fields.columns
         except ValueError:
-            raise _misshapen(path, names, n_skipped, may_have_more) from None
+            raise _wrong_width(path, names, n_skipped, may_have_more) from None
     if (fields.iloc[:, -1] == "").any():
-        raise _misshapen(path, names, n_skipped, may_have_more)
+        raise _wrong_width(path, names, n_skipped, may_have_more)
     return fields
 
 
-def _misshapen(
+def _wrong_width(
     path: Path, names: list[str] | None, n_skipped: int, may_have_more: bool
 ) -> InputError:
     """Names the first line that has too few fields, or too many."""

@@ -9,6 +9,7 @@ import pandas as pd
 
 from gpuboruta.data.genome import chromosome_key, genome_order, is_placed
 from gpuboruta.errors import InputError, examples
+from gpuboruta.io.genotypes.pedigree import knows_sex
 from gpuboruta.io.genotypes.variants import FIELDS, GenotypeFile
 from gpuboruta.io.loci import ALLELES
 from gpuboruta.io.streams import FileColumns, Reader, take_rows
@@ -36,7 +37,7 @@ def merge(files: Sequence[GenotypeFile]) -> FileColumns:
         reasons = " ".join(_describe_skipped(files)) or "Export it again."
         raise InputError(f"{files[0].name} has no variant to select from. {reasons}")
     parts, part_rows = [files[k] for k in filled], [rows[k] for k in filled]
-    _refuse_copies(parts)
+    _refuse_shared_variants(parts)
     variants = pd.concat([part.variants for part in parts], ignore_index=True)
     starts = np.cumsum([0, *(len(part.variants) for part in parts)])
     reader = _SideBySide([part.reader for part in parts], part_rows, starts)
@@ -51,6 +52,8 @@ def merge(files: Sequence[GenotypeFile]) -> FileColumns:
 
 @dataclass(frozen=True, eq=False)
 class _SideBySide:
+    """A reader of samples x variants, which takes each variant from its own file."""
+
     readers: Sequence[Reader]
     rows: Sequence[np.ndarray | None]  # of each file, where its samples are in another order
     starts: np.ndarray  # each file's first column, and then the number of columns
@@ -59,7 +62,8 @@ class _SideBySide:
         owners = np.searchsorted(self.starts, columns, "right") - 1
         blocks = []
         for k in np.unique(owners).tolist() or [0]:
-            block, rows = self.readers[k](columns[owners == k] - self.starts[k]), self.rows[k]
+            block = self.readers[k](columns[owners == k] - self.starts[k])
+            rows = self.rows[k]
             blocks.append(block if rows is None else take_rows(block, rows))
         return blocks[0] if len(blocks) == 1 else np.vstack([block.T for block in blocks]).T
 
@@ -92,14 +96,13 @@ def _samples(files: Sequence[GenotypeFile], rows: Sequence[np.ndarray | None]) -
     """The first file's columns. Sex may be known only to the file of X."""
     samples = files[0].samples
     for file, order in zip(files, rows, strict=True):
-        is_known = "sex" in samples and samples["sex"].notna().any()
-        if not is_known and "sex" in file.samples:
+        if not knows_sex(samples) and "sex" in file.samples:
             sex = file.samples["sex"] if order is None else file.samples["sex"].take(order)
             samples = samples.assign(sex=sex.reset_index(drop=True))
     return samples
 
 
-def _refuse_copies(files: Sequence[GenotypeFile]) -> None:
+def _refuse_shared_variants(files: Sequence[GenotypeFile]) -> None:
     """A pattern such as study.* may also name the whole genome, or a file in another packing."""
     keys = [set(map(chromosome_key, file.variants["chromosome"].unique())) for file in files]
     n_files = Counter(key for own in keys for key in own)
@@ -111,8 +114,8 @@ def _refuse_copies(files: Sequence[GenotypeFile]) -> None:
     copies = stacked[stacked.duplicated(keep=False)]
     if copies.empty:
         return
-    (first, row), *_ = copies.index
-    second, _ = copies.index[(copies == copies.iloc[0]).all(axis=1)][1]
+    is_first_site = (copies == copies.iloc[0]).all(axis=1)
+    (first, row), (second, _), *_ = copies.index[is_first_site]
     n_shared = len(sites[first].merge(sites[second]))
     raise InputError(
         f"{files[first].name} and {files[second].name} share {n_shared:,} variant(s), such as "

@@ -12,7 +12,8 @@ from gpuboruta.errors import InputError
 from gpuboruta.io.genotypes.fields import read_fields, read_header
 
 SUFFIXES = (".fam", ".psam", ".sample")
-MALE, FEMALE = "1", "2"
+MALE, FEMALE = "1", "2"  # PLINK's codes
+MISSING_PHENOTYPE = -9  # PLINK's default code
 RAW_COLUMNS = ["FID", "IID", "PAT", "MAT", "SEX", "PHENOTYPE"]  # as --recode A writes the .fam
 _FAM = ["FID", "IID", "father", "mother", "sex", "phenotype"]
 _PSAM_NAMES = {"PAT": "father", "MAT": "mother", "SEX": "sex"}
@@ -62,18 +63,22 @@ def read_psam(path: Path) -> Pedigree:
 def read_sample_file(path: Path) -> Pedigree:
     """Oxford's format: a header, a line of types, and then the samples in the genotypes' order."""
     lines = read_fields(path)
-    header, types = lines.iloc[0].tolist(), lines.iloc[:2].iloc[-1].tolist()
+    header = lines.iloc[0].tolist()
+    types = lines.iloc[1].tolist() if len(lines) > 1 else []
     if len(lines) < 3 or not set(types) <= _SAMPLE_TYPES or len(set(header)) < len(header):
         raise InputError(
             f"{path.name} is no .sample file, which has a header of distinct names, a line of "
             "types such as '0 0 0 D B', and then the samples. Export it again."
         )
-    ids = ["FID", "IID"] if types[1:2] == ["0"] and header[1].lower() != "missing" else ["IID"]
-    names = [*ids, *("sex" if name.lower() == "sex" else name for name in header[len(ids) :])]
+    has_two_ids = types[1:2] == ["0"] and header[1].lower() != "missing"
+    ids = ["FID", "IID"] if has_two_ids else ["IID"]
+    others = ["sex" if name.lower() == "sex" else name for name in header[len(ids) :]]
+    names = [*ids, *others]
     samples = lines[2:].set_axis(names, axis=1).reset_index(drop=True)
     typed = dict(zip(names[len(ids) :], types[len(ids) :], strict=True))
     decoded = _decoded(samples, [name for name in typed if name != "sex"]).samples
-    for name in (name for name, kind in typed.items() if kind == "D" and name != "sex"):
+    discrete = [name for name, kind in typed.items() if kind == "D" and name != "sex"]
+    for name in discrete:
         decoded[name] = samples[name].mask(samples[name] == "NA").astype("category")
     return Pedigree(decoded, [name for name, kind in typed.items() if kind in _PHENOTYPE_TYPES])
 
@@ -92,9 +97,13 @@ def _phenotype(words: pd.Series) -> pd.Series:
     numbers = pd.Series(as_floats(words), words.index)
     if (numbers.isna() & words.notna()).any():
         return words
-    numbers = numbers.where(numbers != -9)
+    numbers = numbers.where(numbers != MISSING_PHENOTYPE)
     # Zeros alone mean that the file has no phenotype.
     return numbers if numbers.any() else numbers * np.nan
+
+
+def knows_sex(samples: pd.DataFrame) -> bool:
+    return "sex" in samples and bool(samples["sex"].notna().any())
 
 
 def is_case_control(values: pd.Series) -> bool:
@@ -103,4 +112,5 @@ def is_case_control(values: pd.Series) -> bool:
 
 
 def decode_cases(values: pd.Series) -> pd.Series:
+    """1 for a case, 0 for a control and NaN for neither, if the values are in PLINK's coding."""
     return values.where(values != 0) - 1 if is_case_control(values) else values

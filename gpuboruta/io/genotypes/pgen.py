@@ -1,10 +1,11 @@
 """PLINK 2 binary genotypes, through pgenlib."""
 
+import os
 import threading
 from dataclasses import dataclass
 from math import ceil
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -16,12 +17,17 @@ from gpuboruta.io.genotypes.pedigree import read_psam
 from gpuboruta.io.genotypes.variants import PASSED, GenotypeFile, VariantList, as_dosages
 from gpuboruta.io.streams import once_a_process
 
+if TYPE_CHECKING:
+    from pgenlib import PgenReader
+
 SUFFIXES = (".pgen", ".pvar", ".psam")
 _NEEDED = ["CHROM", "POS", "ID", "REF", "ALT"]
 _BIM = ["CHROM", "ID", "CM", "POS", "ALT", "REF"]  # what a .pvar file with no header holds
 # From the format's specification: the third byte's modes, and the layout of the index.
 _HARD_CALL_MODES, _INDEXED_MODES = (0x01, 0x02), (0x10, 0x11)
 _HEADER_BYTES, _BLOCK_VARIANTS, _DOSAGE_BITS = 12, 2**16, 0x60
+_OFFSET_BYTES = 8  # of each block's place in the file
+_BYTE_RECORD_TYPES = range(4, 8)  # Only in these layouts is a record type wide enough for dosages.
 
 
 def open_pgen(path: PathArgument) -> GenotypeFile:
@@ -31,9 +37,8 @@ def open_pgen(path: PathArgument) -> GenotypeFile:
     variants, places = _list_columns(lines)
     n_alleles = lines["ALT"].str.count(",").to_numpy(np.uint16) + 2
     reader = _PgenReader(pgen, len(samples), n_alleles.tobytes(), *places.T)
-    if len(
-        places
-    ):  # The index does not show that the file is cut short, but its last variant does.
+    # The index does not show that the file is cut short, but its last variant does.
+    if len(places):
         reader.read_calls(np.array([len(places) - 1]))
     has_dosages = _has_dosages(pgen, len(lines))
     return GenotypeFile(
@@ -64,9 +69,9 @@ def _list_columns(lines: pd.DataFrame) -> tuple[VariantList, np.ndarray]:
     """The variants, and for each column the number of its variant and of its allele."""
     variants, places = VariantList(), []
     fields = zip(*(lines[name].tolist() for name in (*_NEEDED, "FILTER")), strict=True)
-    for number, (chromosome, position, name, ref, alts, verdict) in enumerate(fields):
+    for number, (chromosome, position, name, ref, alts, filter_field) in enumerate(fields):
         alleles = [ref, *alts.split(",")]
-        if counted := variants.counted_alleles(alleles, has_passed=verdict in PASSED):
+        if counted := variants.counted_alleles(alleles, has_passed=filter_field in PASSED):
             variants.add(name, chromosome, position, alleles, counted)
             places += [(number, allele) for allele in counted]
     return variants, np.array(places, np.uint32).reshape(-1, 2)
@@ -78,17 +83,20 @@ def _has_dosages(path: Path, n_variants: int) -> bool:
         header = file.read(_HEADER_BYTES)
         if header[2] not in _INDEXED_MODES:
             return header[2] not in _HARD_CALL_MODES
-        control = header[-1]
-        if not 4 <= control & 15 <= 7:  # Only these have record types wide enough for dosages.
+        control = header[-1]  # Its bit fields give the sizes of the index's entries.
+        if (control & 0b1111) not in _BYTE_RECORD_TYPES:
             return False
-        length_bytes, count_bytes = (control & 3) + 1, control >> 4 & 3
-        has_flags = control >> 6 == 3
-        file.seek(_HEADER_BYTES + 8 * ceil(n_variants / _BLOCK_VARIANTS))
+        length_bytes = (control & 0b11) + 1
+        count_bytes = (control >> 4) & 0b11
+        has_flags = (control >> 6) == 0b11  # a bit for each variant, on whether its REF is known
+        n_blocks = ceil(n_variants / _BLOCK_VARIANTS)
+        file.seek(_HEADER_BYTES + _OFFSET_BYTES * n_blocks)
         for start in range(0, n_variants, _BLOCK_VARIANTS):
             size = min(_BLOCK_VARIANTS, n_variants - start)
             if (np.frombuffer(file.read(size), np.uint8) & _DOSAGE_BITS).any():
                 return True
-            file.seek(size * (length_bytes + count_bytes) + has_flags * ceil(size / 8), 1)
+            flag_bytes = ceil(size / 8) if has_flags else 0
+            file.seek(size * (length_bytes + count_bytes) + flag_bytes, os.SEEK_CUR)
     return False
 
 
@@ -110,6 +118,7 @@ class _PgenReader:
         return as_dosages(self._read("read_dosages_list", np.float32, columns))
 
     def _read(self, method: str, dtype: type, columns: np.ndarray) -> np.ndarray:
+        """Samples x columns, by pgenlib's `method`, which counts the first ALT unless told another."""
         values: np.ndarray = np.empty((len(columns), self.n_samples), dtype)
         variants, alleles = self.variants[columns], self.alleles[columns]
         with reading(self.path, "PLINK 2 genotypes", RuntimeError):
@@ -122,7 +131,7 @@ class _PgenReader:
         return values.T
 
 
-def _open_file(path: Path, n_samples: int, n_alleles: bytes) -> tuple[Any, threading.Lock]:
+def _open_file(path: Path, n_samples: int, n_alleles: bytes) -> tuple["PgenReader", threading.Lock]:
     pgenlib = library("pgenlib", "pgenlib", "PLINK 2 files")
     counts = np.frombuffer(n_alleles, np.uint16)
     offsets = np.cumsum(np.r_[0, counts], dtype=np.uintp) if counts.max() > 2 else None

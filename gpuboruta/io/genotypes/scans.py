@@ -5,18 +5,18 @@ import weakref
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from gpuboruta.io.by_columns import writing_copy
+from gpuboruta.io.genotypes.pedigree import knows_sex
 from gpuboruta.io.genotypes.ploidy import PloidyOfX
 from gpuboruta.io.genotypes.variants import GenotypeFile, VariantList, as_dosages
 from gpuboruta.io.streams import once_a_process
 
 # Dosages take 16 bits. This many steps to an allele keep four decimals exactly.
-STEPS = 30_000
+STEPS_PER_ALLELE = 30_000
 MISSING_DOSAGE = np.iinfo(np.uint16).max
 
 
@@ -49,27 +49,32 @@ class Scan:
         self.variants, self.ploidy = VariantList(), PloidyOfX(len(ids))
         with writing_copy(path):
             self._calls, self._dosages = _Rows(np.int8, len(ids)), _Rows(np.uint16, len(ids))
-        self._places: Any = []  # for each column, whether it has dosages, and its row there
+        # For each column, whether it has dosages, and its row there. `finish` makes the array.
+        self._appended: list[tuple[bool, int]] = []
+        self._places = np.empty((0, 2), np.int64)
 
     def append(self, counts: np.ndarray) -> None:
         """One column: whole numbers that are negative if missing, or floats with NaN."""
         has_dosages = False
         if counts.dtype.kind == "f":
             is_missing = np.isnan(counts)
-            steps = np.where(is_missing, 0, np.rint(counts.clip(0, 2) * STEPS)).astype(np.uint16)
-            whole = steps // STEPS
-            has_dosages = not np.array_equal(whole * STEPS, steps)
+            steps = np.where(is_missing, 0, np.rint(counts.clip(0, 2) * STEPS_PER_ALLELE)).astype(
+                np.uint16
+            )
+            whole = steps // STEPS_PER_ALLELE
+            has_dosages = not np.array_equal(whole * STEPS_PER_ALLELE, steps)
             counts = steps if has_dosages else whole.astype(np.int8)
             counts[is_missing] = MISSING_DOSAGE if has_dosages else -1
         with writing_copy(self.path):
             row = (self._dosages if has_dosages else self._calls).append(counts)
-        self._places.append((has_dosages, row))
+        self._appended.append((has_dosages, row))
 
     def finish(self) -> "Scan":
         with writing_copy(self.path):
             self._calls.file.flush()
             self._dosages.file.flush()
-        self._places = np.array(self._places, np.int64).reshape(-1, 2)
+        self._places = np.array(self._appended, np.int64).reshape(-1, 2)
+        self._appended = []
         return self
 
     @property
@@ -77,14 +82,19 @@ class Scan:
         return self._dosages.n_rows > 0
 
     def read_calls(self, columns: np.ndarray) -> np.ndarray:
+        """Samples x columns, as int8. Only for a file with no dosages."""
         return self._calls.take(self._places[columns, 1]).T
 
     def read(self, columns: np.ndarray) -> np.ndarray:
-        has_dosages, rows = self._places[columns, 0] == 1, self._places[columns, 1]
+        """Samples x columns, as float32 with NaN for a missing call."""
+        has_dosages = self._places[columns, 0] == 1
+        rows = self._places[columns, 1]
         values = np.empty((len(columns), len(self.ids)), np.float32)
         values[~has_dosages] = as_dosages(self._calls.take(rows[~has_dosages]))
         steps = self._dosages.take(rows[has_dosages])
-        values[has_dosages] = np.where(steps == MISSING_DOSAGE, np.nan, steps / np.float32(STEPS))
+        values[has_dosages] = np.where(
+            steps == MISSING_DOSAGE, np.nan, steps / np.float32(STEPS_PER_ALLELE)
+        )
         return values.T
 
 
@@ -122,8 +132,7 @@ _scan_again = once_a_process(_run, by_chromosome=True)
 def scanned_file(scan: Scan, scanner: Scanner, samples: pd.DataFrame) -> GenotypeFile:
     """`scanner` is the function that made the scan."""
     notes = []
-    is_sex_known = "sex" in samples and samples["sex"].notna().any()
-    if not is_sex_known and (sex := scan.ploidy.sex()) is not None:
+    if not knows_sex(samples) and (sex := scan.ploidy.sex()) is not None:
         samples = samples.assign(sex=sex)
         notes.append(
             f"Took the samples whose calls on X are haploid in {scan.path.name} for males."

@@ -13,7 +13,7 @@ from gpuboruta.io.loci import ALLELES
 from gpuboruta.io.streams import Reader
 
 FIELDS = ["feature", "chromosome", "position", *ALLELES]
-NAMELESS = (".", "")
+NAMELESS = (".", "")  # as VCF and BGEN write no ID
 PASSED = ("PASS", ".")  # The dot says that no filter was applied.
 NO_ALLELE = (".", "<NON_REF>", "<*>")  # A gVCF's placeholders stand for any allele not seen.
 # Why a variant is skipped, as the note words it.
@@ -79,6 +79,7 @@ def with_names(variants: pd.DataFrame) -> pd.DataFrame:
 
 
 def as_dosages(calls: np.ndarray) -> np.ndarray:
+    """As floats, with NaN for the negative code of a missing call."""
     return np.where(calls < 0, np.float32(np.nan), calls)
 
 

@@ -1,9 +1,10 @@
 """VCF and BCF files, through cyvcf2."""
 
+import os
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -20,6 +21,9 @@ from gpuboruta.io.genotypes.variants import (
     as_dosages,
     no_samples,
 )
+
+if TYPE_CHECKING:
+    from cyvcf2 import VCF, Variant
 
 SUFFIXES = (".vcf", ".bcf")
 MISSING, ABSENT = -1, -2  # cyvcf2's alleles: a dot, and the second of a haploid call
@@ -43,7 +47,7 @@ def _scan(path: Path) -> Scan:
     return scan.finish()
 
 
-def _open(path: Path) -> Any:
+def _open(path: Path) -> "VCF":
     cyvcf2 = library("cyvcf2", "cyvcf2", "VCF files")
     cyvcf2.cyvcf2.set_htslib_log_level(0)  # It would print beside our own messages.
     _require_end(path)
@@ -60,19 +64,20 @@ def _require_end(path: Path) -> None:
     """A file that was cut between two blocks would read as a whole one with fewer variants."""
     with reading(path, "VCF or BCF"), path.open("rb") as file:
         first = file.read(_LAST_BLOCK_BYTES)
-        file.seek(-len(first), 2)
+        file.seek(-len(first), os.SEEK_END)
         last = file.read()
     if first[_MARK_SPAN] == _BGZF_MARK and last[_MARK_SPAN] != _BGZF_MARK:
         raise InputError(f"{path.name} is cut short: bgzip's last block is missing. Copy it again.")
 
 
-def _records(vcf: Any, path: Path) -> Iterator[Any]:
+def _records(vcf: "VCF", path: Path) -> Iterator["Variant"]:
     record = None
     try:
         for following in vcf:
             if not following.FORMAT:
                 raise ValueError("a line ends before its genotypes")
-            yield (record := following)
+            record = following
+            yield record
     except Exception as error:  # cyvcf2 raises the bare class.
         which = "first variant" if record is None else f"variant after {_site(record)}"
         raise InputError(
@@ -81,11 +86,11 @@ def _records(vcf: Any, path: Path) -> Iterator[Any]:
         ) from error
 
 
-def _site(record: Any) -> str:
+def _site(record: "Variant") -> str:
     return f"{record.CHROM}:{record.POS}"
 
 
-def _add(scan: Scan, record: Any) -> None:
+def _add(scan: Scan, record: "Variant") -> None:
     alleles = [record.REF, *record.ALT]
     counted = scan.variants.counted_alleles(alleles, has_passed=record.FILTER is None)
     if not counted:
@@ -109,7 +114,7 @@ def _add(scan: Scan, record: Any) -> None:
         scan.append(counts[allele - 1])
 
 
-def _calls(record: Any, n_samples: int) -> np.ndarray:
+def _calls(record: "Variant", n_samples: int) -> np.ndarray:
     """Haplotypes x samples, with at least two rows."""
     haplotypes = np.ascontiguousarray(record.genotype.array()[:, :-1].T)  # The last is the phase.
     if len(haplotypes) == 1:
@@ -117,14 +122,17 @@ def _calls(record: Any, n_samples: int) -> np.ndarray:
     return haplotypes
 
 
-def _counts(record: Any, calls: np.ndarray | None, n_samples: int) -> tuple[np.ndarray, np.ndarray]:
+def _counts(
+    record: "Variant", calls: np.ndarray | None, n_samples: int
+) -> tuple[np.ndarray, np.ndarray]:
     """ALT alleles x samples, and which samples are haploid.
 
     Each sample's come from DS, or else GP, or else GT: PLINK writes no DS where GT says it all.
     """
     n_alts, fields = len(record.ALT), record.FORMAT
     if calls is None:
-        counts, is_haploid = np.full((n_alts, n_samples), -1, np.int8), np.zeros(n_samples, bool)
+        counts = np.full((n_alts, n_samples), MISSING, np.int8)
+        is_haploid = np.zeros(n_samples, bool)
     else:
         counts, is_haploid = _from_calls(calls, n_alts)
     if "DS" not in fields and "GP" not in fields:
@@ -139,6 +147,7 @@ def _counts(record: Any, calls: np.ndarray | None, n_samples: int) -> tuple[np.n
 
 
 def _from_calls(calls: np.ndarray, n_alts: int) -> tuple[np.ndarray, np.ndarray]:
+    """From GT's 2 x samples: the counts, as ALT alleles x samples, and which samples are haploid."""
     if calls.max() > n_alts:
         raise ValueError(f"GT names allele {calls.max()}, but ALT lists {n_alts}. Correct it.")
     first, second = calls
@@ -147,7 +156,8 @@ def _from_calls(calls: np.ndarray, n_alts: int) -> tuple[np.ndarray, np.ndarray]
         is_single = second == ABSENT
         second = np.where(is_single, first, second)
         # Among diploid calls, a lone dot is only short for a missing one.
-        is_haploid = is_single if (first[is_single] >= 0).any() else is_haploid
+        if (first[is_single] >= 0).any():
+            is_haploid = is_single
     alts = np.arange(1, n_alts + 1, dtype=calls.dtype)[:, None]
     counts = (first == alts).view(np.int8) + (second == alts).view(np.int8)
     if has_gaps:
@@ -155,7 +165,7 @@ def _from_calls(calls: np.ndarray, n_alts: int) -> tuple[np.ndarray, np.ndarray]
     return counts, is_haploid
 
 
-def _numbers(record: Any, field: str) -> np.ndarray:
+def _numbers(record: "Variant", field: str) -> np.ndarray:
     """Samples x values, with NaN for a dot."""
     values = record.format(field)
     if values.dtype.kind == "i":  # htslib's blanks are the two lowest integers.
@@ -168,6 +178,7 @@ def _numbers(record: Any, field: str) -> np.ndarray:
 
 
 def _from_dosages(values: np.ndarray, is_haploid: np.ndarray, n_alts: int) -> np.ndarray:
+    """From DS's samples x ALT alleles to ALT alleles x samples, on the scale from 0 to 2."""
     if values.shape[1] != n_alts:  # One number for several alleles says nothing of each.
         return np.full((n_alts, len(values)), np.nan, np.float32)
     if (is_outside := (values < -ROUNDING) | (values > 2 + ROUNDING)).any():
@@ -182,6 +193,7 @@ def _from_dosages(values: np.ndarray, is_haploid: np.ndarray, n_alts: int) -> np
 
 
 def _from_probabilities(values: np.ndarray, n_alts: int) -> np.ndarray:
+    """From GP's samples x genotypes to the expected counts, as ALT alleles x samples."""
     n_alleles = n_alts + 1
     if values.shape[1] < n_alleles:
         return np.full((n_alts, len(values)), np.nan, np.float32)
