@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from importlib import import_module
 
 from gpuboruta.cli.arguments import parse
-from gpuboruta.cli.console import in_options, say
+from gpuboruta.cli.console import say, with_command_options
 
 INTERRUPTED, BROKEN_PIPE = 130, 141  # As a shell reports SIGINT and SIGPIPE.
 
@@ -20,7 +20,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status."""
     args = parse(sys.argv[1:] if argv is None else argv)
     try:
-        with _as_a_program():
+        with _process_settings():
             status = import_module(f"gpuboruta.cli.{args.subcommand}").run(args)
             sys.stdout.flush()
             return status
@@ -32,14 +32,14 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return BROKEN_PIPE
     except Exception as error:
-        if args.debug or not _is_explained(error):
+        if args.debug or not _is_input_error(error):
             raise
-        say(f"gpuboruta: error: {in_options(str(error)) or type(error).__name__}")
+        say(f"gpuboruta: error: {with_command_options(str(error)) or type(error).__name__}")
         return 1
 
 
 @contextmanager
-def _as_a_program() -> Iterator[None]:
+def _process_settings() -> Iterator[None]:
     """Warnings without source lines, any name printable, and a signal as tidy as Ctrl-C."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
@@ -68,8 +68,9 @@ def _stopping_on_signals() -> Iterator[None]:
             signal.signal(number, handler)
 
 
-def _is_explained(error: Exception) -> bool:
+def _is_input_error(error: Exception) -> bool:
     """Whether this is how the library refuses an input. Anything else is a fault of ours."""
-    refusals = (ValueError, TypeError, OSError, ImportError, MemoryError)
-    device = sys.modules.get("gpuboruta.backend.device")
-    return isinstance(error, refusals + ((device.DeviceError,) if device else ()))
+    if isinstance(error, ValueError | TypeError | OSError | ImportError | MemoryError):
+        return True
+    device = sys.modules.get("gpuboruta.backend.device")  # If it is not loaded, it raised nothing.
+    return device is not None and isinstance(error, device.DeviceError)

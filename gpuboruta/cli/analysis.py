@@ -13,7 +13,9 @@ import numpy as np
 import gpuboruta
 from gpuboruta.cli import console
 from gpuboruta.cli.pruning import prune
+from gpuboruta.data.containers import Table
 from gpuboruta.data.sources import declares
+from gpuboruta.errors import printable
 from gpuboruta.io import Dataset
 from gpuboruta.io.names import loose, suggest
 from gpuboruta.report import folder, summary, wording
@@ -32,6 +34,8 @@ METHOD = ("fdr", "task", "pairs", "dependence", "keep")  # passed on to the sele
 
 
 class Analysis:
+    """The command's options, with what is shared by its targets: the seed, hashes and notes."""
+
     def __init__(self, args: Namespace) -> None:
         self.args = Namespace(**DEFAULTS | vars(args))
         self.timings: dict[str, float] = {}
@@ -53,7 +57,9 @@ class Analysis:
 
     def check_folder(self, out: Path, dataset: Dataset) -> None:
         """Now that the data shows which files the result will have."""
-        names = [*folder.NAMES, *[folder.LOCI] * declares(dataset.X, "holds_genotypes")]
+        names = list(folder.NAMES)
+        if declares(dataset.X, "holds_genotypes"):
+            names.append(folder.LOCI)
         folder.check_folder(out, self.args.overwrite, dataset.files, names)
 
     @contextmanager
@@ -63,20 +69,20 @@ class Analysis:
             yield
 
     def select(self, dataset: Dataset) -> Run:
-        args, (n_rows, n_columns) = self.args, dataset.X.shape
-        self.timings = {
-            stage: seconds for stage, seconds in self.timings.items() if stage == "read"
-        }
+        """Fit the selector, and then prune and measure stability if the options ask for it."""
+        args = self.args
+        n_rows, n_columns = dataset.X.shape
+        # Each target is timed afresh, but for the read that all share.
+        self.timings = {"read": self.timings["read"]} if "read" in self.timings else {}
         for note in dataset.notes:
             self.say_once(note)
         with timed(self.timings, "hash"):  # Now, as a file may be edited during a long fit.
             inputs = [self._fingerprint(path) for path in dataset.files]
         method = {name: getattr(args, name) for name in METHOD}
-        selector = GPUBoruta(**method, always_keep=_named(dataset, args.always_keep), **self.shared)
+        selector = GPUBoruta(
+            **method, always_keep=_always_kept(dataset, args.always_keep), **self.shared
+        )
         X = dataset.X if args.scheduler is None else gpuboruta.OnCluster(dataset.X)
-        design = {
-            name: getattr(dataset, name) for name in ("sample_weight", "covariates", "groups")
-        }
         message = (
             f"Selecting among {wording.counted(n_columns, 'feature')} of {n_rows:,} samples, "
             f"with seed {selector.random_state}"
@@ -84,7 +90,7 @@ class Analysis:
         # The results say so themselves, and in the command's terms.
         with without_notices():
             with self.stage("select", message):
-                selector.fit(X, dataset.y, **design)
+                selector.fit(X, dataset.y, **_design(dataset))
             options = {k: v for k, v in vars(args).items() if k not in ("command", "subcommand")}
             run = Run(dataset, selector, options, args.command, inputs, timings=self.timings)
             run.notes += [*dataset.notes, *selector.dependence_.values()]
@@ -92,18 +98,27 @@ class Analysis:
                 console.say(sentence)
             if args.prune:
                 message = f"Pruning {selector.n_features_:,} features"
-                with _optional(run, "Nothing was pruned"), self.stage("prune", message):
+                with _optional_step(run, "Nothing was pruned"), self.stage("prune", message):
                     run.pruner = prune(run, args.prune, **self.shared)
             if args.stability:
-                with _optional(run, "Stability was not measured"):
-                    run.stability = self._stability(selector, X, dataset.y, design)
+                with _optional_step(run, "Stability was not measured"):
+                    run.stability = self._stability(selector, X, dataset)
         return run
 
-    def _stability(self, selector: GPUBoruta, X: Any, y: Any, design: dict[str, Any]) -> np.ndarray:
+    def _stability(self, selector: GPUBoruta, X: Table, dataset: Dataset) -> np.ndarray:
+        """For each feature, the share of subsamples in which it is selected."""
         count = self.args.stability
-        plan = {"n_subsamples": count, "fraction": SUBSAMPLE, "verbose": selector.verbose}
         with self.stage("stability", f"Repeating the selection on {count} subsamples"):
-            return gpuboruta.selection_stability(selector, X, y, **plan, **design).to_numpy()
+            shares = gpuboruta.selection_stability(
+                selector,
+                X,
+                dataset.y,
+                n_subsamples=count,
+                fraction=SUBSAMPLE,
+                verbose=selector.verbose,
+                **_design(dataset),
+            )
+        return shares.to_numpy()
 
     def write(self, run: Run, out: Path | None) -> None:
         """The results, where a folder was named, and their warnings."""
@@ -115,19 +130,29 @@ class Analysis:
 
     def finish(self, run: Run) -> None:
         """Write the results, and then print the short version."""
-        self.write(run, out := self.args.out)
+        out = self.args.out
+        self.write(run, out)
         lines = [f"{summary.verdict(run)}.", summary.basis(run), summary.outcome(run)]
-        print(*map(console.printable, [*lines, *summary.loci(run), ""]), sep="\n")
+        print(*map(printable, [*lines, *summary.loci(run), ""]), sep="\n")
         n_with_hits = run.counts["features"] - run.counts["rejected"]
         rows = console.leading_rows(run.table, n_with_hits)
         console.print_table(rows, n_with_hits)
         for line in summary.effect_measures(rows):
-            print(console.printable(line))
+            print(printable(line))
         if out is not None:
             print(f"\nReport: {out / 'report.html'}")
 
 
-def _named(dataset: Dataset, wanted: list[str]) -> list[str] | None:
+def _design(dataset: Dataset) -> dict[str, Any]:
+    """The keyword arguments of `fit`."""
+    return {
+        "sample_weight": dataset.sample_weight,
+        "covariates": dataset.covariates,
+        "groups": dataset.groups,
+    }
+
+
+def _always_kept(dataset: Dataset, wanted: list[str]) -> list[str] | None:
     """The features' own spellings of --always-keep's names."""
     names = dataset.features["feature"].tolist() if wanted else []
     spellings = {loose(name): name for name in names} | {name: name for name in names}
@@ -138,7 +163,7 @@ def _named(dataset: Dataset, wanted: list[str]) -> list[str] | None:
 
 
 @contextmanager
-def _optional(run: Run, outcome: str) -> Iterator[None]:
+def _optional_step(run: Run, outcome: str) -> Iterator[None]:
     """A step that the data is too small or too large for must not cost the selection before it."""
     try:
         yield

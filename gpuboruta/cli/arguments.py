@@ -16,6 +16,8 @@ CRITERIA = {
     "size": "select_best_by_n_features_and_score",
     "overfit": "select_best_by_mean_test_score_and_overfit",
 }
+LEAST_FDR = 0.001  # GPUBoruta's own limit, repeated since loading it would slow --help
+_UNESCAPED_COMMA = re.compile(r"(?<!\\),")
 EXAMPLES = """examples:
   gpuboruta select train.csv --target Survived --out results
   gpuboruta select counts.tsv.gz --samples sheet.csv --target status --covariates age --out results
@@ -33,15 +35,28 @@ class _Parser(argparse.ArgumentParser):
 class _Names(argparse.Action):
     """Collects names given with spaces or commas between them, or by repeating the option."""
 
-    def __call__(self, parser: Any, args: Any, values: Any, option: str | None = None) -> None:
-        parts = [part for value in values for part in re.split(r"(?<!\\),", value) if part]
-        setattr(args, self.dest, getattr(args, self.dest) + [p.replace("\\,", ",") for p in parts])
+    def __call__(
+        self,
+        parser: argparse.ArgumentParser,
+        args: argparse.Namespace,
+        values: Any,
+        option: str | None = None,
+    ) -> None:
+        parts = [part for value in values for part in _UNESCAPED_COMMA.split(value) if part]
+        names = [part.replace("\\,", ",") for part in parts]
+        setattr(args, self.dest, getattr(args, self.dest) + names)
 
 
 class _Paths(argparse.Action):
     """One path as it is, and several as a list."""
 
-    def __call__(self, parser: Any, args: Any, values: Any, option: str | None = None) -> None:
+    def __call__(
+        self,
+        parser: argparse.ArgumentParser,
+        args: argparse.Namespace,
+        values: Any,
+        option: str | None = None,
+    ) -> None:
         paths = [*listed(getattr(args, self.dest)), *values]
         setattr(args, self.dest, paths[0] if len(paths) == 1 else paths)
 
@@ -189,7 +204,8 @@ def _add_method(parser: argparse.ArgumentParser) -> None:
 
 def _add_running(parser: argparse.ArgumentParser, *, demo: bool) -> None:
     group = parser.add_argument_group("running and results")
-    add, seed = group.add_argument, "0" if demo else "drawn, and recorded in run.json"
+    add = group.add_argument
+    seed = "0" if demo else "drawn, and recorded in run.json"
     add("--out", metavar="DIR", type=_path, required=not demo, help="the folder for the results")
     add("--overwrite", action="store_true", help="replace an earlier result in DIR")
     add(
@@ -204,7 +220,7 @@ def _add_running(parser: argparse.ArgumentParser, *, demo: bool) -> None:
     _add_device(group)
 
 
-def _add_device(parser: Any) -> None:
+def _add_device(parser: argparse.ArgumentParser | argparse._ArgumentGroup) -> None:
     parser.add_argument("--device", default="auto", help="auto (default), cpu, cuda or cuda:N")
     parser.add_argument("--debug", action="store_true", help="show the traceback of an error")
 
@@ -228,6 +244,6 @@ def _fdr(text: str) -> float | None:
     if text.lower() == "none":
         return None
     with suppress(ValueError):
-        if 0.001 <= float(text) <= 1:
+        if LEAST_FDR <= float(text) <= 1:
             return float(text)
-    raise argparse.ArgumentTypeError(f"{text!r} is not a share from 0.001 to 1, or none")
+    raise argparse.ArgumentTypeError(f"{text!r} is not a share from {LEAST_FDR} to 1, or none")

@@ -4,6 +4,8 @@ import re
 import sys
 from typing import TYPE_CHECKING
 
+from gpuboruta.errors import printable
+
 if TYPE_CHECKING:  # --help must not wait for pandas.
     import pandas as pd
 
@@ -17,8 +19,14 @@ FORMATS = {
 }
 WORD_COLUMNS = ("feature", "decision")
 SHOWN_COLUMNS = (
-    *(*WORD_COLUMNS, "hits", *FORMATS),
-    *("effect_allele", "chromosome", "position", "selected", "marks"),
+    *WORD_COLUMNS,
+    "hits",
+    *FORMATS,
+    "effect_allele",
+    "chromosome",
+    "position",
+    "selected",
+    "marks",
 )
 
 
@@ -26,12 +34,7 @@ def say(message: str) -> None:
     print(*map(printable, message.split("\n")), sep="\n", file=sys.stderr, flush=True)
 
 
-def printable(text: str) -> str:
-    """Users' text, with nothing left that a terminal would obey."""
-    return "".join(letter if letter.isprintable() else " " for letter in text)
-
-
-def in_options(message: str) -> str:
+def with_command_options(message: str) -> str:
     """The library's remedies, as they are typed here."""
     message = re.sub(r"\b(device|task)='([\w:]+)'", r"--\1 \2", message)
     message = re.sub(r"\bin y(?=[;,.])", "in the target", message)
@@ -53,9 +56,10 @@ def print_table(rows: "pd.DataFrame", n_with_hits: int) -> None:
 
 def _aligned(name: str, values: "pd.Series") -> list[str]:
     """A column's heading and cells, all of one width."""
-    spell = FORMATS.get(name, str)
-    pairs = zip(values, values.notna(), strict=True)
-    cells = [name, *(_short(spell(value)) if is_known else "" for value, is_known in pairs)]
+    formatter = FORMATS.get(name, str)
+    cells = [name]
+    for value, is_known in zip(values, values.notna(), strict=True):
+        cells.append(_short(formatter(value)) if is_known else "")
     align = str.ljust if name in WORD_COLUMNS else str.rjust
     width = max(map(len, cells))
     return [align(cell, width) for cell in cells]

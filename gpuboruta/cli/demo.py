@@ -10,8 +10,8 @@ from gpuboruta.cli.analysis import Analysis
 from gpuboruta.io import Dataset
 from gpuboruta.report.folder import check_folder
 
-N_NOISE = 1000
-NOISE = "noise "
+N_NOISE = 1000  # far more than the real columns, and few enough for a quick run
+NOISE = "noise "  # the start of their names
 
 
 def load_demo() -> tuple[pd.DataFrame, pd.Series]:

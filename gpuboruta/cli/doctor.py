@@ -12,6 +12,7 @@ from gpuboruta.backend.driver import Driver, read_driver
 
 CUPY_BUILDS = ("cupy", "cupy-cuda11x", "cupy-cuda12x", "cupy-cuda13x")
 XGBOOST_BUILDS = ("xgboost", "xgboost-cpu", "xgboost-cu12")
+# The optional packages, and what needs each.
 OPTIONAL = {
     "python-calamine": "Excel",
     "anndata": ".h5ad",
@@ -20,6 +21,9 @@ OPTIONAL = {
     "bgen": "BGEN",
     "distributed": "--scheduler",
 }
+
+
+LABEL_WIDTH, TEXT_WIDTH = 11, 89  # characters, which make a line of 100
 
 
 def run(args: Namespace) -> int:
@@ -119,5 +123,6 @@ def _optional() -> str:
 
 
 def _line(label: str, text: str) -> None:
-    lines = textwrap.wrap(text, 89, break_on_hyphens=False, break_long_words=False)
-    print(f"{label + ':':11}" + f"\n{'':11}".join(lines))
+    lines = textwrap.wrap(text, TEXT_WIDTH, break_on_hyphens=False, break_long_words=False)
+    heading, indent = f"{label}:".ljust(LABEL_WIDTH), " " * LABEL_WIDTH
+    print(heading + f"\n{indent}".join(lines))

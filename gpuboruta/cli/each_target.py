@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from gpuboruta.cli import console
 from gpuboruta.cli.analysis import Analysis
+from gpuboruta.errors import printable
 from gpuboruta.io import Dataset
 from gpuboruta.report import folder, index, summary
 
@@ -19,12 +20,13 @@ def run_each(analysis: Analysis, datasets: Iterable[Dataset]) -> int:
             analysis.check_folder(out / name, dataset)
             run = analysis.select(dataset)
         except (ValueError, MemoryError, FileExistsError, NotADirectoryError) as refusal:
-            reason = console.in_options(str(refusal)) or "The memory ran out."
+            reason = console.with_command_options(str(refusal)) or "The memory ran out."
             console.say(f"gpuboruta: error: {target} has no result. {reason}")
             entries.append(index.Entry(target, remarks=[reason]))
             continue
         analysis.write(run, out / name)
-        print(console.printable(" ".join([f"{summary.verdict(run)}.", *summary.loci(run)])))
+        sentences = [f"{summary.verdict(run)}.", *summary.loci(run)]
+        print(printable(" ".join(sentences)))
         entries.append(index.Entry.of(run, name))
     index.write_entries(entries, out, analysis.args.overwrite)
     print(f"\nIndex: {out / folder.INDEX}")

@@ -6,16 +6,16 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-import gpuboruta
 from gpuboruta import best_iteration_selection
 from gpuboruta.cli.arguments import CRITERIA
 from gpuboruta.data.containers import Table, select_columns
 from gpuboruta.data.sources import ColumnSource
 from gpuboruta.pruning.scoring import mean_auc_scorer
 from gpuboruta.report.run import Run
+from gpuboruta.selectors.pruning import RecursiveEliminationCV
 
 
-def prune(run: Run, criterion: str, **params: Any) -> Any:
+def prune(run: Run, criterion: str, **params: Any) -> RecursiveEliminationCV:
     """A pruner fitted on the confirmed columns. After them come the covariates, which all stay."""
     dataset, confirmed = run.dataset, np.flatnonzero(run.selector.support_)
     if run.selector.confirmed_[confirmed].sum() < 2:
@@ -25,11 +25,11 @@ def prune(run: Run, criterion: str, **params: Any) -> Any:
         X = _BesideCovariates(X, dataset.covariates)
     forced = np.flatnonzero(~run.selector.confirmed_[confirmed]).tolist()
     forced += range(len(confirmed), X.shape[1])
-    name, classes = CRITERIA[criterion], np.unique(np.asarray(dataset.y)[run.rows])
-    pruner = gpuboruta.RecursiveEliminationCV(
-        best_iteration_selection_criteria=(
-            getattr(best_iteration_selection, name) if name else "auto"
-        ),
+    function_name = CRITERIA[criterion]
+    choose = getattr(best_iteration_selection, function_name) if function_name else "auto"
+    classes = np.unique(np.asarray(dataset.y)[run.rows])
+    pruner = RecursiveEliminationCV(
+        best_iteration_selection_criteria=choose,
         scoring="r2" if run.selector.task_ == "regression" else mean_auc_scorer(classes),
         task=run.selector.task_,
         always_keep=forced or None,

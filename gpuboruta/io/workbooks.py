@@ -45,7 +45,7 @@ def read_workbook(path: Path, options: FileOptions, notes: list[str]) -> Body:
     decimal = options.spelling.mark or "."
     has_fractions = any(type(v) is float and not v.is_integer() for row in values for v in row)
     rows = [[_cell_text(value, decimal) for value in row] for row in values]
-    top = page.start[0] + 1 if rows else 1
+    top = page.start[0] + 1 if rows and page.start else 1
     head = [Record(top + k, cells) for k, cells in enumerate(rows[:HEAD_LINES])]
     layout = find_layout(head, path, options, notes)
     rows = rows[layout.first_line - top :]

@@ -1,14 +1,16 @@
 """Every feature's p-value: along the genome, and against chance."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy.special import betaincinv, chdtri
 from sklearn.utils.validation import check_is_fitted
 
 from gpuboruta.boruta.decisions import LEAST_PVALUE
 from gpuboruta.data.genome import genome_order, is_placed
+from gpuboruta.plotting.fitted import FittedBoruta
 from gpuboruta.plotting.labels import PLAIN, label_width, short_labels
 from gpuboruta.plotting.peaks import name_peaks
 from gpuboruta.plotting.style import (
@@ -22,17 +24,32 @@ from gpuboruta.plotting.style import (
     size_in_ems,
 )
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 CHROMOSOME_WIDTH = 8  # ems: enough for an accession such as NC_000001
 LABEL_GAP = 0.25  # ems between two chromosomes' names
 CELLS_PER_EM = 9  # a third of a dot's width, within which two dots look like one
+# The gap between chromosomes is 1/200 of the genome, or less if the gaps would pass a tenth of it.
+GAP_SHARE, MOST_GAPS_SHARE = 1 / 200, 1 / 10
 UNPLACED = "?"
-N_BAND_POINTS = 200
+N_BAND_POINTS = 200  # enough for the QQ plot's band to look smooth
 NEGATIVE_LOG_P = "\N{MINUS SIGN}log\N{SUBSCRIPT ONE}\N{SUBSCRIPT ZERO} p"
 
 
+class _Layout(NamedTuple):
+    x: np.ndarray  # of each feature
+    chromosome: np.ndarray  # of each feature, as a position in `names`
+    names: list[str]  # of the chromosomes, from the left
+    middles: np.ndarray  # the x of each chromosome's name
+
+
 def plot_manhattan(
-    selector: Any, chromosome: Any = None, position: Any = None, ax: Any = None
-) -> Any:
+    selector: FittedBoruta,
+    chromosome: ArrayLike | None = None,
+    position: ArrayLike | None = None,
+    ax: "Axes | None" = None,
+) -> "Axes":
     """Every feature's -log10 p along the genome.
 
     `chromosome` and `position` have one entry a feature, in the order of X's columns. Without
@@ -54,7 +71,7 @@ def plot_manhattan(
     >>> ax.figure.savefig("manhattan.svg")
     """
     check_is_fitted(selector)
-    scores = _heights(selector.pvalues_, selector.scores_)
+    scores = _neg_log10_p(selector.pvalues_, selector.scores_)
     x, number, names, middles = _lay_out(len(scores), chromosome, position)
     rejected = ~(selector.confirmed_ | selector.support_weak_)
     layers = [
@@ -68,7 +85,8 @@ def plot_manhattan(
         if mask.any():
             _draw_dots(ax, x, scores, mask, color=colour, label=label)
     ax.margins(x=0.01)
-    ax.set_ylim(np.array([-0.03, 1.14]) * max(scores.max(), 1))  # with room for the top peak's name
+    highest = max(scores.max(), 1)
+    ax.set_ylim(-0.03 * highest, 1.14 * highest)  # with room for the top peak's name
     confirmed = selector.confirmed_
     name_peaks(ax, selector._feature_names()[confirmed], x[confirmed], scores[confirmed])
     if chromosome is None:
@@ -80,7 +98,7 @@ def plot_manhattan(
     return ax
 
 
-def plot_qq(selector: Any, ax: Any = None) -> Any:
+def plot_qq(selector: FittedBoruta, ax: "Axes | None" = None) -> "Axes":
     """Each feature's p-value among the shadows, against what chance would give at its rank.
 
     Features that do not matter follow the diagonal. The band holds 95% of independent ones.
@@ -100,12 +118,14 @@ def plot_qq(selector: Any, ax: Any = None) -> Any:
     >>> plot_qq(selector).figure.savefig("qq.svg")
     """
     inflation = inflation_factor(selector)
-    observed = np.sort(_heights(selector.shadow_pvalues_, selector.scores_))[::-1]
+    observed = np.sort(_neg_log10_p(selector.shadow_pvalues_, selector.scores_))[::-1]
     count = len(observed)
     expected = -np.log10((np.arange(count) + 0.5) / count)
     ax = axes_or_new(ax, (4.5, 4.2))
     ranks = np.unique(np.geomspace(1, count, N_BAND_POINTS).round().astype(int))
-    low, high = (-np.log10(betaincinv(ranks, count + 1 - ranks, p)) for p in (0.975, 0.025))
+    # The kth least of n uniform p-values is Beta(k, n + 1 - k) (David and Nagaraja, 2003).
+    low = -np.log10(betaincinv(ranks, count + 1 - ranks, 0.975))
+    high = -np.log10(betaincinv(ranks, count + 1 - ranks, 0.025))
     ax.fill_between(expected[ranks - 1], low, high, color=PALE, alpha=0.5, lw=0, label="chance")
     ax.plot(expected[[0, -1]], expected[[0, -1]], color=INK, lw=0.8)
     label = f"inflation \N{GREEK SMALL LETTER LAMDA} = {inflation:.2f}"
@@ -118,7 +138,7 @@ def plot_qq(selector: Any, ax: Any = None) -> Any:
     return ax
 
 
-def inflation_factor(selector: Any) -> float:
+def inflation_factor(selector: FittedBoruta) -> float:
     """The median feature's chi-square over that of chance, from the p-values among the shadows.
 
     It is near 1 unless most features follow y, as through ancestry or a batch that was left in.
@@ -126,7 +146,7 @@ def inflation_factor(selector: Any) -> float:
     Returns
     -------
     float
-        The genomic inflation factor, lambda.
+        The genomic inflation factor, lambda (Devlin and Roeder, 1999).
 
     Examples
     --------
@@ -141,27 +161,26 @@ def inflation_factor(selector: Any) -> float:
     check_is_fitted(selector)
     if not hasattr(selector, "shadow_pvalues_"):
         raise ValueError("This selector has no shadow_pvalues_. Fit a GPUBoruta on the data.")
-    return float(chdtri(1, np.median(selector.shadow_pvalues_)) / chdtri(1, 0.5))
+    median_chi_square = chdtri(1, np.median(selector.shadow_pvalues_))
+    return float(median_chi_square / chdtri(1, 0.5))
 
 
-def _heights(pvalues: np.ndarray, scores: np.ndarray) -> np.ndarray:
+def _neg_log10_p(pvalues: np.ndarray, scores: np.ndarray) -> np.ndarray:
     """-log10 p. Where p is too small for a float, the score keeps a peak from going flat."""
     heights = -np.log10(np.maximum(pvalues, LEAST_PVALUE))
     return np.where(pvalues > LEAST_PVALUE, heights, np.maximum(heights, scores / np.log(10)))
 
 
-def _draw_dots(ax: Any, x: np.ndarray, y: np.ndarray, mask: np.ndarray, **style: Any) -> None:
+def _draw_dots(ax: "Axes", x: np.ndarray, y: np.ndarray, mask: np.ndarray, **style: Any) -> None:
     """A million dots overlap many times over. One for each cell of a fine grid looks the same."""
     width, height = (round(CELLS_PER_EM * ems) for ems in size_in_ems(ax))
-    cell = _grid_line(x, width) * (height + 1) + _grid_line(y, height)
+    cell = _grid_index(x, width) * (height + 1) + _grid_index(y, height)
     shown = np.flatnonzero(mask)[~pd.Index(cell[mask]).duplicated()]
     ax.plot(x[shown], y[shown], "o", ms=3, mew=0, rasterized=len(shown) > MOST_VECTOR_DOTS, **style)
 
 
-def _lay_out(
-    count: int, chromosome: Any, position: Any
-) -> tuple[np.ndarray, np.ndarray, list[str], np.ndarray]:
-    """Each feature's x and chromosome number, and each chromosome's name and middle."""
+def _lay_out(count: int, chromosome: ArrayLike | None, position: ArrayLike | None) -> _Layout:
+    """The chromosomes end to end, in the genome's order."""
     for name, values in (("chromosome", chromosome), ("position", position)):
         if values is not None and np.shape(values) != (count,):
             raise ValueError(
@@ -170,8 +189,8 @@ def _lay_out(
             )
     place = np.arange(count) if position is None else pd.Series(position).astype(float).to_numpy()
     if chromosome is None:
-        return np.nan_to_num(place), np.zeros(count, int), [], np.empty(0)
-    placed = is_placed(chromosome, place + (position is None))
+        return _Layout(np.nan_to_num(place), np.zeros(count, int), [], np.empty(0))
+    placed = is_placed(chromosome, place + 1 if position is None else place)  # 0 is no position.
     if not placed.any():  # With no map at all, the chromosomes still say something.
         placed, place = pd.notna(np.asarray(chromosome)), np.zeros(count)
     found, labels = pd.factorize(pd.Series(chromosome).where(placed))
@@ -182,9 +201,10 @@ def _lay_out(
     number = np.argsort(order)[found]  # A blank is -1, which picks the last name.
     offset = _offsets(np.where(placed, place, 0), number)
     length = pd.Series(offset).groupby(number).max().to_numpy()
-    room = length + max(length.sum() / max(200, 10 * len(names)), 1)
+    gap = length.sum() * min(GAP_SHARE, MOST_GAPS_SHARE / len(names))
+    room = length + max(gap, 1)
     starts = room.cumsum() - room
-    return offset + starts[number], number, [names[k] for k in order], starts + length / 2
+    return _Layout(offset + starts[number], number, [names[k] for k in order], starts + length / 2)
 
 
 def _offsets(place: np.ndarray, number: np.ndarray) -> np.ndarray:
@@ -196,11 +216,11 @@ def _offsets(place: np.ndarray, number: np.ndarray) -> np.ndarray:
     return offset.where(mapped, within.cumcount() * spacing).to_numpy()
 
 
-def _grid_line(values: np.ndarray, count: int) -> np.ndarray:
+def _grid_index(values: np.ndarray, count: int) -> np.ndarray:
     return ((values - values.min()) / (np.ptp(values) or 1) * count).astype(int)
 
 
-def _name_chromosomes(ax: Any, names: list[str], middles: np.ndarray) -> None:
+def _name_chromosomes(ax: "Axes", names: list[str], middles: np.ndarray) -> None:
     """From the left, each name that stands clear of the last one."""
     places = middles * size_in_ems(ax)[0] / np.ptp(ax.get_xlim())
     kept, free_from = [], -np.inf

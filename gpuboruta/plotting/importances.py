@@ -1,11 +1,12 @@
 """The leading features against their shadows."""
 
 from numbers import Integral
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+from gpuboruta.plotting.fitted import FittedBoruta
 from gpuboruta.plotting.labels import PLAIN, short_labels
 from gpuboruta.plotting.style import (
     COLOURS,
@@ -17,14 +18,16 @@ from gpuboruta.plotting.style import (
     size_in_ems,
 )
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 NAME_SHARE = 0.38  # of the figure's width at most, so that the dots keep about half
 MARGIN_START = 1.015  # in widths of the plot: just clear of its frame
-EMS_PER_DECADE = (
-    20  # of the figure's width, for ticks at 2 and 5 to stand clear of their neighbours
-)
+EMS_PER_DECADE = 20  # of the figure's width, so that ticks at 2 and 5 do not touch the others
+JITTER = 0.22  # rows, up and down: the rounds' dots spread out, and stay near their own line
 
 
-def plot_importances(selector: Any, top: int = 30, ax: Any = None) -> Any:
+def plot_importances(selector: FittedBoruta, top: int = 30, ax: "Axes | None" = None) -> "Axes":
     """The `top` features' importance in each round, over that round's shadow threshold.
 
     They are in the order of `summary()`: by decision, and then by importance. Every round has its
@@ -50,24 +53,24 @@ def plot_importances(selector: Any, top: int = 30, ax: Any = None) -> Any:
     return draw_importances(selector, selector.summary().head(top), ax)
 
 
-def draw_importances(selector: Any, leaders: pd.DataFrame, ax: Any) -> Any:
-    """Those of `leaders`, which are rows of the selector's summary."""
+def draw_importances(selector: FittedBoruta, leaders: pd.DataFrame, ax: "Axes | None") -> "Axes":
+    """Plot the importances of `leaders`, which are rows of the selector's summary."""
     history = selector.importance_history_[:, leaders.index].astype(float)
     thresholds = selector.shadow_threshold_history_.astype(float)[:, None]
     ratio, hit = _over_threshold(history, thresholds), history > thresholds
     tried = ~np.isnan(history)  # The classic rule stops trying a feature once it is rejected.
     rows = np.arange(len(leaders))
-    height = rows + np.linspace(-0.22, 0.22, len(history))[:, None]
+    height = rows + np.linspace(-JITTER, JITTER, len(history))[:, None]
 
     ax = axes_or_new(ax, importances_size(len(leaders)))
-    style = {"lw": 0.7, "rasterized": tried.sum() > MOST_VECTOR_DOTS}
+    style: dict[str, Any] = {"lw": 0.7, "rasterized": tried.sum() > MOST_VECTOR_DOTS}
     for decision, colour in COLOURS.items():
-        mine = tried & (leaders["decision"] == decision).to_numpy()
-        for dots, fill in ((mine & hit, colour), (mine & ~hit, "none")):
+        with_decision = tried & (leaders["decision"] == decision).to_numpy()
+        for dots, fill in ((with_decision & hit, colour), (with_decision & ~hit, "none")):
             if dots.any():
-                colours = {"facecolors": fill, "edgecolors": colour}
-                ax.scatter(ratio[dots], height[dots], 13, **colours, **style)
-        if mine.any():
+                x, y = ratio[dots], height[dots]
+                ax.scatter(x, y, s=13, facecolors=fill, edgecolors=colour, **style)
+        if with_decision.any():
             ax.plot([], [], "o", color=colour, ms=4, label=decision)
     ax.plot([], [], "o", color=INK, mfc="none", mew=0.7, ms=4, label="no hit")
     ax.axvline(1, color=INK, lw=1, ls="--", label="shadow threshold")
@@ -87,7 +90,7 @@ def importances_size(n_features: int) -> tuple[float, float]:
     return 8, 1.5 + 0.2 * n_features
 
 
-def _write_hits(ax: Any, hits: np.ndarray, rounds: np.ndarray) -> None:
+def _write_hits(ax: "Axes", hits: np.ndarray, rounds: np.ndarray) -> None:
     """In the right margin. Plain text is drawn several times faster than a second axis."""
     counts = [f"{n_hits}/{n_rounds}" for n_hits, n_rounds in zip(hits, rounds, strict=True)]
     ax.text(MARGIN_START, 1, "Hits", transform=ax.transAxes, va="bottom", fontsize=LABEL_SIZE)
@@ -97,13 +100,16 @@ def _write_hits(ax: Any, hits: np.ndarray, rounds: np.ndarray) -> None:
 
 
 def _over_threshold(history: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
-    """Above 1 exactly for a hit. A round in which no shadow scored borrows the others' scale."""
+    """Rounds x features: the importance over the round's threshold, above 1 exactly for a hit.
+
+    A round in which no shadow scored borrows the others' scale.
+    """
     positive = thresholds > 0
     typical = thresholds[positive].mean() if positive.any() else 1.0
     return 1 + (history - thresholds) / np.where(positive, thresholds, typical)
 
 
-def _ratio_axis(ax: Any, ratios: np.ndarray) -> None:
+def _ratio_axis(ax: "Axes", ratios: np.ndarray) -> None:
     high = 1.25 * max(ratios.max(), 2)
     is_roomy = np.log10(high) * EMS_PER_DECADE < size_in_ems(ax.figure)[0]
     steps = (1, 2, 5) if is_roomy else (1,)

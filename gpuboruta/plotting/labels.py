@@ -4,10 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache
 from itertools import accumulate, chain, pairwise
+from typing import Any
 from unicodedata import east_asian_width
 
+from gpuboruta.errors import printable
+
 # Names are users' text: a dollar sign must not start a formula.
-PLAIN = {"parse_math": False, "usetex": False}
+PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
 ELLIPSIS = "…"
 MOST_DIFFERENCES = 3  # A label in more pieces cannot be read.
 # Widths in ems of DejaVu Sans, Matplotlib's font. The fonts that stand in for it are narrower.
@@ -21,16 +24,16 @@ def label_width(label: str) -> float:
 
 def short_labels(names: Iterable[object], width: float) -> list[str]:
     """A label of at most `width` ems for each name. It keeps the ends, and where names differ."""
-    texts = [_one_line(str(name)) for name in names]
+    texts = [printable(str(name)) for name in names]
     differences: list[list[int]] = [[] for _ in texts]
     labels = [_abridged(text, [], width) for text in texts]
     for _ in range(MOST_DIFFERENCES):
-        for alike in _alike(labels):
+        for alike in _duplicates(labels):
             difference = _first_difference([texts[k] for k in alike])
             for k in alike:
                 differences[k].append(difference)
                 labels[k] = _abridged(texts[k], differences[k], width)
-    for number, k in enumerate(chain.from_iterable(_alike(labels)), 1):
+    for number, k in enumerate(chain.from_iterable(_duplicates(labels)), 1):
         suffix = f" ({number})"
         labels[k] = _abridged(texts[k], differences[k], width - label_width(suffix)) + suffix
     return labels
@@ -46,11 +49,7 @@ def _letter_width(letter: str) -> float:
     return LOWER_CASE if is_small else UPPER_CASE
 
 
-def _one_line(text: str) -> str:
-    return "".join(letter if letter.isprintable() else " " for letter in text)
-
-
-def _alike(labels: list[str]) -> list[list[int]]:
+def _duplicates(labels: list[str]) -> list[list[int]]:
     """The places of each label that occurs more than once."""
     places = defaultdict(list)
     for place, label in enumerate(labels):
@@ -75,7 +74,9 @@ def _abridged(text: str, differences: list[int], width: float) -> str:
     places = list(dict.fromkeys(place for place in nearby if 0 <= place < len(text)))
     used = accumulate(_letter_width(text[place]) for place in places)
     kept = sorted(place for place, total in zip(places, used, strict=True) if total <= room)
-    pieces = (
-        ELLIPSIS * (place > before + 1) + text[place] for before, place in pairwise([-1, *kept])
-    )
+    pieces = []
+    for before, place in pairwise([-1, *kept]):
+        if place > before + 1:
+            pieces.append(ELLIPSIS)
+        pieces.append(text[place])
     return "".join(pieces)

@@ -1,11 +1,14 @@
 """The names of a Manhattan plot's highest peaks, placed so that none prints over another."""
 
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from gpuboruta.plotting.labels import PLAIN, label_width, short_labels
 from gpuboruta.plotting.style import INK, LABEL_SIZE, size_in_ems
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 MOST_NAMED_PEAKS = 5  # More would hide the plot.
 PEAK_SHARE = 1 / 16  # of the plot's width: a dot that is nearer to a higher one is of its peak
@@ -31,8 +34,8 @@ class Box(NamedTuple):
         return bool((is_within & (self.bottom <= y) & (y <= self.top)).any())
 
 
-def name_peaks(ax: Any, names: np.ndarray, x: np.ndarray, y: np.ndarray) -> None:
-    """Those that have room on one side, clear of these dots. The limits of `ax` must be final."""
+def name_peaks(ax: "Axes", names: np.ndarray, x: np.ndarray, y: np.ndarray) -> None:
+    """Label the highest of these dots, where there is room. The limits of `ax` must be final."""
     width, height = size_in_ems(ax)
     across = np.interp(x, ax.get_xlim(), (0, width))
     up = np.interp(y, ax.get_ylim(), (0, height))

@@ -1,14 +1,22 @@
 """A pruner's scores against the number of features."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from gpuboruta.plotting.fitted import FittedPruner
 from gpuboruta.plotting.style import COLOURS, INK, add_legend, axes_or_new
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
-def plot_pruning_curve(selector: Any, ax: Any = None, *, show_scores: bool = True) -> Any:
+WIDEST_LINEAR_RANGE = 50  # of the largest size to the smallest. Past it, small sizes would crowd.
+
+
+def plot_pruning_curve(
+    selector: FittedPruner, ax: "Axes | None" = None, *, show_scores: bool = True
+) -> "Axes":
     """The cross-validated score against the number of features, with its spread over the folds.
 
     Pass `show_scores=False` if an earlier step chose the columns from these same rows. The scores
@@ -30,16 +38,19 @@ def plot_pruning_curve(selector: Any, ax: Any = None, *, show_scores: bool = Tru
     """
     check_is_fitted(selector)
     keys = ("n_features", "mean_test_score", "std_test_score", "mean_train_score")
-    order, colour = np.argsort(selector.cv_results_["n_features"]), COLOURS["confirmed"]
+    order = np.argsort(selector.cv_results_["n_features"])
+    colour = COLOURS["confirmed"]
     sizes, mean, spread, train = (np.asarray(selector.cv_results_[key])[order] for key in keys)
 
     ax = axes_or_new(ax, (8, 3.8))
     ax.plot(sizes, mean, "o-", color=colour, ms=3, label="validation folds")
-    band = {"color": colour, "alpha": 0.15, "lw": 0, "label": "± 1 standard deviation"}
-    ax.fill_between(sizes, mean - spread, mean + spread, **band)
+    low, high = mean - spread, mean + spread
+    ax.fill_between(
+        sizes, low, high, color=colour, alpha=0.15, lw=0, label="± 1 standard deviation"
+    )
     chosen = selector.n_features_
     ax.axvline(chosen, color=INK, lw=1, ls="--", label=f"chosen: {chosen}")
-    if sizes[-1] > 50 * sizes[0]:
+    if sizes[-1] > WIDEST_LINEAR_RANGE * sizes[0]:
         ax.set_xscale("log")
         ax.xaxis.set_major_formatter("{x:,.0f}")
     else:

@@ -26,7 +26,10 @@ def cautions(run: Run) -> list[str]:
 
 
 def _about_local_kinship(run: Run) -> list[str]:
-    """Proximal contamination (Listgarten et al. 2012, Nature Methods 9:525)."""
+    """A caution on proximal contamination (Listgarten et al., 2012).
+
+    A kinship from just the tested region absorbs that region's own effects.
+    """
     features = run.dataset.features
     has_mixed_model = MIXED_MODEL_NOTE in run.selector.dependence_.get("kinship", "")
     if not has_mixed_model or "position" not in features:

@@ -21,20 +21,20 @@ class Column:
     name: str  # in Run.table or Run.loci
     heading: str
     meaning: str
-    spell: Callable[[Any], str] = str
+    formatter: Callable[[Any], str] = str
     kind: str = "number"  # or "word"; or "name", for users' text, which may be long
     order: Callable[[Any], Any] | None = None  # a key for sorting, where the values' own is wrong
     largest_first: bool = False  # whether the reader wants the large values at the top
     is_filter: bool = False
 
 
-def _text(name: str, heading: str, meaning: str, kind: str = "name", **rest: Any) -> Column:
+def _text_column(name: str, heading: str, meaning: str, kind: str = "name", **rest: Any) -> Column:
     return Column(name, heading, meaning, wording.clipped, kind, **rest)
 
 
 FEATURE_COLUMNS = (
-    _text("feature", "Feature", "Its name in the data."),
-    _text(
+    _text_column("feature", "Feature", "Its name in the data."),
+    _text_column(
         "decision",
         "Decision",
         "As defined above the table.",
@@ -51,8 +51,10 @@ FEATURE_COLUMNS = (
         largest_first=True,
         is_filter=True,
     ),
-    _text("stand_in", "Stand-in", "The kept feature that stands in for one that was left out."),
-    _text(
+    _text_column(
+        "stand_in", "Stand-in", "The kept feature that stands in for one that was left out."
+    ),
+    _text_column(
         "chromosome",
         "Chr",
         "The chromosome.",
@@ -76,21 +78,22 @@ FEATURE_COLUMNS = (
         "The p-value adjusted for the number of features (Benjamini-Hochberg).",
         PROBABILITY,
     ),
-    Column(
-        "effect", "Effect", "", "{:+.3g}".format, largest_first=True
-    ),  # The run has its meaning.
+    # Its meaning depends on the run, so `columns_of` fills it in.
+    Column("effect", "Effect", "", "{:+.3g}".format, largest_first=True),
     Column("effect_se", "SE", "The effect's standard error.", "{:.2g}".format),
-    _text("effect_measure", "Measure", "What its effect is."),
-    _text("effect_allele", "Allele", "The allele whose copies the effect counts."),
-    _text("other_allele", "Other", "The other allele."),
+    _text_column("effect_measure", "Measure", "What its effect is."),
+    _text_column("effect_allele", "Allele", "The allele whose copies the effect counts."),
+    _text_column("other_allele", "Other", "The other allele."),
     Column(
         "effect_allele_frequency",
         "Freq.",
         "The counted allele's frequency among the calls.",
         "{:.3f}".format,
     ),
-    _text("marks", "Class", "The class in which it stands out most, high or low.", is_filter=True),
-    _text(
+    _text_column(
+        "marks", "Class", "The class in which it stands out most, high or low.", is_filter=True
+    ),
+    _text_column(
         "matters",
         "Matters",
         "Whether it shows alone, only with others, or by its blanks and not by its values.",
@@ -108,7 +111,9 @@ FEATURE_COLUMNS = (
 )
 _BY_NAME = {column.name: column for column in FEATURE_COLUMNS}
 LOCUS_COLUMNS = (
-    _text("lead", "Lead variant", "The one with the lowest p-value. The statistics are its own."),
+    _text_column(
+        "lead", "Lead variant", "The one with the lowest p-value. The statistics are its own."
+    ),
     *(_BY_NAME[name] for name in ("chromosome", "position")),
     Column("start", "From", "The position of the locus's first confirmed variant.", THOUSANDS),
     Column("end", "To", "The position of its last.", THOUSANDS),

@@ -8,18 +8,18 @@ from gpuboruta.backend.device import CPU
 from gpuboruta.data.containers import Table, select_columns
 from gpuboruta.data.values import column_values
 
-STRONG = 0.7
-MOST_FEATURES = 10_000
+STRONG = 0.7  # Such features share half of their variance.
+MOST_FEATURES = 10_000  # Their ranks take 200 MB, and all pairs of them some seconds.
 MOST_ROWS = 5_000  # A correlation of 0.7 is then known to about 0.01.
-BATCH_CELLS = 2**23
-BLOCK = 256
+BATCH_CELLS = 2**23  # read at a time: 64 MB as floats
+BLOCK = 256  # features whose correlations come from one matrix product
 
 
 def correlated_groups(X: Table, best_first: np.ndarray, rows: np.ndarray) -> pd.DataFrame:
-    """Group the columns `best_first`, judged on `rows`, as linked variants are clumped.
+    """Group the columns `best_first`, as PLINK clumps linked variants (Purcell et al., 2007).
 
     The best free column leads a group, and takes every free column whose rank correlation with it
-    is STRONG. The result is indexed by column, and leaves out the columns that stand alone.
+    on `rows` is STRONG. The result is indexed by column, and leaves out those that stand alone.
     """
     columns = best_first[:MOST_FEATURES]
     leader, correlation = _clump(unit_ranks(X, columns, rows))
@@ -32,7 +32,7 @@ def correlated_groups(X: Table, best_first: np.ndarray, rows: np.ndarray) -> pd.
 
 
 def unit_ranks(X: Table, columns: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """One row a column, scaled so that a dot product is Spearman's correlation."""
+    """Columns x rows: ranks, scaled so that a dot product is Spearman's (1904) correlation."""
     if len(rows) > MOST_ROWS:
         rows = np.sort(np.random.default_rng(0).choice(rows, MOST_ROWS, replace=False))
     ranks = np.zeros((len(columns), len(rows)), np.float32)
@@ -50,7 +50,7 @@ def unit_ranks(X: Table, columns: np.ndarray, rows: np.ndarray) -> np.ndarray:
 
 
 def _clump(ranks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's leader, and its correlation with that leader."""
+    """For each feature of `ranks` (features x samples), its leader and its correlation with it."""
     leader, correlation = np.full(len(ranks), -1), np.ones(len(ranks))
     while len(block := np.flatnonzero(leader < 0)[:BLOCK]):
         start = block[0]

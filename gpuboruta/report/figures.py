@@ -6,13 +6,15 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import cast
 
 import matplotlib.style
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from gpuboruta import plotting
+from gpuboruta.plotting.fitted import FittedBoruta
 from gpuboruta.plotting.importances import draw_importances, importances_size
 from gpuboruta.plotting.labels import label_width
 from gpuboruta.plotting.style import LABEL_SIZE, POINTS_PER_INCH
@@ -57,13 +59,14 @@ def draw_plots(run: Run) -> dict[str, Plot]:
     return plots
 
 
-def _importances(selector: Any, leaders: pd.DataFrame, ax: Any) -> None:
+def _importances(selector: FittedBoruta, leaders: pd.DataFrame, ax: Axes) -> None:
     """With margins that fit its names on the left and its counts of hits on the right."""
-    _set_margins(ax.figure, ax.figure.get_figwidth() / 3, RIGHT)  # for the legend to go by
+    figure = cast(Figure, ax.figure)
+    _set_margins(figure, figure.get_figwidth() / 3, RIGHT)  # for the legend to go by
     draw_importances(selector, leaders, ax)
     names = [ax.yaxis.get_major_formatter()(row) for row in ax.get_yticks()]
     counts = [text.get_text() for text in ax.texts]
-    _set_margins(ax.figure, max(_room_for(names), LEFT), _room_for(counts))
+    _set_margins(figure, max(_room_for(names), LEFT), _room_for(counts))
 
 
 def _room_for(labels: list[str]) -> float:
@@ -75,12 +78,12 @@ def _set_margins(figure: Figure, left: float, right: float) -> None:
     figure.subplots_adjust(left / width, BOTTOM / height, 1 - right / width, 1 - TOP / height)
 
 
-def _plot(draw: Callable[..., Any], width: float, height: float) -> Plot:
+def _plot(draw: Callable[..., object], width: float, height: float) -> Plot:
     narrow = _image(draw, PHONE_WIDTH, height) if width > PHONE_WIDTH else None
     return Plot(_image(draw, width, height), narrow)
 
 
-def _image(draw: Callable[..., Any], width: float, height: float) -> str:
+def _image(draw: Callable[..., object], width: float, height: float) -> str:
     svg = io.BytesIO()
     with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")

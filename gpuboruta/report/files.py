@@ -9,7 +9,7 @@ from gpuboruta.report.page import render_page
 from gpuboruta.report.run import Run, timed
 from gpuboruta.report.spreadsheet import as_csv
 
-LINE_BREAK = re.compile(r"[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")
+LINE_BREAK = re.compile(r"[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")  # all that str.splitlines splits on
 
 
 def write_results(run: Run, out: Path, overwrite: bool = False) -> None:

@@ -17,6 +17,9 @@ INDEX = "index.html"  # above the folders of several targets
 INDEX_MARK = f'<meta name="generator" content="{PROGRAM}">'.encode()
 
 
+INDEX_HEAD_BYTES = 2**12  # The mark is among the page's first lines.
+
+
 def check_folder(
     folder: Path, overwrite: bool, inputs: Iterable[Path] = (), names: Collection[str] = NAMES
 ) -> None:
@@ -24,7 +27,7 @@ def check_folder(
     nearest = _nearest_existing(folder)
     if not nearest.is_dir():
         raise NotADirectoryError(f"{nearest} is not a folder. Choose another --out.")
-    taken, ours = _taken(folder, names), _our_names(folder)
+    taken, ours = _existing_files(folder, names), _our_names(folder)
     sources = {path.resolve() for path in inputs}
     for path in taken:
         if path.resolve() in sources or not (path.is_file() and path.name in ours):
@@ -37,7 +40,7 @@ def check_folder(
             f"{folder} holds an earlier result. Choose another --out, or pass --overwrite."
         )
     try:
-        _new_stage(nearest).rmdir()
+        _new_staging_folder(nearest).rmdir()
     except OSError as error:
         raise PermissionError(
             f"Cannot write in {nearest}: {error.strerror}. Choose another --out."
@@ -46,24 +49,27 @@ def check_folder(
 
 def write_folder(folder: Path, files: Mapping[str, str], overwrite: bool) -> None:
     """Write `files`, a text for each name, to a hidden folder and then move them in."""
-    folder, names = folder.resolve(), sorted(files, key=lambda name: name == RECORD)
-    stage = _new_stage(_nearest_existing(folder))
+    folder = folder.resolve()
+    names = sorted(files, key=lambda name: name == RECORD)  # The record comes last.
+    staging = _new_staging_folder(_nearest_existing(folder))
     try:
-        new = stage / "new"
+        new = staging / "new"
         new.mkdir()
         for name in names:
             _write(new / name, files[name], folder)
         check_folder(folder, overwrite, names=names)  # Another run may have finished meanwhile.
         if folder.exists():
-            moves = [(path, stage / path.name) for path in reversed(_taken(folder, names))]
+            moves = [
+                (path, staging / path.name) for path in reversed(_existing_files(folder, names))
+            ]
             _move_all(moves + [(new / name, folder / name) for name in names])
         else:
             folder.parent.mkdir(parents=True, exist_ok=True)
             new.rename(folder)
     finally:
-        # If even moving back failed, the stage holds the only copy of an earlier file.
-        if all((folder / name).exists() for name in names if (stage / name).exists()):
-            shutil.rmtree(stage, ignore_errors=True)
+        # If even moving back failed, staging holds the only copy of an earlier file.
+        if all((folder / name).exists() for name in names if (staging / name).exists()):
+            shutil.rmtree(staging, ignore_errors=True)
 
 
 def _write(path: Path, text: str, folder: Path) -> None:
@@ -80,6 +86,7 @@ def _write(path: Path, text: str, folder: Path) -> None:
 
 
 def _move_all(moves: list[tuple[Path, Path]]) -> None:
+    """Rename each source to its target, or else move back those that were renamed."""
     begun = []
     try:
         for source, target in moves:
@@ -96,12 +103,12 @@ def _nearest_existing(folder: Path) -> Path:
     return next(path for path in (folder, *folder.parents) if os.path.lexists(path))
 
 
-def _new_stage(parent: Path) -> Path:
+def _new_staging_folder(parent: Path) -> Path:
     """On the result's own file system, where a move is one step."""
     return Path(tempfile.mkdtemp(prefix=f".{PROGRAM}-", dir=parent))
 
 
-def _taken(folder: Path, names: Collection[str]) -> list[Path]:
+def _existing_files(folder: Path, names: Collection[str]) -> list[Path]:
     """The files that would be replaced or left stale, with the record last."""
     stale = _our_names(folder) & {LOCI} if RECORD in names else set()
     ordered = sorted({*names, *stale}, key=lambda name: (name == RECORD, name))
@@ -112,10 +119,11 @@ def _our_names(folder: Path) -> set[str]:
     """Those of the files that an earlier run wrote."""
     names: set[str] = set()
     with suppress(OSError), (folder / INDEX).open("rb") as page:
-        if INDEX_MARK in page.read(2**12):
+        if INDEX_MARK in page.read(INDEX_HEAD_BYTES):
             names.add(INDEX)
     with suppress(OSError, ValueError, TypeError):
         record = json.loads((folder / RECORD).read_bytes())
         if isinstance(record, dict) and record.get("program") == PROGRAM:
-            names |= {*NAMES, *({LOCI} & set(record.get("files", ())))}
+            has_loci = LOCI in set(record.get("files", ()))
+            names |= {*NAMES, LOCI} if has_loci else set(NAMES)
     return names

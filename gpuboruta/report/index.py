@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from itertools import chain, count
 from pathlib import Path
 
+import pandas as pd
+
 from gpuboruta.data.genome import short_chromosome
 from gpuboruta.plotting import inflation_factor
 from gpuboruta.report import summary, wording
@@ -53,19 +55,21 @@ def _figures(run: Run) -> dict[str, str]:
 def _leaders(run: Run) -> list[str]:
     if run.loci is None:
         return run.table["feature"].head(run.counts["confirmed"]).tolist()
-    return [
-        f"{locus.lead} (chr {short_chromosome(locus.chromosome)})" if is_placed else locus.lead
-        for locus, is_placed in zip(
-            run.loci.itertuples(), run.loci["position"].notna(), strict=True
-        )
-    ]
+    leaders = []
+    for locus in run.loci.itertuples():
+        if pd.isna(locus.position):
+            leaders.append(locus.lead)
+        else:
+            leaders.append(f"{locus.lead} (chr {short_chromosome(locus.chromosome)})")
+    return leaders
 
 
 def folder_name(target: str, entries: Sequence[Entry]) -> str:
     """One that any file system takes, and that differs from the others in more than letter case."""
     taken = {entry.folder.casefold() for entry in entries if entry.folder}
     stem = re.sub(r"[^\w+-]+", "_", target).strip("_-")[:LONGEST_FOLDER_NAME] or "target"
-    stem += "_" * bool(_DEVICE_NAME.fullmatch(stem))
+    if _DEVICE_NAME.fullmatch(stem):
+        stem += "_"
     numbered = (f"{stem}_{number}" for number in count(2))
     return next(name for name in chain([stem], numbered) if name.casefold() not in taken)
 

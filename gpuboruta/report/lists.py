@@ -34,6 +34,7 @@ class Lines(NamedTuple):
 
 
 def markers(confirmed: pd.DataFrame, classes: Collection[str]) -> Markers:
+    """For each class, the confirmed features that are higher or lower in it than in the rest."""
     if "marks" not in confirmed:
         return Markers([], 0, "")
     by_class = confirmed[confirmed["effect"].notna()].groupby("marks", sort=False)
@@ -50,8 +51,8 @@ def markers(confirmed: pd.DataFrame, classes: Collection[str]) -> Markers:
 
 def with_others(confirmed: pd.DataFrame) -> Lines:
     """The features that show nothing alone, with their partners. A mutual pair is one name."""
-    needy = confirmed[confirmed["matters"] == WITH_OTHERS]
-    partners_of = dict(zip(needy["feature"], needy["partners"], strict=True))
+    interacting = confirmed[confirmed["matters"] == WITH_OTHERS]
+    partners_of = dict(zip(interacting["feature"], interacting["partners"], strict=True))
     first: list[tuple[str, str]] = []
     while partners_of and len(first) < LISTED_LINES:
         name = next(iter(partners_of))

@@ -25,8 +25,9 @@ from gpuboruta.report.correlation import correlated_groups
 from gpuboruta.report.folder import PROGRAM
 from gpuboruta.report.loci import describe_loci, number_loci
 from gpuboruta.selectors.boruta import GPUBoruta
+from gpuboruta.selectors.pruning import RecursiveEliminationCV
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 1  # It rises when a key or a column goes, or changes its meaning.
 SUBSAMPLE = 0.8  # The share of the rows or groups in each of --stability's fits.
 LIBRARIES = ("xgboost", "numpy", "scipy", "pandas", "scikit-learn", "cupy", "distributed")
 
@@ -37,8 +38,9 @@ class Run:
     selector: GPUBoruta  # fitted, with an integer seed
     options: dict[str, Any] = field(default_factory=dict)  # the command's, defaults included
     command: list[str] = field(default_factory=list)
-    inputs: list[dict[str, Any]] = field(default_factory=list)  # each file's fingerprint
-    pruner: Any = None  # fitted on the selector's columns, and after them any covariates
+    inputs: list[dict[str, str | int]] = field(default_factory=list)  # each file's fingerprint
+    # Fitted on the selector's columns, and after them any covariates.
+    pruner: RecursiveEliminationCV | None = None
     stability: np.ndarray | None = None
     notes: list[str] = field(default_factory=list)
     timings: dict[str, float] = field(default_factory=dict)
@@ -62,7 +64,8 @@ class Run:
         """One row a feature, best first, indexed by its column of X."""
         summary = self.selector.summary()
         table = summary.loc[:, :"qvalue"].copy()
-        order, is_confirmed = table.index.to_numpy(), (table["decision"] == "confirmed").to_numpy()
+        order = table.index.to_numpy()
+        is_confirmed = (table["decision"] == "confirmed").to_numpy()
         table["score"] = self.selector.scores_[order].astype(float).round(5)
         table = table.join(correlated_groups(self.dataset.X, order[is_confirmed], self.rows))
         for name in ("feature", "chromosome", "position"):
@@ -78,9 +81,8 @@ class Run:
             if name in self.dataset.features:
                 table[name] = self.dataset.features[name].array.take(order)
         if self.pruner is not None and "stand_in" in table:
-            table["stand_in"] = table["stand_in"].where(
-                table["stand_in"].isin(table["feature"][table["selected"]])
-            )
+            kept = table["feature"][table["selected"]]
+            table["stand_in"] = table["stand_in"].where(table["stand_in"].isin(kept))
         if self.has_loci:
             variants = _by_pvalue(table[is_confirmed])
             table["locus"] = number_loci(self.dataset.X, variants, self.rows)
@@ -132,10 +134,10 @@ class Run:
             values = values.astype(float)
         ends = values.agg(["min", "max"]).tolist()
         # JSON has no dates and no infinity.
-        span = {
-            "range": [end if isinstance(end, Real) and isfinite(end) else str(end) for end in ends]
-        }
-        return span | ({"events": int(y["event"][self.rows].sum())} if task == "survival" else {})
+        ends = [end if isinstance(end, Real) and isfinite(end) else str(end) for end in ends]
+        if task == "survival":
+            return {"range": ends, "events": int(y["event"][self.rows].sum())}
+        return {"range": ends}
 
     @cached_property
     def versions(self) -> dict[str, str]:
@@ -186,7 +188,7 @@ def timed(timings: dict[str, float], stage: str) -> Iterator[None]:
     timings[stage] = round(time.perf_counter() - start, 3)
 
 
-def fingerprint(path: Path) -> dict[str, Any]:
+def fingerprint(path: Path) -> dict[str, str | int]:
     with path.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256").hexdigest()
     return {"path": str(path), "bytes": path.stat().st_size, "sha256": digest}

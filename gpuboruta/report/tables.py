@@ -2,7 +2,6 @@
 
 import json
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -63,7 +62,8 @@ def locus_table(run: Run) -> PageTable | None:
     return PageTable(run.loci, columns_of(run.loci, LOCUS_COLUMNS, run))
 
 
-def _for_script(values: pd.Series, column: Column) -> dict[str, Any]:
+def _for_script(values: pd.Series, column: Column) -> dict[str, object]:
+    """One column as table.js reads it."""
     texts, codes = _encoded(values, column)
     is_one_each = np.array_equal(codes, np.arange(len(codes)))
     return {
@@ -89,9 +89,10 @@ def _encoded(values: pd.Series, column: Column) -> tuple[list[str], np.ndarray]:
     distinct = found.tolist()
     if column.order is not None:
         ranked = sorted(distinct, key=column.order)
-        codes = np.append(pd.Index(ranked).get_indexer(distinct), -1)[codes]
+        ranks = pd.Index(ranked).get_indexer(distinct)
+        codes = np.append(ranks, -1)[codes]
         distinct = ranked
-    texts = list(map(column.spell, distinct))
+    texts = list(map(column.formatter, distinct))
     if column.kind == "number":  # Many values round to one text.
         rounded, shared = pd.factorize(np.array(texts, object))
         texts, codes = shared.tolist(), np.append(rounded, -1)[codes]

@@ -135,3 +135,9 @@ def test_loci_are_joined_by_distance_or_by_linkage_on_one_chromosome():
     table = pd.DataFrame({"chromosome": chromosome, "position": position})
     assert number_loci(np.array(calls).T, table, np.arange(500)).tolist() == list(expected)
     assert number_loci(np.array(calls).T, table.head(0), np.arange(500)).empty
+
+
+def test_every_spelling_of_a_chromosome_is_one_in_a_locus():
+    variants = pd.DataFrame({"chromosome": ["chr1", "01", 1.0, "2"], "position": [5, 6, 7, 8]})
+    X = np.random.default_rng(0).integers(3, size=(200, 4))
+    assert number_loci(X, variants, np.arange(200)).tolist() == [1, 1, 1, 2]

@@ -266,3 +266,19 @@ def test_correlations_are_spearmans_whatever_the_batches(monkeypatch, container,
     heads = np.setdiff1d(order, groups.index[groups.index != leader])
     assert (np.abs(np.triu(truth[np.ix_(heads, heads)], 1)) < correlation.STRONG).all()
     assert (groups["correlation"].abs() >= correlation.STRONG).all()
+
+
+def test_each_measure_of_the_printed_effects_is_named():
+    rows = pd.DataFrame(
+        {
+            "feature": ["a", "b", "c", "d"],
+            "effect": [1.0, 2.0, 3.0, np.nan],
+            "effect_measure": ["slope", "contrast", "slope", "unused"],
+        }
+    )
+    assert summary.effect_measures(rows.iloc[[0, 2, 3]]) == ["Effect: the slope."]
+    assert summary.effect_measures(rows) == [
+        "Effect of a and c: the slope.",
+        "Effect of b: the contrast.",
+    ]
+    assert summary.effect_measures(rows.tail(1)) == []

@@ -157,7 +157,7 @@ class TextColumn:
         return bool(self.filled.sum() <= MOST_NUMBERED_LEVELS)
 
     def _are_levels(self, stray: np.ndarray) -> bool:
-        """Whether the words that are no numbers are levels such as 3+ or X, beside a few numbers."""
+        """Whether the other words are levels such as 3+ or X, beside a few numbers."""
         return self._has_few_levels and all(map(_LEVEL.fullmatch, self.words[stray]))
 
     def _are_stored_codes(self, stray: np.ndarray) -> bool:
@@ -177,7 +177,7 @@ class TextColumn:
         spelling, text = self.origin.spelling, " ".join(words)
         if spelling.decimal or not ("." in text or "," in text):
             return self._parse_with_mark(words, spelling.decimal or ".")
-        if self.origin.has_types:  # Its other columns are no text, so only this one shows the mark.
+        if self.origin.has_types:  # Only this column can show the mark.
             spelling = spelling.learn(words)
         usual = spelling.mark
         first = self._parse_with_mark(words, usual or ".")

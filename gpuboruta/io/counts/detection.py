@@ -98,7 +98,7 @@ class _Probe:
         return bool(has_few_reads) and self._follow_totals(np.flatnonzero(is_expressed))
 
     def _follow_totals(self, columns: np.ndarray) -> bool:
-        """Whether most of these columns have a Pearson correlation with the rows' weighted totals."""
+        """Whether most of these columns correlate (Pearson) with the rows' weighted totals."""
         totals = self.values @ gene_weights(self.values.mean(axis=0), FIRST_DISPERSION)
         totals = totals - totals.mean()
         centred = self.values[:, columns] - self.values[:, columns].mean(axis=0)

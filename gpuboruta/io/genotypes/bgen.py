@@ -51,7 +51,8 @@ def lacks_ids(path: PathArgument) -> bool:
     """Whether neither the file nor a .sample file beside it names the samples."""
     file = existing(path)
     with reading(file, "BGEN", *_DAMAGE), _open(file) as bgen:
-        return not (bgen.header.has_sample_ids or file.with_suffix(".sample").exists())
+        has_own_ids = bgen.header.has_sample_ids
+    return not (has_own_ids or file.with_suffix(".sample").exists())
 
 
 def _open(path: Path) -> "BgenReader":

@@ -118,7 +118,7 @@ class _PgenReader:
         return as_dosages(self._read("read_dosages_list", np.float32, columns))
 
     def _read(self, method: str, dtype: type, columns: np.ndarray) -> np.ndarray:
-        """Samples x columns, by pgenlib's `method`, which counts the first ALT unless told another."""
+        """Samples x columns, by pgenlib's `method`. It counts the first ALT by default."""
         values: np.ndarray = np.empty((len(columns), self.n_samples), dtype)
         variants, alleles = self.variants[columns], self.alleles[columns]
         with reading(self.path, "PLINK 2 genotypes", RuntimeError):

@@ -147,7 +147,7 @@ def _counts(
 
 
 def _from_calls(calls: np.ndarray, n_alts: int) -> tuple[np.ndarray, np.ndarray]:
-    """From GT's 2 x samples: the counts, as ALT alleles x samples, and which samples are haploid."""
+    """From GT's 2 x samples to ALT alleles x samples, and which samples are haploid."""
     if calls.max() > n_alts:
         raise ValueError(f"GT names allele {calls.max()}, but ALT lists {n_alts}. Correct it.")
     first, second = calls
