@@ -38,15 +38,15 @@ def gpu_ordinal(array: object) -> int | None:
     return array.device.id if on_gpu(array) else None  # type: ignore[attr-defined]
 
 
-def beside(array: object) -> AbstractContextManager:
+def on_device_of(array: object) -> AbstractContextManager:
     """New arrays go to the GPU that holds `array`, if one does, on the caller's stream."""
     return array.device if on_gpu(array) else nullcontext()  # type: ignore[attr-defined]
 
 
-def wait_for(array: object) -> None:
+def synchronize(array: object) -> None:
     """Let the caller's stream finish writing a CuPy `array`, so that any thread may read it."""
     if on_gpu(array):
-        with beside(array):
+        with on_device_of(array):
             namespace(array).cuda.get_current_stream().synchronize()
 
 
@@ -108,7 +108,7 @@ def row_dot(first: Array, second: Array) -> Array:
     return reduce(add, (np.einsum("...j,...j", first[..., k], second[..., k]) for k in parts))
 
 
-def small_sums(codes: Array) -> np.ndarray:
+def code_sums(codes: Array) -> np.ndarray:
     """On the host, the sum of each row of a uint8 matrix whose entries are under 16."""
     if on_gpu(codes):
         return to_host(codes.sum(axis=1, dtype=np.int64))
@@ -117,7 +117,7 @@ def small_sums(codes: Array) -> np.ndarray:
     return reduce(add, (codes[:, k].sum(axis=1, dtype=np.uint16).astype(int) for k in parts))
 
 
-def run_sums(vectors: Array, starts: Array) -> Array:
+def segment_sums(vectors: Array, starts: Array) -> Array:
     """The sums along the last axis from each of the ascending `starts`, of which the first is 0."""
     if not on_gpu(vectors):
         return np.add.reduceat(vectors, starts, axis=-1)

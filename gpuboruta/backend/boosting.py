@@ -10,13 +10,13 @@ import numpy as np
 import xgboost
 
 from gpuboruta.backend.arrays import Array, namespace, to_host
-from gpuboruta.backend.trees import per_column, predict, untrained
+from gpuboruta.backend.trees import column_importances, new_booster, predict
 from gpuboruta.backend.workers import stop_if_interrupted
 
 MAX_ROW_COPIES = 256  # Up to this sum, whole-number weights are carried out as copies of the rows.
 SURE_WEIGHT = 1e12  # in column sampling, where XGBoost raises a weight of 0 to 1e-6
 MOST_UNFREED_CELLS = 2**15  # Freeing a smaller model's training buffers adds a tenth to its time.
-CELLS_A_THREAD = 2**17  # With fewer, a level of a tree is over before a thread has woken.
+CELLS_PER_THREAD = 2**17  # With fewer, a level of a tree is over before a thread has woken.
 
 
 @dataclass(frozen=True)
@@ -70,8 +70,8 @@ class Boosting:
         label = xp.asarray(label.astype(np.float32))
         weight = None if weight is None else xp.asarray(weight.astype(np.float32))
         # XGBoost adds float32 gradients in float64, so their order does not show in a float32 tree.
-        n_threads = max(1, min(n_threads, rows.size // CELLS_A_THREAD))
-        self._booster, self._matrix = untrained(rows, label, params, top_codes, weight, n_threads)
+        n_threads = max(1, min(n_threads, rows.size // CELLS_PER_THREAD))
+        self._booster, self._matrix = new_booster(rows, label, params, top_codes, weight, n_threads)
 
     @property
     def is_full(self) -> bool:
@@ -112,7 +112,7 @@ class Boosting:
     def finish(self) -> tuple[Boosted, np.ndarray]:
         """The model, and its predictions for the rows that trained it."""
         fitted = self._booster.predict(self._matrix, validate_features=False)[self._originals]
-        gains = per_column(self._booster, "total_gain")
+        gains = column_importances(self._booster, "total_gain")
         if self._matrix.num_row() * self._matrix.num_col() > MOST_UNFREED_CELLS:
             self._booster.reset()
         return Boosted(self._booster, gains), fitted

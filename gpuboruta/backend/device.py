@@ -73,7 +73,7 @@ class Device:
                 ours.synchronize()
 
     @contextmanager
-    def borrowed(self) -> Iterator[None]:
+    def active_for_fit(self) -> Iterator[None]:
         """`active` for a whole fit, at whose end CuPy's idle memory goes back to the system."""
         with self.active():
             try:

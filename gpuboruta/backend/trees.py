@@ -27,13 +27,13 @@ _ALIASES = {"learning_rate": "eta", "lambda": "reg_lambda"}
 def train(rows: Array, label: Array, n_trees: int, params: Mapping[str, Any]) -> xgboost.Booster:
     """Boosted least squares on codes, rows x columns, on the device that holds them."""
     top_codes = np.full(rows.shape[1], N_CODES - 1, np.uint8)
-    booster, matrix = untrained(rows, label, {**params, "base_score": 0}, top_codes)
+    booster, matrix = new_booster(rows, label, {**params, "base_score": 0}, top_codes)
     for number in range(n_trees):
         booster.update(matrix, number)
     return booster
 
 
-def untrained(
+def new_booster(
     rows: Array,
     label: Array,
     params: Mapping[str, Any],
@@ -65,7 +65,7 @@ def predict(booster: xgboost.Booster, rows: Array) -> Array:
     return booster.inplace_predict(rows, validate_features=False)
 
 
-def per_column(booster: xgboost.Booster, importance_type: str) -> np.ndarray:
+def column_importances(booster: xgboost.Booster, importance_type: str) -> np.ndarray:
     """XGBoost's importances, with 0 for the columns that it leaves out as unused."""
     scores: dict = booster.get_score(importance_type=importance_type)
     totals = np.zeros(booster.num_features(), np.float32)

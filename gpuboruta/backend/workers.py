@@ -74,12 +74,12 @@ class Workers:
     verbose: bool = False
 
     @contextmanager
-    def alone(self) -> Iterator[None]:
+    def active_for_fit(self) -> Iterator[None]:
         """Work on the device, with BLAS on one thread so that ours are the only ones."""
         # Once a block this large has been freed, glibc keeps smaller ones for reuse. Until then it
         # hands each tile's temporary arrays back to the system, and a third of the time goes there.
         np.empty(LARGEST_REUSED_BYTES, np.uint8)
-        with self.device.borrowed(), _libraries().limit(limits=1, user_api="blas"):
+        with self.device.active_for_fit(), _libraries().limit(limits=1, user_api="blas"):
             yield
 
     def map(
@@ -145,7 +145,7 @@ class Cluster(Workers):
         return [result for _, result in outcomes]
 
 
-def hire(
+def make_workers(
     request: object, X: Any, n_threads: int, verbose: bool, is_spread: bool
 ) -> tuple[Workers, Cluster | None]:
     """This process's workers for a fit on X, and a cluster's if X `is_spread` over one."""

@@ -90,7 +90,9 @@ class CrossFitted:
     def gains(self, output: int | None = None) -> np.ndarray:
         """Each column's total gain in the models of one output, or of all."""
         boosters = [one for (own, _), one in self._boosters.items() if output in (own, None)]
-        return np.sum([trees.per_column(booster, "total_gain") for booster in boosters], axis=0)
+        return np.sum(
+            [trees.column_importances(booster, "total_gain") for booster in boosters], axis=0
+        )
 
     def most_used(self, output: int, is_eligible: np.ndarray) -> np.ndarray:
         """The eligible ones of the first columns that gain most in an output's models."""

@@ -80,7 +80,7 @@ def select(
 ) -> Result:
     """`forced` are the ascending positions of the columns that the others are judged beside."""
     n_rounds, copies = _rounds_and_copies(X.shape[1], study, settings)
-    with workers.alone():
+    with workers.active_for_fit():
         _require_memory(X.shape[1], study, n_rounds * copies, workers)
         rows = examine_rows(X, study, workers, cluster, are_free=settings.dependence == "none")
         n_copies = study.n_rows - rows.study.n_rows

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from gpuboruta.backend.arrays import chunks, small_sums, to_host
+from gpuboruta.backend.arrays import chunks, code_sums, to_host
 from gpuboruta.backend.device import Device
 from gpuboruta.backend.workers import stop_if_interrupted, task_device
 from gpuboruta.data.binning import MOST_CUTS, Binned, bin_columns
@@ -71,10 +71,10 @@ class Coder:
         n_known = np.full(len(calls), calls.shape[1])
         if has_blanks.any():
             is_known = calls >= 0
-            n_known = small_sums(is_known.view(np.uint8))
+            n_known = code_sums(is_known.view(np.uint8))
             calls = (calls + device.put(has_blanks.astype(np.int8)[:, None])) * is_known
         codes = calls.view(np.uint8)
-        n_alleles = small_sums(codes) - n_known * has_blanks
+        n_alleles = code_sums(codes) - n_known * has_blanks
         frequencies = n_alleles / np.where(n_known, 2 * n_known, np.nan)
         traits = Trait.ALLELE_COUNT.value + (Trait.BLANKS | Trait.FAILED_CALLS).value * has_blanks
         return Tile(codes, traits.astype(np.uint8), frequencies)

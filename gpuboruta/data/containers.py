@@ -10,7 +10,7 @@ import pandas as pd
 from scipy import sparse
 from sklearn.utils import check_array
 
-from gpuboruta.backend.arrays import as_index, beside, namespace, on_gpu, wait_for
+from gpuboruta.backend.arrays import as_index, namespace, on_device_of, on_gpu, synchronize
 from gpuboruta.data.sources import ColumnSource, OnCluster
 
 Table: TypeAlias = Any  # whatever `as_table` returns
@@ -51,7 +51,7 @@ def as_table(X: Any) -> Table:
     X = collected(X)
     if isinstance(X, ColumnSource) or is_frame(X) or on_gpu(X) or is_dask(X):
         _check_shape(X.shape)
-        wait_for(X)
+        synchronize(X)
         return X
     if hasattr(X, "collect") or hasattr(X, "compute"):
         raise TypeError(f"X is a lazy {type(X).__name__}. Collect it first, or pass a Dask array.")
@@ -95,7 +95,7 @@ def select_columns(X: Table, columns: np.ndarray, *, view: bool = False) -> Tabl
     """The columns at ascending positions, in X's own container and dtypes; a `view` if asked."""
     if isinstance(X, ColumnSource):
         return X.read(columns)
-    with beside(X):
+    with on_device_of(X):
         picked = as_index(columns, X) if view else namespace(X).asarray(columns)
         if on_gpu(X):
             return X[:, picked]

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from gpuboruta.backend.arrays import beside, namespace
+from gpuboruta.backend.arrays import namespace, on_device_of
 from gpuboruta.data.containers import Table, is_dask, is_frame, select_columns
 
 
@@ -24,7 +24,7 @@ def take_rows(X: Table, rows: np.ndarray) -> Table:
         return nw.from_native(X, eager_only=True)[rows].to_native()
     if sparse.issparse(X):
         return (X if X.format in ("csr", "csc") else X.tocsr())[rows]
-    with beside(X):
+    with on_device_of(X):
         return X[namespace(X).asarray(rows)]
 
 
@@ -49,7 +49,7 @@ def with_shuffled(X: Table, column: int, order: np.ndarray) -> Table:
     if sparse.issparse(X):
         parts = [X[:, :column], X[:, [column]][order], X[:, column + 1 :]]
         return sparse.hstack(parts, format=X.format)
-    with beside(X):
+    with on_device_of(X):
         copy = X.copy()
         copy[:, column] = take_rows(X[:, column], order)
     return copy

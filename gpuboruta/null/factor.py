@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from gpuboruta.backend.arrays import Array, run_sums
+from gpuboruta.backend.arrays import Array, segment_sums
 from gpuboruta.backend.device import Device
 
 
@@ -29,7 +29,7 @@ class Factor:
 
     def sums(self, vectors: Array) -> Array:
         """(..., rows) to (..., levels)."""
-        return run_sums(vectors.take(self.order, axis=-1), self.starts)
+        return segment_sums(vectors.take(self.order, axis=-1), self.starts)
 
     def expand(self, values: Array) -> Array:
         """(..., levels) to (..., rows)."""

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from gpuboruta import plotting
 from gpuboruta.backend import trees
-from gpuboruta.backend.workers import hire, thread_count
+from gpuboruta.backend.workers import make_workers, thread_count
 from gpuboruta.boruta import decisions
 from gpuboruta.boruta.method import Settings, select
 from gpuboruta.boruta.rules import Selection
@@ -202,7 +202,9 @@ class GPUBoruta(TableSelector):
         with self._fitting(X) as table:
             forced = column_positions(table, self.always_keep, "always_keep")
             is_spread = is_dask(X) or isinstance(X, OnCluster)
-            workers, cluster = hire(self.device, table, n_threads, bool(self.verbose), is_spread)
+            workers, cluster = make_workers(
+                self.device, table, n_threads, bool(self.verbose), is_spread
+            )
             study = prepare_study(table, y, sample_weight, covariates, groups, task=self.task)
             result = select(table, study, forced, target_names(y), settings, workers, cluster, seed)
         findings = result.findings

@@ -119,7 +119,7 @@ class PathSelector(MetaEstimatorMixin, TableSelector):
             if self._task() == "auto":
                 _warn_of_unstratified_folds(sample)
             workers = Workers(device, n_threads, verbose)
-            with device.borrowed():
+            with device.active_for_fit():
                 search = self._search(table, sample, forced, fit_params, workers)
                 self._evaluate_sizes(search, sizes)
             self._select_size(self._best_size(search))

@@ -41,7 +41,7 @@ class BinnedTrees(TableInputMixin, BaseEstimator):
         with self._fitting(X) as table:
             device = choose_device(self.device, table)
             sample = read_sample(table, y, sample_weight, None, self._task)
-            with device.borrowed():
+            with device.active_for_fit():
                 seed = draw_seed(self.random_state)
                 model, min_gain = _train(table, sample, Workers(device), seed, self.min_gain)
         return self._store(model, min_gain, table.shape[1])

@@ -56,9 +56,11 @@ def test_the_test_rows_have_no_say_in_a_folds_trees():
 
 def test_threads_beyond_the_folds_go_to_the_trees_and_change_nothing(monkeypatch, few_trees):
     X, y = linear(1500, 4)
-    threads, untrained = [], boosting.untrained
-    monkeypatch.setattr(boosting, "CELLS_A_THREAD", 2000)
-    monkeypatch.setattr(boosting, "untrained", lambda *a: threads.append(a[-1]) or untrained(*a))
+    threads, new_booster = [], boosting.new_booster
+    monkeypatch.setattr(boosting, "CELLS_PER_THREAD", 2000)
+    monkeypatch.setattr(
+        boosting, "new_booster", lambda *a: threads.append(a[-1]) or new_booster(*a)
+    )
     one, many = (quick(RecursiveEliminationCV, cv=2, step=3, n_jobs=n).fit(X, y) for n in (1, 4))
     assert set(threads) == {1, 2}
     np.testing.assert_equal(one.cv_results_, many.cv_results_)
