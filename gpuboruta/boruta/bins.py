@@ -4,10 +4,10 @@ import numpy as np
 from scipy import sparse
 
 from gpuboruta.backend.arrays import LONGEST_FLOAT32_SUM, Array, blocks, chunks, namespace, on_gpu
-from gpuboruta.data.contrasts import polynomials
 from gpuboruta.data.sparse_codes import is_sparse
-from gpuboruta.data.tiles import Tile, Trait
+from gpuboruta.data.tiles import ColumnFlag, Tile
 from gpuboruta.null.targets import LEAST_VARIANCE, Targets
+from gpuboruta.stats.polynomials import weighted_polynomials
 
 EMPTY_VARIANCE = 0.01  # in rows; keeps the rounding in an empty bin from counting
 CPU_INDICATOR_CELLS, GPU_INDICATOR_CELLS = 2**19, 2**27  # a CPU's cache; few launches
@@ -21,11 +21,11 @@ class Bins:
     def __init__(self, tile: Tile, n_codes: int, targets: Targets) -> None:
         xp = namespace(tile.codes)
         self.n_codes, self._targets = n_codes, targets
-        self._has_blanks = tile.has(Trait.BLANKS)
+        self._has_blanks = tile.has(ColumnFlag.BLANKS)
         n_outputs, n_draws = targets.n_outputs, targets.n_draws
         n_vectors = n_outputs * n_draws
         cumulative = _cumulative_sums(tile.codes, n_codes, targets)
-        if (has_failed_calls := tile.has(Trait.FAILED_CALLS)).any():
+        if (has_failed_calls := tile.has(ColumnFlag.FAILED_CALLS)).any():
             _leave_out_blanks(cumulative, xp.asarray(has_failed_calls.astype(np.float32)), targets)
         by_code = cumulative.copy()
         by_code[:, 1:] -= cumulative[:, :-1]
@@ -52,7 +52,7 @@ class Bins:
         root_counts = xp.sqrt(counts * xp.asarray(is_value))
         codes = xp.asarray(np.arange(self.n_codes, dtype=np.float32))
         tests = []
-        for polynomial in list(polynomials(codes, root_counts, 2))[n_skipped:]:
+        for polynomial in list(weighted_polynomials(codes, root_counts, 2))[n_skipped:]:
             contrast = xp.ascontiguousarray((polynomial / xp.maximum(root_counts, 1.0)).T)
             products = (self._sums * contrast).sum(axis=2)
             squares = contrast * contrast
@@ -83,8 +83,8 @@ class Bins:
         variances = self._variances + (
             self._targets.tail_allowance(self._sums, 1.0, 1.0) + EMPTY_VARIANCE
         )
-        freedom = xp.maximum(xp.minimum(self._counts, 1.0).sum(axis=0) - 1, 1.0)
-        return (self._sums * self._sums / variances).sum(axis=2), freedom
+        degrees_of_freedom = xp.maximum(xp.minimum(self._counts, 1.0).sum(axis=0) - 1, 1.0)
+        return (self._sums * self._sums / variances).sum(axis=2), degrees_of_freedom
 
 
 def _leave_out_blanks(cumulative: Array, is_chosen: Array, targets: Targets) -> None:

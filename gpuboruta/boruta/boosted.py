@@ -10,8 +10,8 @@ import numpy as np
 from gpuboruta.backend import trees
 from gpuboruta.backend.arrays import Array, as_rows, namespace, to_host
 from gpuboruta.backend.workers import Workers, stop_if_interrupted
-from gpuboruta.data.genotypes import with_calls_drawn
-from gpuboruta.data.tiles import Tile, Trait
+from gpuboruta.boruta.failed_calls import with_calls_drawn
+from gpuboruta.data.tiles import ColumnFlag, Tile
 
 USUAL_TREES = 24  # in one model. At the rate below they fit all but a hundredth of a main effect.
 LEARNING_RATE = 0.3
@@ -38,7 +38,7 @@ class TreeParams:
 
 def tree_codes(tile: Tile, rng: np.random.Generator) -> Array:
     """The tile's codes, with no failed call for a tree to split on."""
-    has_failed_calls = tile.has(Trait.FAILED_CALLS)
+    has_failed_calls = tile.has(ColumnFlag.FAILED_CALLS)
     if not has_failed_calls.any():
         return tile.codes
     codes = to_host(tile.codes)

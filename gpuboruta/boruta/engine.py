@@ -26,12 +26,12 @@ from gpuboruta.boruta.products import ProductTester
 from gpuboruta.boruta.screen import TREND_SHARE, Detail, Screened, screen
 from gpuboruta.data.binning import bin_columns
 from gpuboruta.data.coded_table import CodedTable
-from gpuboruta.data.contrasts import Shapes
 from gpuboruta.data.encoding import N_FOLDS
 from gpuboruta.data.study import Study
-from gpuboruta.data.tiles import Tile, Trait
+from gpuboruta.data.tiles import ColumnFlag, Tile
 from gpuboruta.null import outputs
 from gpuboruta.null.model import NullModel, Response
+from gpuboruta.stats.polynomials import Polynomials
 
 ALONE_SHARE = 0.5
 # With each set of predictors in turn: the screen of what they leave, and that for partners.
@@ -50,7 +50,7 @@ LEAST_NEW_SHARE = 0.1  # of the residual's variance, for new predictors to earn 
 MODEL_COLUMNS, UNSCREENED_MODEL_COLUMNS = 64, 2**11
 LEAST_RECHECKED_EVIDENCE = 2.3  # A p-value above 0.1 is not confirmed at any usual rate.
 
-ShapesTask = Callable[[Shapes], tuple]
+TileTask = Callable[[Polynomials], tuple]
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ class Engine:
             near_copies = find_near_copies(self._table, sample, self._has_slow_target)
         response = self.null.response(flipped=True)
         self._search_derived(response, near_copies, DERIVED_SHARES[0])
-        self._recruit()
+        self._add_predictors()
         if (self._linear.unexplained() < DOMINATED_SHARE * self.null.unexplained()).any():
             self._linear = self._linear.given(self.predictors.exact_terms(self._table))
             self._search_derived(
@@ -119,13 +119,13 @@ class Engine:
 
     def _passes_alone(self) -> Iterator[list[Test]]:
         """The tests against y, as many to a pass over X as fit in memory."""
-        room = MOST_TARGET_CELLS // (self._table.n_rows * (1 + self.null.n_draws))
-        room = int(np.clip(room, 1, MOST_FAMILY_OUTPUTS))
-        families = outputs.further_families(self._study.outcomes, room)
+        capacity = MOST_TARGET_CELLS // (self._table.n_rows * (1 + self.null.n_draws))
+        capacity = int(np.clip(capacity, 1, MOST_FAMILY_OUTPUTS))
+        families = outputs.further_families(self._study.outcomes, capacity)
         further_share = ALONE_SHARE * FURTHER_SHARE * bool(families)
         tests = self._mean_and_spread(self.null, ALONE_SHARE - further_share, Detail.CODES)
         for family in families:
-            if family.n_outputs + sum(len(test.response.target) for test in tests) > room:
+            if family.n_outputs + sum(len(test.response.target) for test in tests) > capacity:
                 yield tests
                 tests = []
             is_large = family.by_class or family.n_outputs > MOST_DETAILED_OUTPUTS
@@ -148,7 +148,7 @@ class Engine:
             Test(self.null.refined(spreads).response(spreads), share * SPREAD_SHARE, spread_detail),
         ]
 
-    def _screen(self, tests: Sequence[Test], other_task: ShapesTask, label: str) -> list[tuple]:
+    def _screen(self, tests: Sequence[Test], other_task: TileTask, label: str) -> list[tuple]:
         """One pass over X that adds the tests' evidence. Returns `other_task` of each tile."""
         if self._table.cluster is None:  # Side by side, or all threads would wait for each in turn.
             workers = self._table.workers
@@ -161,17 +161,17 @@ class Engine:
     def _search_derived(self, response: Response, near_copies: np.ndarray, share: float) -> None:
         """Test what the codes blur: exact values, and the differences of near-copies."""
         table, evidence = self._table, self.evidence
-        bar, is_open = evidence.significance_bar - log(share), ~evidence.is_significant
+        threshold, is_open = evidence.significance_threshold - log(share), ~evidence.is_significant
         # A significant category is encoded too at first, to make a better predictor than its codes.
-        is_open |= table.has(Trait.CATEGORY) & (not len(self.predictors))
+        is_open |= table.has(ColumnFlag.CATEGORY) & (not len(self.predictors))
         # In random folds, a slow column's values would only tell the time, and so a slow y.
         for is_included, rng in ((~evidence.is_slow, self._rng), (evidence.is_slow, None)):
             if len(columns := columns_to_test(table, is_open & is_included)):
                 folds = self.null.folds(N_FOLDS, rng)
                 evidence.add_derived(
-                    search_exact_values(table, columns, response, folds, bar), share
+                    search_exact_values(table, columns, response, folds, threshold), share
                 )
-        found = search_differences(table, near_copies, response, evidence.is_significant, bar)
+        found = search_differences(table, near_copies, response, evidence.is_significant, threshold)
         evidence.add_derived(found, share)
 
     def _search_pairs(self) -> None:
@@ -187,7 +187,7 @@ class Engine:
         table, predictors = self._table, self.predictors
         n_searched, unexplained = 0, np.full(len(self.null.values), np.inf)
         for residual_share, partner_share in zip(RESIDUAL_SHARES, PARTNER_SHARES, strict=True):
-            self._recruit()
+            self._add_predictors()
             if len(predictors) == n_searched:
                 return
             tester = ProductTester.of(table, self.null, self._linear, self.evidence, partner_share)
@@ -207,8 +207,8 @@ class Engine:
             tiles = self._screen(tests, partners, "Screening beside the predictors")
             self.evidence.add_derived(partners.test(tester, tiles), partner_share)
 
-    def _recruit(self) -> None:
-        if count := self.predictors.recruit(self._table, self.evidence):
+    def _add_predictors(self) -> None:
+        if count := self.predictors.add_significant(self._table, self.evidence):
             target = self._linear.target(self._linear.values)
             self._linear = self._linear.given(
                 regression_terms(self.predictors.newest(count), target)
@@ -232,7 +232,7 @@ class Engine:
         is_leading = evidence.real > LEAST_RECHECKED_EVIDENCE
         pairs = [(j, others) for j, (_, others) in evidence.partners.items() if is_leading[j]]
         is_leading[[other for _, others in pairs for other in others]] = True
-        columns = np.flatnonzero(is_leading & self._table.has(Trait.FAILED_CALLS))
+        columns = np.flatnonzero(is_leading & self._table.has(ColumnFlag.FAILED_CALLS))
         if not len(columns):
             return columns
         uneven, found = judge_uneven_failures(self._table, columns, self.null, response)
@@ -267,18 +267,18 @@ class Engine:
 
 
 def _screen_tile(
-    tests: Sequence[Test], other_task: ShapesTask, tile: Tile
+    tests: Sequence[Test], other_task: TileTask, tile: Tile
 ) -> tuple[list[Screened], tuple]:
-    columns = Shapes(tile)
+    columns = Polynomials(tile)
     return [screen(test.response, columns, test.detail) for test in tests], other_task(columns)
 
 
-def _nothing(columns: Shapes) -> tuple:
+def _nothing(columns: Polynomials) -> tuple:
     return ()
 
 
 def _sample_and_clocks(
-    n_columns: int, has_slow_target: bool, columns: Shapes
+    n_columns: int, has_slow_target: bool, columns: Polynomials
 ) -> tuple[np.ndarray, np.ndarray]:
     tile = columns.tile
     is_clock = (

@@ -11,13 +11,13 @@ from gpuboruta.backend.arrays import to_host
 from gpuboruta.backend.device import CPU
 from gpuboruta.backend.estimators import ranking_copy
 from gpuboruta.boruta.estimator_shadows import shadows
+from gpuboruta.boruta.failed_calls import with_calls_drawn
 from gpuboruta.boruta.importances import Scores
 from gpuboruta.data.coded_table import CodedTable
-from gpuboruta.data.contrasts import trends
-from gpuboruta.data.genotypes import with_calls_drawn
 from gpuboruta.data.study import Study
-from gpuboruta.null.factor import Factor
 from gpuboruta.null.row_order import RowOrder
+from gpuboruta.stats.factor import Factor
+from gpuboruta.stats.polynomials import trends
 
 FEWEST_SHADOWS = 5
 

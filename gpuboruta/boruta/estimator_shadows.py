@@ -5,7 +5,7 @@ from math import ceil
 import numpy as np
 
 from gpuboruta.backend.arrays import chunks
-from gpuboruta.null.factor import Factor
+from gpuboruta.stats.factor import Factor
 
 FEWEST_IN_BAND = 8  # Groups swap rows within bands of like size.
 MOST_BANDS = 8
@@ -20,11 +20,11 @@ def shadows(
     else:
         found = np.stack([column[_swap_groups(groups, rng)] for column in columns])
     for k in np.flatnonzero(is_slow):
-        found[k] = _turned(columns[k], rng)
+        found[k] = _shifted(columns[k], rng)
     return found
 
 
-def _turned(column: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _shifted(column: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """A stretch of the series and its mirror image, which keeps its memory and has no jump."""
     return np.roll(np.r_[column, column[::-1]], rng.integers(2 * len(column)))[: len(column)]
 

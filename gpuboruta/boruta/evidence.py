@@ -12,7 +12,9 @@ from gpuboruta.backend.trees import N_CODES
 from gpuboruta.boruta.screen import Screened
 
 FAMILY_ERROR_RATE = 0.05  # the chance that any null column at all counts as significant
-CODES_A_DEVIATION = 2.5  # A derived column's 16 codes then span three standard deviations each way.
+CODES_PER_DEVIATION = (
+    2.5  # A derived column's 16 codes then span three standard deviations each way.
+)
 MOST_KEPT_DERIVED = 16  # from one batch
 
 
@@ -32,17 +34,17 @@ class Derived(NamedTuple):
         parents: np.ndarray,
         columns: Array,
         screened: Screened,
-        cost: Array | float,
-        bar: float,
+        log_tries: Array | float,
+        threshold: float,
     ) -> "Derived":
-        """`cost` is the log of the tries behind each test, and `bar` significant evidence."""
-        evidence = to_host(screened.evidence) - cost
+        """`log_tries` is the log of the tries behind each test, and `threshold` significant evidence."""
+        evidence = to_host(screened.evidence) - log_tries
         best = np.argsort(-evidence[0])[:MOST_KEPT_DERIVED].tolist()
-        codes = {k: _as_codes(to_host(columns[k])) for k in best if evidence[0, k] > bar}
-        return cls(parents, evidence, screened.unordered - cost, codes)
+        codes = {k: _as_codes(to_host(columns[k])) for k in best if evidence[0, k] > threshold}
+        return cls(parents, evidence, screened.unordered - log_tries, codes)
 
 
-class Candidate(NamedTuple):
+class DerivedColumn(NamedTuple):
     """A derived column that may become a predictor."""
 
     evidence: float
@@ -58,7 +60,7 @@ class Evidence:
         self.best = device.xp.full((1 + n_draws, n_columns), -30.0, "float32")
         self.unordered = np.full(n_columns, -30.0, np.float32)
         self.is_slow = np.zeros(n_columns, bool)
-        self.derived: list[Candidate] = []
+        self.derived: list[DerivedColumn] = []
         # For each real column that was tested with others: its best evidence so, and those others.
         self.partners: dict[int, tuple[float, tuple[int, ...]]] = {}
 
@@ -67,14 +69,14 @@ class Evidence:
         return to_host(self.best[0]).copy()
 
     @property
-    def significance_bar(self) -> float:
+    def significance_threshold(self) -> float:
         """Evidence that passes Bonferroni's test, and beats the best shadow of most rounds."""
         maxima = to_host(self.best[1:].reshape(self._n_rounds, -1).max(axis=1))
         return max(log(self.best.shape[1] / FAMILY_ERROR_RATE), float(np.median(maxima)))
 
     @property
     def is_significant(self) -> np.ndarray:
-        return self.real > self.significance_bar
+        return self.real > self.significance_threshold
 
     def add(self, tiles: list[Screened], share: float) -> None:
         """A test of every column, tile by tile, which gets this `share` of the error rate."""
@@ -115,7 +117,7 @@ class Evidence:
         """Keep the columns that stood out, and each parent's best partners."""
         for k, codes in batch.codes.items():
             others = batch.partners[k] if batch.partners else ()
-            self.derived.append(Candidate(real[k], codes, (int(batch.parents[k]), *others)))
+            self.derived.append(DerivedColumn(real[k], codes, (int(batch.parents[k]), *others)))
         for k in np.flatnonzero(real > 0).tolist() if batch.partners else ():
             parent, found = int(batch.parents[k]), (float(real[k]), batch.partners[k])
             self.partners[parent] = max(found, self.partners.get(parent, found))
@@ -123,4 +125,4 @@ class Evidence:
 
 def _as_codes(column: np.ndarray) -> np.ndarray:
     deviations = column * len(column) ** 0.5
-    return np.clip(deviations * CODES_A_DEVIATION + N_CODES / 2, 0, N_CODES - 1).astype(np.uint8)
+    return np.clip(deviations * CODES_PER_DEVIATION + N_CODES / 2, 0, N_CODES - 1).astype(np.uint8)

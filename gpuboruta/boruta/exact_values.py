@@ -9,13 +9,13 @@ from gpuboruta.backend.workers import task_device
 from gpuboruta.boruta.evidence import Derived
 from gpuboruta.boruta.screen import screen_derived
 from gpuboruta.data.coded_table import CodedTable
-from gpuboruta.data.contrasts import centred
 from gpuboruta.data.encoding import OrderedEncoder
-from gpuboruta.data.tiles import Trait
+from gpuboruta.data.tiles import ColumnFlag
 from gpuboruta.null.model import Response
+from gpuboruta.stats.polynomials import centred
 
 MOST_TESTED_NUMBERS = 2000
-ROWS_A_BUCKET = 4
+ROWS_PER_BUCKET = 4
 MOST_BUCKETS = 2**18
 MOST_ENCODED_OUTPUTS = 8
 GOLDEN_RATIO = (5**0.5 - 1) / 2  # Its multiples spread consecutive numbers evenly (Knuth).
@@ -29,41 +29,41 @@ def columns_to_test(table: CodedTable, is_included: np.ndarray) -> np.ndarray:
     Not the numbers of a table that is wider than tall or has thousands of such: those are counts of
     genes or words, and the test would double the time.
     """
-    is_tested = table.has(Trait.REPEATS) & is_included
-    n_numbers = (table.has(Trait.REPEATS) & ~table.has(Trait.CATEGORY)).sum()
+    is_tested = table.has(ColumnFlag.REPEATS) & is_included
+    n_numbers = (table.has(ColumnFlag.REPEATS) & ~table.has(ColumnFlag.CATEGORY)).sum()
     if table.n_rows < table.n_columns or n_numbers > MOST_TESTED_NUMBERS or table.holds_counts:
-        is_tested &= table.has(Trait.CATEGORY)
+        is_tested &= table.has(ColumnFlag.CATEGORY)
     return np.flatnonzero(is_tested)
 
 
 def search_exact_values(
-    table: CodedTable, columns: np.ndarray, response: Response, folds: np.ndarray, bar: float
+    table: CodedTable, columns: np.ndarray, response: Response, folds: np.ndarray, threshold: float
 ) -> list[Derived]:
-    """Test each column's target encoding. `bar` is the evidence that would make one significant."""
+    """Test each column's target encoding. `threshold` is the evidence that would make one significant."""
     batches = [columns[part] for part in chunks(len(columns), table.width // BATCH_SHARE)]
-    task = partial(_test_batch, table, response, folds, bar)
+    task = partial(_test_batch, table, response, folds, threshold)
     return [tests for batch in table.workers.map(task, batches) for tests in batch]
 
 
 def _test_batch(
-    table: CodedTable, response: Response, folds: np.ndarray, bar: float, columns: np.ndarray
+    table: CodedTable, response: Response, folds: np.ndarray, threshold: float, columns: np.ndarray
 ) -> list[Derived]:
     device = task_device()
     encoder = _value_encoder(table.values(columns, device).numbers, device.put(folds))
     outputs = response.target[:MOST_ENCODED_OUTPUTS]
-    cost = np.log(len(outputs))
+    log_tries = np.log(len(outputs))
     found = []
     for number, output in enumerate(outputs):
         encoded = centred(encoder.encode(device.put(output)))
         screened = screen_derived(response, encoded, number)
-        found.append(Derived.of(columns, encoded, screened, cost, bar))
+        found.append(Derived.of(columns, encoded, screened, log_tries, threshold))
     return found
 
 
 def _value_encoder(numbers: Array, folds: Array) -> OrderedEncoder:
     """An encoder whose levels are hashes of the `numbers`, columns x rows, which spares a sort."""
     xp = namespace(numbers)
-    n_buckets = min(numbers.shape[1] // ROWS_A_BUCKET, MOST_BUCKETS)
+    n_buckets = min(numbers.shape[1] // ROWS_PER_BUCKET, MOST_BUCKETS)
     bounded = xp.nan_to_num(numbers.astype(float), nan=LARGEST_VALUE)
     multiples = xp.clip(bounded, -LARGEST_VALUE, LARGEST_VALUE) * GOLDEN_RATIO
     buckets = ((multiples - xp.floor(multiples)) * (n_buckets - 1)).astype(xp.intp)

@@ -12,9 +12,9 @@ from gpuboruta.backend.arrays import chunks, to_host
 from gpuboruta.backend.workers import task_device
 from gpuboruta.boruta.screen import screen_derived
 from gpuboruta.data.coded_table import CodedTable
-from gpuboruta.data.contrasts import centred, trends
 from gpuboruta.data.tiles import Tile
 from gpuboruta.null.model import NullModel, Response
+from gpuboruta.stats.polynomials import centred, trends
 
 # Failures that follow y by a smaller z move a variant's own z by under 1, even if a tenth fail.
 LEAST_FAILURE_Z = 3
@@ -27,7 +27,7 @@ def judge_uneven_failures(
 
     def judge(part: slice) -> tuple[np.ndarray, np.ndarray]:
         taken = table.take(columns[part])
-        tile = Tile(to_host(taken.codes), taken.traits)
+        tile = Tile(to_host(taken.codes), taken.flags)
         has_failed = (tile.codes == 0).astype(np.float32)
         failure_z = np.abs(response.target @ centred(has_failed).T).max(axis=0)
         uneven = np.flatnonzero(failure_z > LEAST_FAILURE_Z)
@@ -45,3 +45,13 @@ def judge_uneven_failures(
     found = table.workers.map(judge, chunks(len(columns), table.width))
     judged, evidence = zip(*found, strict=True)
     return np.concatenate(judged), np.concatenate(evidence)
+
+
+def with_calls_drawn(
+    columns: np.ndarray, is_failed: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """Columns x rows with each failed call drawn from the others, to hide it from trees."""
+    filled = columns.copy()
+    for k in np.flatnonzero(is_failed.any(axis=1) & ~is_failed.all(axis=1)):
+        filled[k, is_failed[k]] = rng.choice(columns[k, ~is_failed[k]], is_failed[k].sum())
+    return filled

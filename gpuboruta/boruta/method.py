@@ -12,10 +12,10 @@ from gpuboruta.backend.workers import Cluster, Workers
 from gpuboruta.boruta import decisions
 from gpuboruta.boruta.boosted import USUAL_TREES, TreeParams
 from gpuboruta.boruta.builtin_importances import BuiltinImportances, shadow_copies
-from gpuboruta.boruta.company import find_partners
 from gpuboruta.boruta.engine import Engine, Options
 from gpuboruta.boruta.estimator_importances import EstimatorImportances, estimator_copies
 from gpuboruta.boruta.importances import ImportanceSource
+from gpuboruta.boruta.joint_effects import find_partners
 from gpuboruta.boruta.rules import Selection, run_classic, run_greedy
 from gpuboruta.data.coded_table import CodedTable
 from gpuboruta.data.containers import Table
@@ -25,9 +25,9 @@ from gpuboruta.effects.describe import Effects, describe_effects
 from gpuboruta.effects.leaks import Leaks, find_leaks
 from gpuboruta.needed.search import Needed, find_needed
 from gpuboruta.null.dependence import Findings, examine_rows, series_blocks
-from gpuboruta.null.factor import Factor
 from gpuboruta.null.model import NullModel, fit_null_model
 from gpuboruta.null.outputs import count_main_outputs
+from gpuboruta.stats.factor import Factor
 
 SCORE_BYTES = 48  # for each column and draw: evidence, importances, and the sorted pool of shadows
 TARGET_BYTES = 24  # for each row and draw: two sets of null targets, and their signs or shuffles
@@ -86,7 +86,9 @@ def select(
         n_copies = study.n_rows - rows.study.n_rows
         findings = Findings(study.n_rows, n_copies, has_genotypes=rows.has_genotypes)
         study, table = rows.study, rows.table
-        null = fit_null_model(_beside(forced, table, study), n_rounds * copies, seed, rows.order)
+        null = fit_null_model(
+            _with_forced_covariates(forced, table, study), n_rounds * copies, seed, rows.order
+        )
         engine = None
         if settings.estimator is None:
             engine = _run_engine(table, study, null, forced, n_rounds, settings, findings)
@@ -135,7 +137,7 @@ def _needed(
     return find_needed(table, null, confirmed, forced, engine.evidence.derived, trees)
 
 
-def _beside(forced: np.ndarray, table: CodedTable, study: Study) -> Study:
+def _with_forced_covariates(forced: np.ndarray, table: CodedTable, study: Study) -> Study:
     """The study with these columns among its covariates. A name for each row is only carried."""
     if not len(forced):
         return study
@@ -208,8 +210,8 @@ def _tree_params(settings: Settings) -> TreeParams:
 def _require_memory(n_columns: int, study: Study, n_draws: int, workers: Workers) -> None:
     n_threads = min(workers.n_threads, ceil(n_columns / 32))
     n_outputs = count_main_outputs(study.outcomes)
-    a_row = TARGET_BYTES * n_draws * n_outputs + PREDICTOR_BYTES + TILE_BYTES * n_threads
+    bytes_per_row = TARGET_BYTES * n_draws * n_outputs + PREDICTOR_BYTES + TILE_BYTES * n_threads
     workers.device.require(
-        SCORE_BYTES * (1 + n_draws) * n_columns + a_row * study.n_rows,
+        SCORE_BYTES * (1 + n_draws) * n_columns + bytes_per_row * study.n_rows,
         "Use fewer rows or columns, or fewer rounds (a larger fdr, or a smaller max_iter).",
     )

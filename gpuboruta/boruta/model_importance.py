@@ -8,8 +8,8 @@ from gpuboruta.backend.arrays import Array, chunks, row_dot, to_host
 from gpuboruta.boruta.boosted import CrossFitted
 from gpuboruta.boruta.evidence import Derived
 from gpuboruta.boruta.screen import screen_derived
-from gpuboruta.data.contrasts import centred
 from gpuboruta.null.model import Response
+from gpuboruta.stats.polynomials import centred
 
 # An importance counts by its lower bound, so that noise in a large one lifts no shadow.
 STANDARD_ERRORS = 3

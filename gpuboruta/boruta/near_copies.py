@@ -10,9 +10,9 @@ from gpuboruta.backend.workers import task_device
 from gpuboruta.boruta.evidence import Derived
 from gpuboruta.boruta.screen import screen_derived
 from gpuboruta.data.coded_table import CodedTable
-from gpuboruta.data.contrasts import centred, trends
-from gpuboruta.data.tiles import Tile, Trait
+from gpuboruta.data.tiles import ColumnFlag, Tile
 from gpuboruta.null.model import Response
+from gpuboruta.stats.polynomials import centred, trends
 
 # Below this, each of the two shows a seventh or more of what their difference does.
 LEAST_CORRELATION = 0.7
@@ -29,7 +29,7 @@ SAMPLE_CELLS, FEWEST_SAMPLED_ROWS, MOST_SAMPLED_ROWS = 2**18, 128, 2**12
 # hashes find nine in ten pairs with a correlation of 0.95 among 20,000 columns.
 MOST_COMPARED_COLUMNS = 512
 BUCKET_COLUMNS, N_HASHES, HASH_BITS = 128, 4, 16
-BUCKETS_A_TASK, HASHED_COLUMNS = 32, 2**12  # Their correlations and trends then take 2 MB.
+BUCKETS_PER_TASK, HASHED_COLUMNS = 32, 2**12  # Their correlations and trends then take 2 MB.
 ROUNDING = 1e-6  # Float32 numbers that differ by less of their spread are copies.
 OUTLIER_DEVIATIONS = 4  # Normal data passes it in one row of 16,000.
 
@@ -43,22 +43,26 @@ def sample_rows(tile: Tile, n_columns: int) -> np.ndarray:
 
 
 def search_differences(
-    table: CodedTable, pairs: np.ndarray, response: Response, is_significant: np.ndarray, bar: float
+    table: CodedTable,
+    pairs: np.ndarray,
+    response: Response,
+    is_significant: np.ndarray,
+    threshold: float,
 ) -> list[Derived]:
     """Test the residual of each of pairs x 2 on the other. The evidence counts for both."""
     n_tries = np.bincount(pairs.ravel(), minlength=table.n_columns)
     pairs = pairs[~is_significant[pairs].all(axis=1)]
     batches = [pairs[part] for part in chunks(len(pairs), table.width // 2)]
-    task = partial(_test_batch, table, response, n_tries, bar)
+    task = partial(_test_batch, table, response, n_tries, threshold)
     return [tests for batch in table.workers.map(task, batches) for tests in batch]
 
 
 def find_near_copies(table: CodedTable, codes: np.ndarray, is_series: bool) -> np.ndarray:
     """Pairs x 2: each column with its closest few, from `codes`, columns x sampled rows."""
-    sample = Tile(codes, table.traits)
+    sample = Tile(codes, table.flags)
     if is_series:  # Unrelated slow columns are often alike by chance, but their changes are not.
-        sample = Tile(np.diff(codes.astype(np.int8), axis=1), np.zeros_like(table.traits))
-    columns = np.flatnonzero(~table.has(Trait.CATEGORY))
+        sample = Tile(np.diff(codes.astype(np.int8), axis=1), np.zeros_like(table.flags))
+    columns = np.flatnonzero(~table.has(ColumnFlag.CATEGORY))
     buckets = [columns[None]] if len(columns) <= MOST_COMPARED_COLUMNS else _hashed(sample, columns)
     fewest_rows = FEWEST_SUPPORTING_ROWS if codes.shape[1] < table.n_rows else 0
     found = table.workers.map(partial(_close_pairs, sample, fewest_rows), buckets)
@@ -89,7 +93,7 @@ def _hashed(sample: Tile, columns: np.ndarray) -> list[np.ndarray]:
     size = ceil(len(columns) / BUCKET_COLUMNS) * BUCKET_COLUMNS
     ordered = [np.resize(columns[np.argsort(key, kind="stable")], size) for key in keys.T]
     buckets = np.reshape(ordered, (-1, BUCKET_COLUMNS))
-    return [buckets[part] for part in chunks(len(buckets), BUCKETS_A_TASK)]
+    return [buckets[part] for part in chunks(len(buckets), BUCKETS_PER_TASK)]
 
 
 def _close_pairs(
@@ -99,7 +103,7 @@ def _close_pairs(
     members, size = buckets.ravel(), buckets.shape[1]
     if not len(members):
         return members, members, np.empty(0)
-    flat = trends(Tile(sample.codes[members], sample.traits[members]))
+    flat = trends(Tile(sample.codes[members], sample.flags[members]))
     by_bucket = flat.reshape(*buckets.shape, -1)
     closeness = np.abs(by_bucket @ by_bucket.mT).reshape(len(members), size)
     own = np.arange(len(members))
@@ -121,7 +125,7 @@ def _close_pairs(
 
 
 def _test_batch(
-    table: CodedTable, response: Response, n_tries: np.ndarray, bar: float, pairs: np.ndarray
+    table: CodedTable, response: Response, n_tries: np.ndarray, threshold: float, pairs: np.ndarray
 ) -> list[Derived]:
     device = task_device()
     columns, position = np.unique(pairs, return_inverse=True)
@@ -132,8 +136,10 @@ def _test_batch(
     for shape in (gaps, centred(abs(gaps))):  # Its sign may not matter.
         screened = screen_derived(response, shape)
         # Only one side offers the difference as a predictor.
-        for side, others, side_bar in zip(pairs.T, pairs.T[::-1], (bar, np.inf), strict=True):
-            tests = Derived.of(side, shape, screened, np.log(2 * n_tries[side]), side_bar)
+        for side, others, side_threshold in zip(
+            pairs.T, pairs.T[::-1], (threshold, np.inf), strict=True
+        ):
+            tests = Derived.of(side, shape, screened, np.log(2 * n_tries[side]), side_threshold)
             found.append(tests._replace(partners=[(other,) for other in others.tolist()]))
     return found
 

@@ -11,8 +11,8 @@ from gpuboruta.backend.workers import stop_if_interrupted
 from gpuboruta.boruta.evidence import Derived
 from gpuboruta.boruta.products import MOST_SEARCHED_OUTPUTS, Partner, ProductTester
 from gpuboruta.data.coded_table import CodedTable
-from gpuboruta.data.contrasts import trends
 from gpuboruta.data.tiles import Tile
+from gpuboruta.stats.polynomials import trends
 
 ALWAYS_PAIRED_COLUMNS = 512
 # Multiplications that the default spends: about 0.1 s of a CPU core, and by estimate a second of a
@@ -38,22 +38,22 @@ def search_pairs(tester: ProductTester) -> list[Derived]:
     table, device = tester.table, tester.table.workers.device
     width = GPU_COLUMNS if device.is_gpu else CPU_COLUMNS
     blocks = [np.arange(part.start, part.stop) for part in chunks(table.n_columns, width)]
-    cost = log(max(table.n_columns - 1, 1))
-    least_z = (2 * (tester.least_search_score + cost)) ** 0.5
+    log_tries = log(max(table.n_columns - 1, 1))
+    least_z = (2 * (tester.least_search_score + log_tries)) ** 0.5
     task = partial(_strong_pairs, table, device.put(tester.target), blocks, least_z)
 
     search_score, partner = np.zeros(table.n_columns), np.zeros(table.n_columns, int)
     for found in table.workers.map(task, range(len(blocks)), "Pairs"):
         for columns, partners, z_scores in found:
-            is_better = z_scores**2 / 2 - cost > search_score[columns]
-            search_score[columns[is_better]] = z_scores[is_better] ** 2 / 2 - cost
+            is_better = z_scores**2 / 2 - log_tries > search_score[columns]
+            search_score[columns[is_better]] = z_scores[is_better] ** 2 / 2 - log_tries
             partner[columns[is_better]] = partners[is_better]
     promising = tester.promising(search_score)
 
     def test_with(other: int) -> Derived:
         trend = to_host(trends(table.take(np.array([other]))))[0]
         return tester.test(
-            promising[partner[promising] == other], 1, Partner(trend, (other,)), cost
+            promising[partner[promising] == other], 1, Partner(trend, (other,)), log_tries
         )
 
     return table.workers.map(test_with, np.unique(partner[promising]).tolist())
@@ -97,7 +97,7 @@ def _strong_pairs(
 
 
 def _damped_trends(tile: Tile, rows: slice) -> Array:
-    shapes = trends(Tile(tile.codes[:, rows], tile.traits))
+    shapes = trends(Tile(tile.codes[:, rows], tile.flags))
     squares = shapes * shapes
     shapes *= (1 / namespace(shapes).sqrt(1 + RARE_ROWS * row_dot(squares, squares)))[:, None]
     return shapes

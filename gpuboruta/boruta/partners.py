@@ -9,15 +9,15 @@ from gpuboruta.backend.arrays import Array, chunks, row_dot, to_host, transposed
 from gpuboruta.backend.device import CPU, Device, PerDevice, device_of
 from gpuboruta.boruta.evidence import Derived
 from gpuboruta.boruta.products import Partner, ProductTester
-from gpuboruta.data.contrasts import Shapes
 from gpuboruta.data.sparse_codes import is_sparse
 from gpuboruta.data.tiles import Tile
+from gpuboruta.stats.polynomials import Polynomials
 
 MOST_DEGREE = 6  # It follows two whole waves across a column's range.
-ROWS_A_PRODUCT = 50  # for each product of two degrees
+ROWS_PER_PRODUCT = 50  # for each product of two degrees
 N_CROSSED_PREDICTORS = 4  # The products of the best few are partners too, for triples.
 # Multiplications for each cell of X, which take about as long as one screen; more in a small X.
-PRODUCTS_A_CELL, FEWEST_PRODUCTS = 512, 2**31
+PRODUCTS_PER_CELL, FEWEST_PRODUCTS = 512, 2**31
 POLYNOMIAL_PRODUCTS = 96  # Making a polynomial costs as much as this many.
 MOST_PROBE_CELLS = 2**24
 CPU_ROWS = 2**14  # Taller columns are taken in parts, each with its own z, to stay in the cache.
@@ -39,13 +39,15 @@ class PartnerSearch:
         `target` is what their main effects leave.
         """
         n_rows, n_trends = target.shape[1], len(predictors.codes) * len(target)
-        budget = effort * max(PRODUCTS_A_CELL, FEWEST_PRODUCTS / (n_rows * n_columns))
+        budget = effort * max(PRODUCTS_PER_CELL, FEWEST_PRODUCTS / (n_rows * n_columns))
         degrees = np.arange(1, MOST_DEGREE + 1)
         is_affordable = degrees * (degrees * n_trends + POLYNOMIAL_PRODUCTS) <= budget
-        self._degree = max(int((is_affordable & (degrees**2 * ROWS_A_PRODUCT <= n_rows)).sum()), 1)
+        self._degree = max(
+            int((is_affordable & (degrees**2 * ROWS_PER_PRODUCT <= n_rows)).sum()), 1
+        )
         own_degree = int(np.clip(MOST_PROBE_CELLS / (n_rows * n_trends), 1, self._degree))
 
-        by_degree = list(Shapes(predictors).up_to(own_degree))
+        by_degree = list(Polynomials(predictors).up_to(own_degree))
         crossed = [a * b for a, b in combinations(by_degree[0][:N_CROSSED_PREDICTORS], 2)]
         shapes = [*chain(*by_degree), *crossed]
         degrees = np.repeat(np.arange(1, own_degree + 1), len(predictors.codes))
@@ -57,7 +59,7 @@ class PartnerSearch:
         self._degree_costs = _costs(np.arange(1, self._degree + 1))
         self._probes = PerDevice(partial(_probes, self._shapes, target))
 
-    def __call__(self, columns: Shapes) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def __call__(self, columns: Polynomials) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """For each column: the score of its best product, and that product's shape and degree."""
         tile, device = columns.tile, device_of(columns.tile.codes)
         probes, costs = self._probes.on(device), device.put(2 * self._shape_costs[:, None])
@@ -66,7 +68,9 @@ class PartnerSearch:
         parts = chunks(n_rows, n_rows if device.is_gpu or is_sparse(tile.codes) else CPU_ROWS)
         sums: list = [0] * degree
         for rows in parts:
-            part = columns if len(parts) == 1 else Shapes(Tile(tile.codes[:, rows], tile.traits))
+            part = (
+                columns if len(parts) == 1 else Polynomials(Tile(tile.codes[:, rows], tile.flags))
+            )
             for k, polynomial in enumerate(part.up_to(degree)):
                 if is_sparse(polynomial):
                     sums[k] = polynomial.products(*self._probes_by_rows).T

@@ -12,13 +12,13 @@ from gpuboruta.backend.arrays import to_host
 from gpuboruta.backend.device import CPU
 from gpuboruta.boruta.evidence import Evidence
 from gpuboruta.data.coded_table import CodedTable
-from gpuboruta.data.contrasts import Shapes, trends
 from gpuboruta.data.tiles import Tile
 from gpuboruta.null.outputs import normal_scores
+from gpuboruta.stats.polynomials import Polynomials, trends
 
 MOST_CANDIDATES = 256
 MOST_NEW_PREDICTORS = 48
-ROWS_A_PREDICTOR = 10  # the usual rule of thumb against overfitting a regression
+ROWS_PER_PREDICTOR = 10  # the usual rule of thumb against overfitting a regression
 LEAST_NEW_VARIANCE = 0.1  # A candidate is a near-copy if the predictors leave less of it.
 MOST_COMPARED_ROWS = 2**12  # These give a correlation to 0.02.
 MOST_EXACT_PREDICTORS = 4
@@ -44,25 +44,27 @@ class Predictors:
         self.considered.update(columns.tolist())
         if len(columns := columns[:MOST_NEW_PREDICTORS]):
             taken = table.take(columns)
-            self.tile = Tile.join([self.tile, Tile(to_host(taken.codes), taken.traits)])
+            self.tile = Tile.join([self.tile, Tile(to_host(taken.codes), taken.flags)])
             self.columns += columns.tolist()
             self.sources += [(j,) for j in columns.tolist()]
 
-    def recruit(self, table: CodedTable, evidence: Evidence) -> int:
+    def add_significant(self, table: CodedTable, evidence: Evidence) -> int:
         """Add the columns that have become significant, and return how many."""
-        room = min(MOST_NEW_PREDICTORS, max(table.n_rows // ROWS_A_PREDICTOR, 1) - len(self))
-        if room <= 0:
+        capacity = min(MOST_NEW_PREDICTORS, max(table.n_rows // ROWS_PER_PREDICTOR, 1) - len(self))
+        if capacity <= 0:
             return 0
         candidates, numbers, strengths = self._candidates(table, evidence)
         if not len(strengths):
             return 0
-        everyone = Tile.join([self.tile, candidates])
-        chosen = _least_redundant(everyone, len(self), strengths, evidence.significance_bar, room)
+        pool = Tile.join([self.tile, candidates])
+        chosen = _least_redundant(
+            pool, len(self), strengths, evidence.significance_threshold, capacity
+        )
         new = [numbers[position - len(self)] for position in chosen]
         self.columns += new
         self.sources += [(j,) if j >= 0 else evidence.derived[-1 - j].sources for j in new]
         kept = np.r_[np.arange(len(self)), chosen].astype(int)
-        self.tile = Tile(everyone.codes[kept], everyone.traits[kept])
+        self.tile = Tile(pool.codes[kept], pool.flags[kept])
         return len(chosen)
 
     def newest(self, count: int) -> Tile:
@@ -82,8 +84,8 @@ class Predictors:
         self, table: CodedTable, evidence: Evidence
     ) -> tuple[Tile, list[int], np.ndarray]:
         """The significant columns not yet considered: their codes, numbers and evidence."""
-        real, bar = evidence.real, evidence.significance_bar
-        significant = np.flatnonzero(real > bar)
+        real, threshold = evidence.real, evidence.significance_threshold
+        significant = np.flatnonzero(real > threshold)
         significant = significant[~np.isin(significant, list(self.considered))]
         self.considered.update(significant.tolist())
         columns = np.sort(significant[np.argsort(-real[significant])][:MOST_CANDIDATES])
@@ -94,9 +96,9 @@ class Predictors:
             codes = to_host(taken.codes)
             # Where a column has one value, its blanks are its trend.
             has_one_value = ((codes == 0) | (codes == codes.max(axis=1, keepdims=True))).all(axis=1)
-            tiles.append(Tile(codes, taken.traits * ~has_one_value))
+            tiles.append(Tile(codes, taken.flags * ~has_one_value))
         for number, (strength, codes, _) in enumerate(evidence.derived):
-            if strength > bar and -1 - number not in self.considered:
+            if strength > threshold and -1 - number not in self.considered:
                 self.considered.add(-1 - number)
                 numbers.append(-1 - number)
                 strengths.append(strength)
@@ -108,21 +110,21 @@ def regression_terms(predictors: Tile, target: np.ndarray) -> np.ndarray:
     """Terms x rows: the predictors' trends, and those of their curves that `target` has."""
     terms = []
     for position in range(len(predictors.codes)):
-        trend, curve = Shapes(predictors.pick(np.array([position]))).up_to(2)
+        trend, curve = Polynomials(predictors.pick(np.array([position]))).up_to(2)
         is_curved = ((target @ curve.T) ** 2).max() > LEAST_CURVE_GAIN
         terms += [trend, curve] if is_curved else [trend]
     return np.vstack(terms)
 
 
 def _least_redundant(
-    tile: Tile, n_taken: int, strengths: np.ndarray, bar: float, room: int
+    tile: Tile, n_taken: int, strengths: np.ndarray, threshold: float, capacity: int
 ) -> list[int]:
     """Positions after the first `n_taken`, by evidence, discounted for what each repeats.
 
     It is a pivoted Cholesky factorization of their correlations.
     """
     stride = ceil(tile.codes.shape[1] / MOST_COMPARED_ROWS)
-    sample = trends(Tile(tile.codes[:, ::stride], tile.traits))
+    sample = trends(Tile(tile.codes[:, ::stride], tile.flags))
     left = sample @ sample.T
     np.fill_diagonal(left, 1)  # A rare value may be missing from the sample.
     strengths = np.r_[np.zeros(n_taken), strengths]
@@ -134,11 +136,11 @@ def _least_redundant(
     for position in range(n_taken):
         take_out(position)
     chosen: list[int] = []
-    while len(chosen) < room:
+    while len(chosen) < capacity:
         new_variance = left.diagonal()
         priority = strengths * new_variance**2 * (new_variance > LEAST_NEW_VARIANCE)
         best = int(priority.argmax())
-        if priority[best] < bar / 2:
+        if priority[best] < threshold / 2:
             break
         chosen.append(best)
         take_out(best)

@@ -14,8 +14,8 @@ from gpuboruta.backend.workers import task_device
 from gpuboruta.boruta.evidence import Derived, Evidence
 from gpuboruta.boruta.screen import screen_derived
 from gpuboruta.data.coded_table import CodedTable
-from gpuboruta.data.contrasts import Shapes, centred
 from gpuboruta.null.model import NullModel
+from gpuboruta.stats.polynomials import Polynomials, centred
 
 MOST_SEARCHED_OUTPUTS = 8
 TAIL_FACTOR = 2.0  # A search takes z squared over 2 for -log p, which is larger by about this.
@@ -36,7 +36,7 @@ class ProductTester:
     residuals: np.ndarray  # outputs x rows: what the predictors' main effects leave
     target: np.ndarray  # the same, weighted for products with the columns
     is_significant: np.ndarray
-    significance_bar: float  # This and the next are evidence before the search's share.
+    significance_threshold: float  # This and the next are evidence before the search's share.
     least_search_score: float
 
     @classmethod
@@ -57,7 +57,7 @@ class ProductTester:
             residuals,
             target,
             is_significant,
-            evidence.significance_bar - log(share),
+            evidence.significance_threshold - log(share),
             least,
         )
 
@@ -66,16 +66,16 @@ class ProductTester:
         columns = np.flatnonzero((search_score > self.least_search_score) & ~self.is_significant)
         return np.sort(columns[np.argsort(-search_score[columns], kind="stable")][:MOST_TESTED])
 
-    def test(self, columns: np.ndarray, degree: int, partner: Partner, cost: float) -> Derived:
+    def test(self, columns: np.ndarray, degree: int, partner: Partner, log_tries: float) -> Derived:
         """These columns' polynomials of one degree against the residuals times `partner`.
 
         That product is a target like any other, so the null model covers a slope that changes with
         time or between groups.
         """
-        *_, shapes = Shapes(self.table.take(columns)).up_to(degree)
+        *_, shapes = Polynomials(self.table.take(columns)).up_to(degree)
         screened = screen_derived(
             self.null.response(self.residuals * partner.shape, flipped=True), shapes
         )
         products = centred(shapes * task_device().put(partner.shape))
-        tests = Derived.of(columns, products, screened, cost, self.significance_bar)
+        tests = Derived.of(columns, products, screened, log_tries, self.significance_threshold)
         return tests._replace(partners=[partner.sources] * len(columns))

@@ -86,12 +86,12 @@ def run_classic(
             batch = source.importances(rounds, active, None)
             xp = namespace(batch.real)
             state = state or _BinomialTests(xp, n_columns, alpha / n_tests)
-            bars = decisions.shadow_thresholds(batch.shadow, perc)
-            for real, bar in zip(batch.real, bars, strict=True):
+            batch_thresholds = decisions.shadow_thresholds(batch.shadow, perc)
+            for real, threshold in zip(batch.real, batch_thresholds, strict=True):
                 if state.undecided.any():
                     history.append(xp.where(state.rejected, np.float32("nan"), real))
-                    thresholds.append(bar)
-                    state.add_round(history[-1] > bar)
+                    thresholds.append(threshold)
+                    state.add_round(history[-1] > threshold)
             progress.update(len(rounds))
     assert state is not None
     pvalues = to_host(state.pvalues)

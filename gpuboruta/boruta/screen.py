@@ -15,12 +15,12 @@ from gpuboruta.backend.arrays import Array, chunks, namespace, on_gpu, to_host
 from gpuboruta.backend.device import device_of
 from gpuboruta.backend.workers import stop_if_interrupted
 from gpuboruta.boruta.bins import Bins
-from gpuboruta.data.contrasts import Shapes
 from gpuboruta.data.sparse_codes import dense
 from gpuboruta.data.tiles import Tile
 from gpuboruta.null.model import Response
-from gpuboruta.null.tails import neg_log_p
 from gpuboruta.null.targets import LEAST_VARIANCE, Adjusted, Targets
+from gpuboruta.stats.polynomials import Polynomials
+from gpuboruta.stats.tails import neg_log_p
 
 # Most effects are monotone. The curve, the best split and all the codes share the rest alike.
 TREND_SHARE = 0.7
@@ -42,11 +42,11 @@ class Screened(NamedTuple):
     unordered: np.ndarray  # columns: the real ones' evidence if the order of the rows did not count
 
 
-def screen(response: Response, columns: Shapes, detail: Detail = Detail.CODES) -> Screened:
+def screen(response: Response, columns: Polynomials, detail: Detail = Detail.CODES) -> Screened:
     """The evidence for each column's best shape."""
 
     def test(targets: Targets, some: np.ndarray | None) -> Array:
-        chosen = columns if some is None else Shapes(columns.tile.dense().pick(some))
+        chosen = columns if some is None else Polynomials(columns.tile.dense().pick(some))
         return _best_shape(chosen, detail, targets)
 
     return _under_null_model(response, columns.tile.codes, test, lambda: dense(columns.trend))
@@ -93,7 +93,7 @@ def _under_null_model(
     return Screened(evidence, is_slow, unordered)
 
 
-def _best_shape(columns: Shapes, detail: Detail, targets: Targets) -> Array:
+def _best_shape(columns: Polynomials, detail: Detail, targets: Targets) -> Array:
     tile = columns.tile
     n_outputs, n_draws = targets.n_outputs, targets.n_draws
     n_codes = max(int(tile.codes.max()) + 1, 2) if detail == Detail.CODES else 1
@@ -103,13 +103,17 @@ def _best_shape(columns: Shapes, detail: Detail, targets: Targets) -> Array:
     results = []
     for part in parts:
         stop_if_interrupted()
-        batch = columns if len(parts) == 1 else Shapes(Tile(tile.codes[part], tile.traits[part]))
+        batch = (
+            columns if len(parts) == 1 else Polynomials(Tile(tile.codes[part], tile.flags[part]))
+        )
         bins = Bins(batch.tile, n_codes, targets) if detail == Detail.CODES else None
         results.append(_shape_evidence(batch, bins, detail, targets))
     return results[0] if len(results) == 1 else namespace(tile.codes).concatenate(results, axis=1)
 
 
-def _shape_evidence(columns: Shapes, bins: Bins | None, detail: Detail, targets: Targets) -> Array:
+def _shape_evidence(
+    columns: Polynomials, bins: Bins | None, detail: Detail, targets: Targets
+) -> Array:
     xp, n_rows = namespace(columns.tile.codes), columns.tile.codes.shape[1]
     is_adjusted = isinstance(targets, Adjusted)
     # The rows themselves are needed for a variance of the column's own; else the bins are quicker.
@@ -142,8 +146,10 @@ def _shape_evidence(columns: Shapes, bins: Bins | None, detail: Detail, targets:
         best = of_bins(splits, 1.0).max(axis=0)
         other = xp.maximum(other, neg_log_p(best, 1.0) - xp.log(n_splits * len(splits)))
     if bins is not None and bins.n_codes > 3:
-        squares, freedom = bins.all_codes()
-        other = xp.maximum(other, _of_outputs(of_bins(squares, design_effect), freedom, targets))
+        squares, degrees_of_freedom = bins.all_codes()
+        other = xp.maximum(
+            other, _of_outputs(of_bins(squares, design_effect), degrees_of_freedom, targets)
+        )
     return xp.maximum(evidence + log(TREND_SHARE), other + log(OTHER_SHAPE_SHARE))
 
 
@@ -153,13 +159,13 @@ def _row_test(shape: Array, targets: Targets) -> tuple[Array, Array]:
     return products * products, targets.variances(shape, products)
 
 
-def _of_outputs(deviances: Array, freedom: Array | float, targets: Targets) -> Array:
+def _of_outputs(deviances: Array, degrees_of_freedom: Array | float, targets: Targets) -> Array:
     """The best output, or their sum on Satterthwaite's degrees of freedom."""
     count = len(deviances) // targets.n_versions
-    best = neg_log_p(deviances.max(axis=0), freedom) - log(len(deviances))
+    best = neg_log_p(deviances.max(axis=0), degrees_of_freedom) - log(len(deviances))
     if count == 1:
         return best
     scale = 1 / targets.redundancy
     sums = deviances.reshape(targets.n_versions, count, *deviances.shape[1:]).sum(axis=1)
-    total = neg_log_p(sums.max(axis=0) * scale, freedom * (count * scale))
+    total = neg_log_p(sums.max(axis=0) * scale, degrees_of_freedom * (count * scale))
     return namespace(deviances).maximum(best, total - log(targets.n_versions)) - log(2)

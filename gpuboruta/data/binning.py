@@ -9,7 +9,7 @@ from gpuboruta.backend.trees import N_CODES
 from gpuboruta.data.counts import joint_counts
 
 MOST_CUTS = N_CODES - 2  # One code is kept for blanks.
-GLANCED_ROWS = 8  # Enough to see that most columns are not small whole numbers.
+PROBED_ROWS = 8  # Enough to see that most columns are not small whole numbers.
 CPU_COMPARISONS, GPU_COMPARISONS = 2**20, 2**29  # at a time: a CPU's cache; few launches
 FEWEST_REPEATS = 8  # A value in fewer rows can show little of its own.
 
@@ -145,8 +145,8 @@ def bin_columns(numbers: Array, n_hidden_zeros: int = 0) -> Binned:
     xp, n_columns = namespace(numbers), len(numbers)
     binned = Binned(xp.empty(numbers.shape, xp.uint8), *np.zeros((3, n_columns), bool))
     is_left = np.ones(n_columns, bool)
-    glanced = to_host(numbers[:, :GLANCED_ROWS])
-    if len(likely := np.flatnonzero(_as_own_codes(glanced)[1])):
+    probed = to_host(numbers[:, :PROBED_ROWS])
+    if len(likely := np.flatnonzero(_as_own_codes(probed)[1])):
         index = as_index(likely, numbers)
         binned.codes[index], is_own, binned.has_blanks[likely], top = _as_own_codes(numbers[index])
         binned.is_allele_count[likely] = is_own & (top <= 2)

@@ -13,11 +13,18 @@ from gpuboruta.backend.arrays import Array, chunks, to_host
 from gpuboruta.backend.device import Device
 from gpuboruta.backend.workers import Cluster, Workers
 from gpuboruta.data.coder import MOST_SPARSE_DENSITY, Calls, Coder, tile_cells
-from gpuboruta.data.containers import Table, by_columns, frame_on_host, is_dask, select_columns
+from gpuboruta.data.containers import (
+    Container,
+    Table,
+    by_columns,
+    frame_on_host,
+    is_dask,
+    select_columns,
+)
 from gpuboruta.data.slices import load_columns, raw_column
 from gpuboruta.data.sources import ColumnSource, declares
 from gpuboruta.data.sparse_codes import dense
-from gpuboruta.data.tiles import Tile, Trait
+from gpuboruta.data.tiles import ColumnFlag, Tile
 from gpuboruta.data.values import Values
 
 CACHE_BYTES = 2**30  # Codes of a sparse or streamed X are kept only up to this size.
@@ -47,7 +54,7 @@ class CodedTable:
         self.n_rows = X.shape[0] if rows is None else len(rows)
         self.n_columns = X.shape[1]
         self.workers, self.cluster = workers, cluster
-        self.traits = np.zeros(self.n_columns, np.uint8)  # known after the first pass
+        self.flags = np.zeros(self.n_columns, np.uint8)  # known after the first pass
         self.is_sparse = sparse.issparse(X)
         self.is_from_genotype_file = declares(X, "holds_genotypes")
         self.holds_counts = declares(X, "holds_counts")
@@ -68,12 +75,12 @@ class CodedTable:
             self._pass_width = max(_sparse_width(X.shape, density), self.width)
 
         is_streamed = isinstance(X, ColumnSource | np.memmap) or self.is_sparse
-        room = min(workers.device.free_bytes() / 2, CACHE_BYTES if is_streamed else np.inf)
-        bytes_a_cell = SPARSE_CODE_BYTES * density if stays_sparse else 1
-        self._keeps = self.n_rows * self.n_columns * bytes_a_cell <= room and cluster is None
+        capacity = min(workers.device.free_bytes() / 2, CACHE_BYTES if is_streamed else np.inf)
+        bytes_per_cell = SPARSE_CODE_BYTES * density if stays_sparse else 1
+        self._keeps = self.n_rows * self.n_columns * bytes_per_cell <= capacity and cluster is None
 
-    def has(self, trait: Trait) -> np.ndarray:
-        return self.traits & trait.value > 0
+    def has(self, flag: ColumnFlag) -> np.ndarray:
+        return self.flags & flag.value > 0
 
     def read_as_genotypes(self) -> None:
         """Before the first pass: take blanks for failed calls, and fractions for dosages."""
@@ -107,9 +114,9 @@ class CodedTable:
             results = self._map_and_keep(task, parts, label)
         else:
             results = self._read(
-                partial(_with_traits, self._coder, task), columns, self._pass_width, label
+                partial(_with_flags, self._coder, task), columns, self._pass_width, label
             )
-        self.traits = np.concatenate([result[0] for result in results])
+        self.flags = np.concatenate([result[0] for result in results])
         if self._coder.has_calls:
             self._frequencies = np.concatenate([result[1] for result in results])
         return [result[2:] for result in results]
@@ -117,10 +124,10 @@ class CodedTable:
     def take(self, columns: np.ndarray) -> Tile:
         """One tile of the columns at these ascending positions."""
         if self._codes is not None:
-            return Tile(self._codes, self.traits).pick(columns)
+            return Tile(self._codes, self.flags).pick(columns)
         put = self.workers.device.put
-        results = self._read(partial(_with_traits, self._coder, _codes), columns, self.width, None)
-        return Tile.join([Tile(put(codes), traits) for traits, _, codes in results])
+        results = self._read(partial(_with_flags, self._coder, _codes), columns, self.width, None)
+        return Tile.join([Tile(put(codes), flags) for flags, _, codes in results])
 
     def values(self, columns: np.ndarray, device: Device) -> Values:
         """The numbers themselves, read again, of the columns at these ascending positions."""
@@ -153,7 +160,7 @@ class CodedTable:
                 tiles[part.start] = tile
             else:
                 codes[part] = dense(tile.codes)
-            return tile.traits, tile.frequencies, *task(_fresh(tile))
+            return tile.flags, tile.frequencies, *task(_fresh(tile))
 
         results = self.workers.map(visit, parts, label)
         self._tiles = [tiles[start] for start in sorted(tiles)]
@@ -161,7 +168,7 @@ class CodedTable:
         return results
 
     def _read(
-        self, task: Callable[[Table], tuple], columns: np.ndarray, width: int, label: str | None
+        self, task: Callable[[Container], tuple], columns: np.ndarray, width: int, label: str | None
     ) -> list[tuple]:
         X = self._table
         pieces = [columns[part] for part in chunks(len(columns), width)]
@@ -191,16 +198,16 @@ def _sparse_width(shape: tuple[int, int], density: float) -> int:
     return min(int(n_cells / n_rows), ceil(n_columns / FEWEST_CPU_TILES), MOST_SPARSE_TILE_COLUMNS)
 
 
-def _with_traits(coder: Coder, task: TileTask, piece: Table) -> tuple:
+def _with_flags(coder: Coder, task: TileTask, piece: Table) -> tuple:
     tile = coder(piece)
-    return tile.traits, tile.frequencies, *task(tile)
+    return tile.flags, tile.frequencies, *task(tile)
 
 
-def _read_columns(X: Table, task: Callable[[Table], tuple], columns: np.ndarray) -> tuple:
+def _read_columns(X: Table, task: Callable[[Container], tuple], columns: np.ndarray) -> tuple:
     return task(_load(X, columns))
 
 
-def _load(X: Table, columns: np.ndarray) -> Table | Calls:
+def _load(X: Table, columns: np.ndarray) -> Container | Calls:
     counts = X.read_calls(columns) if isinstance(X, ColumnSource) else None
     return load_columns(X, columns) if counts is None else Calls(counts)
 

@@ -13,12 +13,12 @@ from gpuboruta.data.binning import MOST_CUTS, Binned, bin_columns
 from gpuboruta.data.containers import Table, by_columns, select_columns
 from gpuboruta.data.genotypes import allele_frequencies, dosage_steps
 from gpuboruta.data.sparse_binning import bin_sparse
-from gpuboruta.data.tiles import Tile, Trait
+from gpuboruta.data.tiles import ColumnFlag, Tile
 from gpuboruta.data.values import Values, column_values
 
 CPU_BATCH_CELLS = 2**22  # The most that are held as floats at once, where a tile is taller.
 MOST_GPU_TILE_CELLS = 2**26
-GPU_BYTES_A_CELL = 400  # Sorting takes about 50, in each of four threads; half is left free.
+GPU_BYTES_PER_CELL = 400  # Sorting takes about 50, in each of four threads; half is left free.
 MOST_SPARSE_DENSITY = 0.25  # A stored cell costs about four dense ones.
 
 
@@ -54,7 +54,7 @@ class Coder:
             numbers = numbers.take(device.put(self.rows), axis=1)
         return Values(numbers, is_category)
 
-    def nonzeros(self, piece: Table) -> sparse.csc_array:
+    def nonzeros(self, piece: sparse.sparray) -> sparse.csc_array:
         """A sparse piece as floats, rows x columns, with each cell that is not 0 stored once."""
         matrix = sparse.csc_array(piece if self.rows is None else piece[self.rows])
         matrix = matrix.astype(np.promote_types(matrix.dtype, np.float32))
@@ -76,15 +76,18 @@ class Coder:
         codes = calls.view(np.uint8)
         n_alleles = code_sums(codes) - n_known * has_blanks
         frequencies = n_alleles / np.where(n_known, 2 * n_known, np.nan)
-        traits = Trait.ALLELE_COUNT.value + (Trait.BLANKS | Trait.FAILED_CALLS).value * has_blanks
-        return Tile(codes, traits.astype(np.uint8), frequencies)
+        flags = (
+            ColumnFlag.ALLELE_COUNT.value
+            + (ColumnFlag.BLANKS | ColumnFlag.FAILED_CALLS).value * has_blanks
+        )
+        return Tile(codes, flags.astype(np.uint8), frequencies)
 
     def _code_sparse(self, piece: Table) -> Tile:
         stop_if_interrupted()
         matrix = self.nonzeros(piece)
         binned = bin_sparse(matrix)
-        traits = _traits(binned, np.zeros(matrix.shape[1], bool))
-        tile = Tile(binned.codes, traits)
+        flags = _flags(binned, np.zeros(matrix.shape[1], bool))
+        tile = Tile(binned.codes, flags)
         return tile if matrix.nnz <= MOST_SPARSE_DENSITY * np.prod(matrix.shape) else tile.dense()
 
     def _code(self, piece: Table, device: Device) -> Tile:
@@ -102,21 +105,21 @@ class Coder:
             is_variant = ~np.isnan(frequencies)
             numbers = dosage_steps(numbers, is_variant)
         binned = bin_columns(numbers)
-        traits = _traits(binned, is_category)
-        traits[binned.has_blanks & is_variant] |= Trait.FAILED_CALLS.value
-        traits[has_many_levels] |= Trait.REPEATS.value
-        return Tile(binned.codes, traits, frequencies)
+        flags = _flags(binned, is_category)
+        flags[binned.has_blanks & is_variant] |= ColumnFlag.FAILED_CALLS.value
+        flags[has_many_levels] |= ColumnFlag.REPEATS.value
+        return Tile(binned.codes, flags, frequencies)
 
 
-def _traits(binned: Binned, is_category: np.ndarray) -> np.ndarray:
-    traits = Trait.BLANKS.value * binned.has_blanks
-    traits += Trait.ALLELE_COUNT.value * (binned.is_allele_count & ~is_category)
-    traits += Trait.REPEATS.value * binned.has_repeats
-    return (traits + Trait.CATEGORY.value * is_category).astype(np.uint8)
+def _flags(binned: Binned, is_category: np.ndarray) -> np.ndarray:
+    flags = ColumnFlag.BLANKS.value * binned.has_blanks
+    flags += ColumnFlag.ALLELE_COUNT.value * (binned.is_allele_count & ~is_category)
+    flags += ColumnFlag.REPEATS.value * binned.has_repeats
+    return (flags + ColumnFlag.CATEGORY.value * is_category).astype(np.uint8)
 
 
 def tile_cells(device: Device, on_cpu: int) -> int:
     if not device.is_gpu:
         return on_cpu
     # A power of two, so that it seldom changes with the free memory.
-    return min(MOST_GPU_TILE_CELLS, 2 ** int(np.log2(device.free_bytes() / GPU_BYTES_A_CELL)))
+    return min(MOST_GPU_TILE_CELLS, 2 ** int(np.log2(device.free_bytes() / GPU_BYTES_PER_CELL)))

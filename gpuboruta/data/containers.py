@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -13,7 +13,16 @@ from sklearn.utils import check_array
 from gpuboruta.backend.arrays import as_index, namespace, on_device_of, on_gpu, synchronize
 from gpuboruta.data.sources import ColumnSource, OnCluster
 
-Table: TypeAlias = Any  # whatever `as_table` returns
+
+class Table(Protocol):
+    """What `as_table` returns: an array, a sparse matrix, a frame or a `ColumnSource`."""
+
+    @property
+    def shape(self) -> tuple[int, int]: ...
+
+
+# A table, in the code that tells its kinds apart. They come from libraries that may be absent.
+Container: TypeAlias = Any
 
 
 def is_dask(X: object) -> bool:
@@ -39,7 +48,7 @@ def header_if_lazy(X: Any) -> Any:
     return X.clear(1).collect() if is_lazy_frame(X) else X
 
 
-def frame_on_host(X: Table) -> Table:
+def frame_on_host(X: Container) -> Container:
     """A cuDF frame as a pandas one, since cuDF 25.02 to 25.08 will not give NumPy its nulls."""
     return X.to_pandas() if nw.dependencies.is_cudf_dataframe(X) else X
 
@@ -69,7 +78,7 @@ def _check_shape(shape: tuple) -> None:
         raise ValueError("X has chunks of unknown size. Call X.compute_chunk_sizes() first.")
 
 
-def column_names(X: Table) -> Sequence[Any] | None:
+def column_names(X: Container) -> Sequence[Any] | None:
     """The columns' names, or None for a table without any. Refuses duplicates."""
     if isinstance(X, ColumnSource):
         names = X.names
@@ -86,12 +95,12 @@ def column_names(X: Table) -> Sequence[Any] | None:
     return names
 
 
-def by_columns(X: Table) -> Table:
+def by_columns(X: Container) -> Container:
     """X in the layout that is quickest to read column by column."""
     return X.tocsc() if sparse.issparse(X) else X
 
 
-def select_columns(X: Table, columns: np.ndarray, *, view: bool = False) -> Table:
+def select_columns(X: Container, columns: np.ndarray, *, view: bool = False) -> Container:
     """The columns at ascending positions, in X's own container and dtypes; a `view` if asked."""
     if isinstance(X, ColumnSource):
         return X.read(columns)

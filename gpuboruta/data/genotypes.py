@@ -1,11 +1,11 @@
-"""What sets genotypes apart from other numbers: dosages, frequencies and failed calls."""
+"""What sets genotypes apart from other numbers: dosages and allele frequencies."""
 
 import numpy as np
 
 from gpuboruta.backend.arrays import Array, namespace, to_host
 
 # Even steps from 0 to 2 that fill the codes. Quantiles would spend them on 0.001 against 0.003.
-STEPS_AN_ALLELE = 7
+STEPS_PER_ALLELE = 7
 HIGHEST_DOSAGE = 2.01  # Files round their probabilities, so a sum may pass 2.
 
 
@@ -27,15 +27,5 @@ def dosage_steps(numbers: Array, is_variant: np.ndarray) -> Array:
     has_fractions = is_variant & to_host((numbers > xp.floor(numbers)).any(axis=1))
     if not has_fractions.any():
         return numbers
-    steps = xp.floor(numbers * STEPS_AN_ALLELE + 0.5)
+    steps = xp.floor(numbers * STEPS_PER_ALLELE + 0.5)
     return xp.where(xp.asarray(has_fractions[:, None]), steps, numbers)
-
-
-def with_calls_drawn(
-    columns: np.ndarray, is_failed: np.ndarray, rng: np.random.Generator
-) -> np.ndarray:
-    """Columns x rows with each failed call drawn from the others, to hide it from trees."""
-    filled = columns.copy()
-    for k in np.flatnonzero(is_failed.any(axis=1) & ~is_failed.all(axis=1)):
-        filled[k, is_failed[k]] = rng.choice(columns[k, ~is_failed[k]], is_failed[k].sum())
-    return filled

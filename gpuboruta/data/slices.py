@@ -8,16 +8,16 @@ import pandas as pd
 from scipy import sparse
 
 from gpuboruta.backend.arrays import namespace, on_device_of
-from gpuboruta.data.containers import Table, is_dask, is_frame, select_columns
+from gpuboruta.data.containers import Container, is_dask, is_frame, select_columns
 
 
-def load_columns(X: Table, columns: np.ndarray) -> Table:
+def load_columns(X: Container, columns: np.ndarray) -> Container:
     """The columns at ascending positions, in memory."""
     piece = select_columns(X, columns, view=True)
     return piece.compute() if is_dask(piece) else piece
 
 
-def take_rows(X: Table, rows: np.ndarray) -> Table:
+def take_rows(X: Container, rows: np.ndarray) -> Container:
     if nw.dependencies.is_pandas_like_dataframe(X):
         return X.iloc[rows]
     if is_frame(X):
@@ -28,7 +28,7 @@ def take_rows(X: Table, rows: np.ndarray) -> Table:
         return X[namespace(X).asarray(rows)]
 
 
-def raw_column(X: Table, column: int) -> Any:
+def raw_column(X: Container, column: int) -> Any:
     """One column's cells as they are: a pandas Series or an array."""
     if isinstance(X, pd.DataFrame):
         return X.iloc[:, column]
@@ -37,7 +37,7 @@ def raw_column(X: Table, column: int) -> Any:
     return X[:, [column]].toarray()[:, 0] if sparse.issparse(X) else X[:, column]
 
 
-def with_shuffled(X: Table, column: int, order: np.ndarray) -> Table:
+def with_shuffled(X: Container, column: int, order: np.ndarray) -> Container:
     """A copy of X in which one column's rows come in another order."""
     if isinstance(X, pd.DataFrame):
         copy = X.copy(deep=False)

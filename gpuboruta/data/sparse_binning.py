@@ -16,7 +16,7 @@ def bin_sparse(matrix: Any) -> Binned:
     n_rows, n_columns = matrix.shape
     n_stored = np.diff(matrix.indptr)
     codes, zero_codes = np.empty(matrix.nnz, np.uint8), np.empty(n_columns, np.uint8)
-    flags = np.empty((3, n_columns), bool)
+    found = np.empty((3, n_columns), bool)
     size_classes = np.log2(n_stored + FEWEST_ZEROS).astype(int)
     for size_class in np.unique(size_classes):  # Columns of like length share an array.
         is_member = size_classes == size_class
@@ -26,7 +26,7 @@ def bin_sparse(matrix: Any) -> Binned:
         cells = slice(None) if is_member.all() else np.repeat(is_member, n_stored)
         numbers = np.zeros(is_stored.shape, matrix.dtype)
         numbers[is_stored] = matrix.data[cells]
-        own, *own_flags = bin_columns(numbers, n_hidden_zeros=n_rows - length)
+        own, *own_found = bin_columns(numbers, n_hidden_zeros=n_rows - length)
         codes[cells], zero_codes[is_member] = own[is_stored], own[:, -1]
-        flags[:, is_member] = own_flags
-    return Binned(SparseColumns.of_codes(matrix, codes, zero_codes), *flags)  # type: ignore[arg-type]
+        found[:, is_member] = own_found
+    return Binned(SparseColumns.of_codes(matrix, codes, zero_codes), *found)  # type: ignore[arg-type]

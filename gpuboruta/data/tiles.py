@@ -11,7 +11,7 @@ from gpuboruta.backend.arrays import Array, as_index, namespace
 from gpuboruta.data.sparse_codes import dense
 
 
-class Trait(IntFlag):
+class ColumnFlag(IntFlag):
     """What binning saw in a column."""
 
     BLANKS = 1  # which have code 0
@@ -24,18 +24,18 @@ class Trait(IntFlag):
 @dataclass(frozen=True)
 class Tile:
     codes: Array  # uint8, columns x rows; `SparseColumns` in a pass over a sparse table
-    traits: np.ndarray  # of each column
+    flags: np.ndarray  # of each column
     frequencies: np.ndarray | None = None  # of the alleles, in genotypes that were just coded
 
-    def has(self, trait: Trait) -> np.ndarray:
-        return self.traits & trait.value > 0
+    def has(self, flag: ColumnFlag) -> np.ndarray:
+        return self.flags & flag.value > 0
 
     def dense(self) -> Self:
         return replace(self, codes=dense(self.codes))
 
     def pick(self, positions: np.ndarray) -> Self:
         """The columns at ascending positions."""
-        return type(self)(self.codes[as_index(positions, self.codes)], self.traits[positions])
+        return type(self)(self.codes[as_index(positions, self.codes)], self.flags[positions])
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
@@ -44,4 +44,4 @@ class Tile:
         codes = namespace(parts[0].codes).concatenate([part.codes for part in parts])
         known = [part.frequencies for part in parts if part.frequencies is not None]
         frequencies = np.concatenate(known) if len(known) == len(parts) else None
-        return cls(codes, np.concatenate([part.traits for part in parts]), frequencies)
+        return cls(codes, np.concatenate([part.flags for part in parts]), frequencies)

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from gpuboruta.backend.arrays import Array, row_chunks
 from gpuboruta.backend.device import Device
-from gpuboruta.data.containers import Table, frame_on_host, is_frame, select_columns
+from gpuboruta.data.containers import Container, frame_on_host, is_frame, select_columns
 from gpuboruta.data.text.categories import Labels
 from gpuboruta.data.text.cells import TextColumn, are_plain_labels
 from gpuboruta.data.text.origin import FRAME_REMEDIES, Origin
@@ -28,7 +28,7 @@ class Values(NamedTuple):
     is_category: np.ndarray
 
 
-def column_values(X: Table, device: Device, *, strays_are_blank: bool = False) -> Values:
+def column_values(X: Container, device: Device, *, strays_are_blank: bool = False) -> Values:
     """Dates and durations count in microseconds. Huge integers may move to another origin.
 
     Text is read as in a file, so a stray word among numbers is an error unless it is to be blank.
@@ -46,7 +46,7 @@ def column_values(X: Table, device: Device, *, strays_are_blank: bool = False) -
     return Values(_as_floats(device.put(X).T, device.xp), np.zeros(X.shape[1], bool))
 
 
-def _frame_values(X: Table, origin: Origin) -> Values:
+def _frame_values(X: Container, origin: Origin) -> Values:
     parts: list[tuple[Any, np.ndarray]] = []
     is_category, left = np.zeros(X.shape[1], bool), np.ones(X.shape[1], bool)
     for columns in _plain_groups(X):
@@ -70,7 +70,7 @@ def _frame_values(X: Table, origin: Origin) -> Values:
     return Values(result, is_category)
 
 
-def _plain_groups(X: Table) -> list[np.ndarray]:
+def _plain_groups(X: Container) -> list[np.ndarray]:
     """The positions of each dtype that converts in one piece, far quicker than column by column."""
     if isinstance(X, pd.DataFrame):
         dtypes = [d.str if isinstance(d, np.dtype) and d.kind in "biuf" else "" for d in X.dtypes]
@@ -80,7 +80,7 @@ def _plain_groups(X: Table) -> list[np.ndarray]:
     return [np.flatnonzero(np.array(dtypes) == dtype) for dtype in set(dtypes) - {""}]
 
 
-def _each_column(X: Table, origin: Origin) -> Iterator[tuple[np.ndarray, bool]]:
+def _each_column(X: Container, origin: Origin) -> Iterator[tuple[np.ndarray, bool]]:
     """Each column's numbers, and whether it is a category."""
     if not isinstance(X, pd.DataFrame):
         for column in nw.from_native(X, eager_only=True).iter_columns():

@@ -8,8 +8,8 @@ import numpy as np
 
 from gpuboruta.data.outcomes import Outcome
 from gpuboruta.data.study import Study
-from gpuboruta.null.factor import Factor
 from gpuboruta.null.outputs import main_outputs
+from gpuboruta.stats.factor import Factor
 
 # Of two labels, these are the reference, which the alphabet would put after "case" or "affected".
 _is_reference = re.compile(

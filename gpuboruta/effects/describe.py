@@ -17,9 +17,9 @@ from gpuboruta.effects.comparisons import Comparison, Comparisons
 from gpuboruta.effects.regressions import Estimates, Regressions
 from gpuboruta.effects.shapes import CodeSums, Shape, find_shapes
 from gpuboruta.null.adjustment import Adjustment
-from gpuboruta.null.factor import Factor
 from gpuboruta.null.model import NullModel
 from gpuboruta.null.outputs import normal_scores
+from gpuboruta.stats.factor import Factor
 
 BATCH_CELLS = 2**17  # A batch's dozen arrays then stay in a CPU's cache.
 
@@ -43,7 +43,7 @@ class Effects:
         )
 
 
-class _View(NamedTuple):
+class _AdjustedTarget(NamedTuple):
     """A comparison as one model leaves it."""
 
     null: NullModel
@@ -71,10 +71,12 @@ def describe_effects(
     weight = (weight / weight.mean()).astype(np.float32)
 
     @cache
-    def prepared(number: int) -> tuple[Regressions, list[_View]]:
+    def prepared(number: int) -> tuple[Regressions, list[_AdjustedTarget]]:
         comparison = comparisons.all[number]
-        views = [_View(model, _target(comparison, model)) for model in _shape_models(null)]
-        return Regressions(comparison, null, weight, clusters), views
+        targets = [
+            _AdjustedTarget(model, _target(comparison, model)) for model in _shape_models(null)
+        ]
+        return Regressions(comparison, null, weight, clusters), targets
 
     def describe(part: slice) -> None:
         stop_if_interrupted()
@@ -95,12 +97,14 @@ def _fill(
     at: np.ndarray,
     batch: Batch,
     regressions: Regressions,
-    views: list[_View],
+    targets: list[_AdjustedTarget],
     are_counts: bool,
 ) -> None:
     with np.errstate(all="ignore"):  # A hopeless column ends as a blank.
         estimates, measures = _estimate(batch, regressions, are_counts)
-    shapes = [view.shape(batch, np.nan_to_num(estimates.design_effects, nan=1)) for view in views]
+    shapes = [
+        target.shape(batch, np.nan_to_num(estimates.design_effects, nan=1)) for target in targets
+    ]
     shape = Shape(*np.any(shapes, axis=0))
     has_order = pd.notna(batch.units)
     is_shown = shape.is_monotone & has_order & np.isfinite(estimates.errors)

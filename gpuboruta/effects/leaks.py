@@ -14,7 +14,7 @@ from gpuboruta.data.outcomes import Outcome
 from gpuboruta.data.study import Study
 
 MOST_SUSPECTS = 256  # the best columns
-N_HONEST_LEADERS = 3  # Giveaways lead all others, so the search ends after this many that are none.
+N_CLEAN_LEADERS = 3  # Giveaways lead all others, so the search ends after this many that are none.
 FEWEST_ROWS, FEWEST_GROUPS = 50, 20  # With fewer, an honest marker often separates the classes.
 MOST_ROWS = 2**14
 # Agreement between neighbours. The best honest columns of the usual teaching sets reach about 0.9.
@@ -47,7 +47,7 @@ def find_leaks(table: CodedTable, study: Study, best_first: np.ndarray) -> Leaks
 
 def _giveaways(table: CodedTable, study: Study, best_first: np.ndarray) -> Iterator[int]:
     sample = np.random.default_rng(0).choice(study.n_rows, min(study.n_rows, MOST_ROWS), False)
-    targets, n_honest = [target for y in study.outcomes for target in _targets(y)], 0
+    targets, n_clean = [target for y in study.outcomes for target in _targets(y)], 0
     for column in best_first.tolist():
         numbers, rows = table.values(np.array([column]), CPU).numbers[0], sample
         if (
@@ -60,7 +60,7 @@ def _giveaways(table: CodedTable, study: Study, best_first: np.ndarray) -> Itera
         is_enough = len(rows) >= FEWEST_GROUPS
         if is_enough and any(_follows(y.values[rows], y.task, numbers[rows]) for y in targets):
             yield column
-        elif (n_honest := n_honest + 1) == N_HONEST_LEADERS:
+        elif (n_clean := n_clean + 1) == N_CLEAN_LEADERS:
             return
 
 

@@ -12,8 +12,8 @@ from gpuboruta.backend.arrays import row_dot
 from gpuboruta.effects.comparisons import Comparison
 from gpuboruta.effects.likelihoods import Cox, Fit, Logistic, maximize
 from gpuboruta.null.adjustment import Adjustment
-from gpuboruta.null.factor import Factor
 from gpuboruta.null.model import NullModel
+from gpuboruta.stats.factor import Factor
 
 MOST_STEPS = 12
 LARGEST_LOG_ODDS = 10  # A covariate's level with one class alone would have no bound.
@@ -44,7 +44,9 @@ class Regressions:
         sizes = row_dot(adjusted, adjusted) + 1e-30
         slopes = row_dot(adjusted, target) / sizes
         residuals = (target - slopes[:, None] * adjusted) * is_known
-        variances = row_dot(residuals, residuals) / (self._n_free * is_known.mean(axis=1)) / sizes
+        variances = (
+            row_dot(residuals, residuals) / (self._residual_df * is_known.mean(axis=1)) / sizes
+        )
         return self._estimates(slopes, variances, adjusted * residuals / sizes[:, None], scale)
 
     def log_odds_ratios(self, columns: np.ndarray, is_known: np.ndarray) -> Estimates:
@@ -109,7 +111,7 @@ class Regressions:
         return ((values - values.mean()) / scale).astype(np.float32), scale
 
     @property
-    def _n_free(self) -> int:
+    def _residual_df(self) -> int:
         return max(self.null.adjustment.n_rows - self.null.adjustment.n_terms - 1, 1)
 
     @cached_property
@@ -172,7 +174,7 @@ class Regressions:
         self, effects: np.ndarray, variances: np.ndarray, influences: np.ndarray, unit: float
     ) -> Estimates:
         """With the largest of the model's variance, the sandwich estimate, and that by clusters."""
-        by_rows = row_dot(influences, influences) * (influences.shape[1] / self._n_free)
+        by_rows = row_dot(influences, influences) * (influences.shape[1] / self._residual_df)
         independent = np.maximum(variances, by_rows) + 1e-300
         largest = independent
         if self.clusters is not None:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import chdtri
 
 from gpuboruta.backend.trees import N_CODES
-from gpuboruta.data.contrasts import polynomials
+from gpuboruta.stats.polynomials import weighted_polynomials
 
 # Chi-squares on one degree of freedom. The column is known to matter, so the first is mild.
 LEAST_TREND, LEAST_BLANK_EFFECT = 6.6, 10.8  # p = 0.01 and 0.001
@@ -51,7 +51,7 @@ def find_shapes(bins: CodeSums, design_effects: np.ndarray) -> Shape:
     any_shape = (standardized**2).sum(axis=1)
     trend, curve = (
         (polynomial * standardized).sum(axis=1) ** 2
-        for polynomial in polynomials(np.arange(N_CODES, dtype=float), np.sqrt(weights), 2)
+        for polynomial in weighted_polynomials(np.arange(N_CODES, dtype=float), np.sqrt(weights), 2)
     )
     monotone = np.maximum(_rising_fit(sums, weights), _rising_fit(-sums, weights))
     chance = chdtri(np.maximum((weights > 0).sum(axis=1) - 1, 1), LACK_OF_FIT_P)

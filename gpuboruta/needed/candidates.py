@@ -8,7 +8,7 @@ import numpy as np
 
 from gpuboruta.backend.arrays import Array
 from gpuboruta.boruta.boosted import tree_codes
-from gpuboruta.boruta.evidence import Candidate
+from gpuboruta.boruta.evidence import DerivedColumn
 from gpuboruta.data.coded_table import CodedTable
 from gpuboruta.data.tiles import Tile
 from gpuboruta.needed.curves import with_ordered_levels
@@ -34,7 +34,7 @@ class Candidates:
         table: CodedTable,
         confirmed: np.ndarray,
         forced: np.ndarray,
-        derived: Sequence[Candidate],
+        derived: Sequence[DerivedColumn],
         target: np.ndarray,
         rng: np.random.Generator,
     ) -> Self:

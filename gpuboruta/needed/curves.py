@@ -9,9 +9,9 @@ from gpuboruta.backend.arrays import Array, chunks, namespace, to_host
 from gpuboruta.backend.device import CPU
 from gpuboruta.backend.trees import N_CODES
 from gpuboruta.data.coded_table import CodedTable
-from gpuboruta.data.contrasts import centred, polynomials
-from gpuboruta.data.tiles import Tile, Trait
+from gpuboruta.data.tiles import ColumnFlag, Tile
 from gpuboruta.null.adjustment import Adjustment
+from gpuboruta.stats.polynomials import centred, weighted_polynomials
 
 MOST_DEGREE = 4
 FEWEST_CURVED_ROWS = 100  # Each degree needs twice the rows of the one before.
@@ -24,7 +24,7 @@ def degree_for(n_rows: int) -> int:
 
 def with_ordered_levels(tile: Tile, target: np.ndarray) -> Tile:
     """Each category's codes in the order of their mean target, so that a curve can follow them."""
-    categories = np.flatnonzero(tile.has(Trait.CATEGORY))
+    categories = np.flatnonzero(tile.has(ColumnFlag.CATEGORY))
     if not len(categories):
         return tile
     codes = to_host(tile.codes).copy()
@@ -34,7 +34,7 @@ def with_ordered_levels(tile: Tile, target: np.ndarray) -> Tile:
         clearest = sums[(sums**2 / np.maximum(counts, 1)).sum(axis=1).argmax()]
         means = np.where(counts > 0, clearest / np.maximum(counts, 1), np.inf)
         codes[k] = np.argsort(np.argsort(means)).astype(np.uint8)[codes[k]]
-    return Tile(namespace(tile.codes).asarray(codes), tile.traits)
+    return Tile(namespace(tile.codes).asarray(codes), tile.flags)
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class CurveMaker:
         adjustment = self.adjustment and self.adjustment.to(workers.device)
 
         def fill(part: slice) -> None:
-            scores = self._scores(Tile(to_host(tile.codes[part]), tile.traits[part]), real[part])
+            scores = self._scores(Tile(to_host(tile.codes[part]), tile.flags[part]), real[part])
             normal, is_known, is_blank = map(workers.device.put, scores)
             for number, shape in enumerate(_shapes(normal, is_known, is_blank, degree)):
                 terms[part, number] = (
@@ -67,7 +67,7 @@ class CurveMaker:
         """Columns x rows: normal scores, 1 where those are known, and 1 for a telling blank."""
         rows = self.rows if self.adjustment is None else slice(None)
         codes = tile.codes[:, rows]
-        is_known = codes >= tile.has(Trait.BLANKS)[:, None]
+        is_known = codes >= tile.has(ColumnFlag.BLANKS)[:, None]
         numbers = codes.astype(float)
         if len(real):
             values, is_category = self.table.values(real, CPU)
@@ -75,7 +75,7 @@ class CurveMaker:
         scores = np.zeros(codes.shape, np.float32)
         for k, known in enumerate(is_known):
             scores[k, known] = _interpolated_scores(numbers[k, known], codes[k, known])
-        is_blank = ~is_known & ~tile.has(Trait.FAILED_CALLS)[:, None]
+        is_blank = ~is_known & ~tile.has(ColumnFlag.FAILED_CALLS)[:, None]
         return scores, is_known.astype(np.float32), is_blank.astype(np.float32)
 
     def _kept(self, shapes: Array) -> Array:
@@ -101,6 +101,6 @@ def _interpolated_scores(numbers: np.ndarray, codes: np.ndarray) -> np.ndarray:
 
 def _shapes(scores: Array, is_known: Array, is_blank: Array, degree: int) -> list[Array]:
     """Being blank takes the place of the last degree, where a column has blanks."""
-    xp, shapes = namespace(scores), list(polynomials(scores, is_known, degree))
+    xp, shapes = namespace(scores), list(weighted_polynomials(scores, is_known, degree))
     is_replaced = is_blank.any(axis=1) & ((degree > 1) | ~shapes[0].any(axis=1))
     return [*shapes[:-1], xp.where(is_replaced.reshape(-1, 1), centred(is_blank), shapes[-1])]

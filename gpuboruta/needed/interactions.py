@@ -51,7 +51,7 @@ def add_for_trees(
         if not _is_clear(goal - _explained(fit(kept), residuals)):
             return
         for _ in range(2**number):
-            priority = gains * np.sqrt(stepwise.novelty())  # Near-copies share their gain.
+            priority = gains * np.sqrt(stepwise.tolerances())  # Near-copies share their gain.
             priority[kept] = 0
             if not priority.any():
                 return
@@ -74,5 +74,5 @@ def _explained(models: CrossFitted, residuals: np.ndarray) -> np.ndarray:
 def _is_clear(gains: np.ndarray) -> bool:
     """Whether the mean of the rows' gains is more than two models differ by anyway."""
     standard_error = gains.std() / len(gains) ** 0.5
-    bar = max(LEAST_SHARE, LEAST_CHI_SQUARE / len(gains), STANDARD_ERRORS * standard_error)
-    return bool(gains.mean() > bar)
+    threshold = max(LEAST_SHARE, LEAST_CHI_SQUARE / len(gains), STANDARD_ERRORS * standard_error)
+    return bool(gains.mean() > threshold)

@@ -7,12 +7,12 @@ import numpy as np
 
 from gpuboruta.backend.workers import stop_if_interrupted
 from gpuboruta.boruta.boosted import TreeParams
-from gpuboruta.boruta.evidence import Candidate
+from gpuboruta.boruta.evidence import DerivedColumn
 from gpuboruta.data.coded_table import CodedTable
 from gpuboruta.needed.candidates import Candidates
 from gpuboruta.needed.curves import CurveMaker
 from gpuboruta.needed.interactions import add_for_trees
-from gpuboruta.needed.likeness import measure_likeness
+from gpuboruta.needed.similarity import measure_similarity
 from gpuboruta.needed.stepwise import Stepwise
 from gpuboruta.null.adjustment import Adjustment
 from gpuboruta.null.model import NullModel
@@ -21,7 +21,7 @@ from gpuboruta.null.model import NullModel
 LEAST_EVIDENCE, LEAST_SHARE = 5.0, 0.001
 # Where the others together would take off a hundredth, many weak effects add up. No test can tell
 # which, so all are kept of which the others leave half.
-LEAST_JOINT_SHARE, LEAST_NOVELTY = 0.01, 0.5
+LEAST_JOINT_SHARE, LEAST_TOLERANCE = 0.01, 0.5
 AKAIKE_EVIDENCE = 1.85  # of a chi-square of 2
 # Favours a column that tells y plainly over one whose small difference from a kept one does,
 # which trees cannot use.
@@ -34,17 +34,17 @@ FEWEST_ORDERED = 32  # so that `top` can go past the needed ones
 class Needed:
     order: np.ndarray  # all the confirmed columns; each head of it is a good set of its size
     count: int  # of the first, which are needed
-    likeness: (
+    similarity: (
         np.ndarray
     )  # of each in `order` to each forced column, and then to the first in `order`
 
     def stand_ins(self, forced: np.ndarray) -> dict[int, int]:
         """For each column that is left out, the kept one that is most like it, if any is."""
-        kept = np.r_[forced, self.order[: self.count]][: self.likeness.shape[1]]
-        likeness = self.likeness[self.count :, : len(kept)]
-        if not likeness.size:
+        kept = np.r_[forced, self.order[: self.count]][: self.similarity.shape[1]]
+        similarity = self.similarity[self.count :, : len(kept)]
+        if not similarity.size:
             return {}
-        is_alike, closest = likeness.max(axis=1) > 0, kept[likeness.argmax(axis=1)]
+        is_alike, closest = similarity.max(axis=1) > 0, kept[similarity.argmax(axis=1)]
         return dict(
             zip(
                 self.order[self.count :][is_alike].tolist(), closest[is_alike].tolist(), strict=True
@@ -57,7 +57,7 @@ def find_needed(
     null: NullModel,
     confirmed: np.ndarray,
     forced: np.ndarray,
-    derived: Sequence[Candidate],
+    derived: Sequence[DerivedColumn],
     trees: TreeParams,
 ) -> Needed:
     """`confirmed` are best first, and leave out the `forced`, which `null` has adjusted for."""
@@ -83,7 +83,7 @@ def find_needed(
         stepwise.take(int(stepwise.gains(COLLINEARITY_RIDGE)[0].argmax()))
     order = np.array(list(dict.fromkeys(candidates.columns(stepwise.taken) + confirmed.tolist())))
     heads = np.r_[forced, order[: max(count, FEWEST_ORDERED)]]
-    return Needed(order, count, measure_likeness(table, order, heads, target))
+    return Needed(order, count, measure_similarity(table, order, heads, target))
 
 
 def _target(null: NullModel) -> tuple[np.ndarray, Adjustment]:
@@ -112,7 +112,7 @@ def _add_all_but_copies(stepwise: Stepwise) -> None:
     while len(stepwise.taken) < MOST_CURVES:
         stop_if_interrupted()
         evidence, _ = stepwise.gains(COLLINEARITY_RIDGE)
-        is_eligible = (stepwise.novelty() > LEAST_NOVELTY) | (evidence > AKAIKE_EVIDENCE)
+        is_eligible = (stepwise.tolerances() > LEAST_TOLERANCE) | (evidence > AKAIKE_EVIDENCE)
         if not is_eligible.any():
             return
         stepwise.take(int(np.where(is_eligible, evidence, -np.inf).argmax()))

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from gpuboruta.backend.arrays import Array, namespace, row_dot, to_host
-from gpuboruta.null.tails import neg_log_p
+from gpuboruta.stats.tails import neg_log_p
 
 RIDGE = 0.002  # added to each term's variance, so that terms may repeat each other
 JOINT_RIDGE = 0.05  # leaves out the many small differences of near-copies
@@ -33,7 +33,7 @@ class Stepwise:
         self._factor = np.empty((0, len(self._flat)))
         self._own_left, self._products_left = self._own.copy(), self._products.copy()
         self._squares = (self._target.astype(float) ** 2).sum(axis=1)
-        self._n_free = self._n_rows - 1.0
+        self._residual_df = self._n_rows - 1.0
         for block in blocks:
             self.take(block)
 
@@ -45,7 +45,7 @@ class Stepwise:
         whitening = np.linalg.inv(np.linalg.cholesky(_ridged(self._own_left[block])))
         new, fitted = whitening @ overlaps.T, whitening @ self._products_left[block]
         by_block = new.T.reshape(-1, self._degree, self._degree)
-        self._n_free -= _new_terms(self._own_left[block]).sum()
+        self._residual_df -= _new_terms(self._own_left[block]).sum()
         self._own_left -= by_block @ by_block.mT
         self._products_left -= by_block @ fitted
         self._squares = np.maximum(self._squares - (fitted**2).sum(axis=0), 1e-9)
@@ -58,7 +58,9 @@ class Stepwise:
         A `ridge` discounts a block of which the taken ones leave little.
         """
         root = np.linalg.cholesky(_ridged(self._own_left) + ridge * (self._own - self._own_left))
-        evidence, shares = self._judged(np.linalg.solve(root, self._products_left), self._own_left)
+        evidence, shares = self._score_blocks(
+            np.linalg.solve(root, self._products_left), self._own_left
+        )
         evidence[self.taken] = -np.inf
         return evidence, shares
 
@@ -68,12 +70,12 @@ class Stepwise:
         positions = np.arange(len(inverse)).reshape(-1, self._degree)
         own_left = np.linalg.inv(inverse[positions[:, :, None], positions[:, None, :]])
         fitted = np.linalg.cholesky(own_left).mT @ coefficients[positions]
-        return self._judged(fitted, own_left - RIDGE * np.eye(self._degree))
+        return self._score_blocks(fitted, own_left - RIDGE * np.eye(self._degree))
 
     def joint_gain(self) -> tuple[float, float]:
         """The same for the trends of all the other blocks together, less what chance gives."""
         others = np.setdiff1d(np.arange(len(self._terms)), self.taken)
-        if not 0 < len(others) < self._n_free / 2:
+        if not 0 < len(others) < self._residual_df / 2:
             return 0.0, 0.0
         trends = self._terms[:, 0].take(namespace(self._terms).asarray(others), axis=0)
         explained = self._factor[:, others * self._degree]
@@ -81,11 +83,11 @@ class Stepwise:
         inverse = np.linalg.inv(products + JOINT_RIDGE * np.eye(len(others)))
         left, n_terms = self._products_left[others, 0], max((inverse * products).sum(), 1.0)
         share = float(((inverse @ left * left).sum(axis=0) / self._squares).mean())
-        chi_square = np.array(share * self._n_free * len(self._squares))
+        chi_square = np.array(share * self._residual_df * len(self._squares))
         evidence = neg_log_p(chi_square, n_terms * len(self._squares))
-        return float(evidence), share - n_terms / self._n_free
+        return float(evidence), share - n_terms / self._residual_df
 
-    def novelty(self) -> np.ndarray:
+    def tolerances(self) -> np.ndarray:
         """The share of each block's trend that the taken ones leave."""
         return np.maximum(self._own_left[:, 0, 0], 0) / np.maximum(self._own[:, 0, 0], RIDGE)
 
@@ -104,13 +106,13 @@ class Stepwise:
         inverse = np.linalg.inv(_ridged(overlaps))
         return inverse, inverse @ self._products[self.taken].reshape(len(positions), -1)
 
-    def _judged(self, fitted: np.ndarray, own: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _score_blocks(self, fitted: np.ndarray, own: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """`fitted` is blocks x degree x outputs. A block counts by its best number of degrees."""
         shares = (fitted**2 / self._squares).mean(axis=2).cumsum(axis=1)
-        n_outputs, n_free = len(self._squares), max(self._n_free, 1.0)
+        n_outputs, residual_df = len(self._squares), max(self._residual_df, 1.0)
         n_terms = np.maximum(_new_terms(own).cumsum(axis=1), 1.0)
-        evidence = neg_log_p(shares * n_free * n_outputs, n_terms * n_outputs)
-        return evidence.max(axis=1), (shares - n_terms / n_free).max(axis=1)
+        evidence = neg_log_p(shares * residual_df * n_outputs, n_terms * n_outputs)
+        return evidence.max(axis=1), (shares - n_terms / residual_df).max(axis=1)
 
     def _times(self, vectors: Array) -> np.ndarray:
         """Blocks x degree x vectors."""

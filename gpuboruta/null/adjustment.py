@@ -13,7 +13,7 @@ import numpy as np
 from gpuboruta.backend.arrays import Array, chunks, namespace, row_chunks, row_dot
 from gpuboruta.backend.device import Device
 from gpuboruta.data.sparse_codes import dense, is_sparse
-from gpuboruta.null.factor import Factor
+from gpuboruta.stats.factor import Factor
 
 # A term is dropped if the others leave less of its variance. Float32 resolves about 1e-6.
 LEAST_NEW_VARIANCE = 1e-4

@@ -11,16 +11,16 @@ import pandas as pd
 from gpuboruta.backend.device import CPU
 from gpuboruta.data.values import Values
 from gpuboruta.null.adjustment import Adjustment
-from gpuboruta.null.factor import Factor
+from gpuboruta.stats.factor import Factor
 
 MOST_NUMBERED_LEVELS = 50  # Whole numbers with more values are a quantity, not batch numbers.
-UNITS_A_LEVEL = 8
+UNITS_PER_LEVEL = 8
 MOST_DENSE_LEVELS = 32  # The largest factor past this is absorbed, at a cost free of its levels.
 MOST_TERMS = 2000  # Orthogonalizing them takes rows x terms squared.
-BYTES_A_TERM = 16  # for each row: four float32 copies while the basis is built
+BYTES_PER_TERM = 16  # for each row: four float32 copies while the basis is built
 MOST_KNOTS = 8
-UNITS_A_KNOT = 50  # Curves that y has not asked for use up at most 2% of the rows or groups.
-UNITS_AN_ADDED_TERM = 15  # The usual rule of thumb against overfitting a regression.
+UNITS_PER_KNOT = 50  # Curves that y has not asked for use up at most 2% of the rows or groups.
+UNITS_PER_ADDED_TERM = 15  # The usual rule of thumb against overfitting a regression.
 MOST_ADDED_TERMS = 40
 MOST_CROSSED_TERMS = 64
 LEAST_GAIN = 12  # A chi-square that chance gives one term in 2,000.
@@ -43,7 +43,7 @@ class Covariates:
                 n_units = groups.n_levels
             # Batches are often numbered, and a level for each covers any curve as well.
             is_whole = (np.isnan(distinct) | (distinct == np.floor(distinct))).all()
-            most_levels = min(MOST_NUMBERED_LEVELS, n_units / UNITS_A_LEVEL) if is_whole else 0
+            most_levels = min(MOST_NUMBERED_LEVELS, n_units / UNITS_PER_LEVEL) if is_whole else 0
             if is_category or len(distinct) <= max(3, most_levels):
                 levels.append(level)
             else:
@@ -60,7 +60,7 @@ class Covariates:
         n_dense = sum(int(level.max()) for level in dense)
         _check_size(n_rows, n_dense + len(knots), 1 if factor is None else factor.n_levels)
         CPU.require(
-            BYTES_A_TERM * n_rows * (n_dense + sum(knots)), "Use covariates with fewer levels."
+            BYTES_PER_TERM * n_rows * (n_dense + sum(knots)), "Use covariates with fewer levels."
         )
         terms = [np.arange(level.max())[:, None] == level for level in dense]
         terms += [_curve(row, n_knots) for row, n_knots in zip(self.numbers, knots, strict=True)]
@@ -73,8 +73,8 @@ class Covariates:
         orders = [np.argsort(trend) for trend in trends[: len(self.numbers)]]
         index = np.linalg.lstsq(trends @ trends.T, trends @ outputs[0], rcond=1e-6)[0] @ trends
         n_units = min(self.units, default=adjustment.n_rows)
-        most_terms = adjustment.n_terms + min(MOST_ADDED_TERMS, n_units // UNITS_AN_ADDED_TERM)
-        n_knots = int(np.clip(n_units // UNITS_AN_ADDED_TERM, 3, MOST_KNOTS))
+        most_terms = adjustment.n_terms + min(MOST_ADDED_TERMS, n_units // UNITS_PER_ADDED_TERM)
+        n_knots = int(np.clip(n_units // UNITS_PER_ADDED_TERM, 3, MOST_KNOTS))
         while adjustment.n_terms < most_terms:
             left = adjustment.apply(outputs)
 
@@ -100,7 +100,7 @@ class Covariates:
 
     def _n_knots(self, n_units: int) -> int:
         """Two knots give a straight line, which is all that a few dozen units can afford."""
-        affordable = 2 + n_units // (UNITS_A_KNOT * len(self.numbers))
+        affordable = 2 + n_units // (UNITS_PER_KNOT * len(self.numbers))
         return min(affordable, MOST_KNOTS)
 
     def _trends(self, n_rows: int) -> np.ndarray:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse.linalg import LinearOperator, cg
 
 from gpuboruta.null.adjustment import Adjustment
-from gpuboruta.null.factor import Factor
+from gpuboruta.stats.factor import Factor
 
 # Capped, so that a y which hardly varies inside groups is still read between them.
 MOST_INTRACLASS_CORRELATION = 0.7
@@ -65,8 +65,8 @@ def _less_intercepts(
 def within_variance(scores: np.ndarray, weight: np.ndarray, groups: Factor) -> np.ndarray:
     """That of a row of weight 1 about its group's mean. `scores` are weighted residuals."""
     means = groups.sums(scores) / groups.sums(weight)
-    n_free = max(len(weight) - groups.n_levels, 1)
-    return ((scores - weight * groups.expand(means)) ** 2).sum(axis=-1) / n_free
+    residual_df = max(len(weight) - groups.n_levels, 1)
+    return ((scores - weight * groups.expand(means)) ** 2).sum(axis=-1) / residual_df
 
 
 def _intraclass_correlation(adjustment: Adjustment, residual: np.ndarray, groups: Factor) -> float:

@@ -12,22 +12,22 @@ from scipy.stats import chi2
 from gpuboruta.backend.arrays import Array, chunks, to_host
 from gpuboruta.backend.workers import Workers
 from gpuboruta.data.coded_table import CodedTable
-from gpuboruta.data.contrasts import trends
 from gpuboruta.data.sources import ColumnSource
-from gpuboruta.data.tiles import Tile, Trait
+from gpuboruta.data.tiles import ColumnFlag, Tile
 from gpuboruta.null.adjustment import Adjustment
 from gpuboruta.null.targets import Targets
+from gpuboruta.stats.polynomials import trends
 
 FEWEST_VARIANTS = 500  # Fewer columns of 0, 1 and 2 may be answers, and tell no kinship anyway.
-N_GLANCED_COLUMNS, GENOTYPE_SHARE = 32, 0.9
+N_PROBED_COLUMNS, GENOTYPE_SHARE = 32, 0.9
 # The lack of heterozygotes: continents together give about 0.1, and inbred lines nearly 1.
 MOST_OUTBRED_INBREEDING, LEAST_INBRED_INBREEDING = 0.18, 0.8
 INFLATED_Z = 2.5  # Unrelated samples pass it in one fit of a hundred.
 MOST_COMPONENTS = 128  # Each costs the screens two more multiplications a cell.
-ROWS_A_COMPONENT = 4  # so that most degrees of freedom are left to the tests
+ROWS_PER_COMPONENT = 4  # so that most degrees of freedom are left to the tests
 # More components would span the variants themselves, and absorb their effects: the proximal
 # contamination of Listgarten et al. (2012).
-VARIANTS_A_COMPONENT = 32
+VARIANTS_PER_COMPONENT = 32
 # 8,192 variants give a kinship to 0.01, and the median of 2,048 gives an inflation to 5%.
 FEWEST_KINSHIP_VARIANTS, FEWEST_CONTROL_VARIANTS = 2**13, 2**11
 SAMPLED_SHARE, MOST_SAMPLED_VARIANTS = 1 / 40, 2**15  # A very wide table can afford more.
@@ -81,10 +81,10 @@ def are_genotypes(table: CodedTable) -> bool:
         return False
     if table.is_from_genotype_file:
         return True
-    sample = table.take(table.spread_columns(N_GLANCED_COLUMNS))
-    if sample.has(Trait.ALLELE_COUNT).mean() < GENOTYPE_SHARE:
+    sample = table.take(table.spread_columns(N_PROBED_COLUMNS))
+    if sample.has(ColumnFlag.ALLELE_COUNT).mean() < GENOTYPE_SHARE:
         return False
-    calls = to_host(sample.codes).astype(np.int8) - sample.has(Trait.BLANKS)[:, None]
+    calls = to_host(sample.codes).astype(np.int8) - sample.has(ColumnFlag.BLANKS)[:, None]
     counts = np.stack([(calls == copies).sum(axis=1) for copies in range(3)])
     frequencies = (counts[1] / 2 + counts[2]) / np.maximum(counts.sum(axis=0), 1)
     # Answers on a scale of three, and flags, are far from Hardy-Weinberg's proportions.
@@ -118,14 +118,14 @@ def fit_kinship(table: CodedTable, adjustment: Adjustment, outputs: np.ndarray) 
     residual = adjustment.apply(outputs)
     along = ((residual @ components.T) ** 2).mean(axis=0)
     total = max(adjustment.n_rows * float(adjustment.variances(residual).mean()), along.sum())
-    n_free = adjustment.n_rows - adjustment.n_terms
+    residual_df = adjustment.n_rows - adjustment.n_terms
 
     def variances(heritability: float) -> np.ndarray:
         return 1 + eigenvalues * heritability / (1 - heritability)
 
     def restricted_deviance(heritability: float) -> float:
         unexplained = total - along @ (1 - 1 / variances(heritability))
-        return np.log(variances(heritability)).sum() + n_free * np.log(max(unexplained, 1e-12))
+        return np.log(variances(heritability)).sum() + residual_df * np.log(max(unexplained, 1e-12))
 
     fitted = variances(minimize_scalar(restricted_deviance, bounds=HERITABILITY_BOUNDS).x)
     shrinkage = (1 - fitted**-0.5).astype(np.float32)
@@ -143,7 +143,7 @@ def _leading_components(root: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The eigenvalues and eigenvectors x rows of root' root."""
     eigenvalues, axes = np.linalg.eigh((root @ root.T).astype(float))
     kept = np.flatnonzero(eigenvalues > LEAST_EIGENVALUE_SHARE * eigenvalues.max())
-    kept = kept[-(root.shape[1] // ROWS_A_COMPONENT) :]
+    kept = kept[-(root.shape[1] // ROWS_PER_COMPONENT) :]
     return eigenvalues[kept], (axes[:, kept] / np.sqrt(eigenvalues[kept])).T.astype(
         np.float32
     ) @ root
@@ -152,8 +152,8 @@ def _leading_components(root: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _cohort_root(source: ColumnSource, workers: Workers) -> np.ndarray:
     """That of all a cohort's samples, computed for its first trait and kept for the others."""
     if source not in _COHORT_ROOTS:
-        everyone = CodedTable(source, None, workers)
-        _COHORT_ROOTS[source] = _kinship_root(everyone, Adjustment.of(everyone.n_rows))
+        cohort = CodedTable(source, None, workers)
+        _COHORT_ROOTS[source] = _kinship_root(cohort, Adjustment.of(cohort.n_rows))
     return _COHORT_ROOTS[source]
 
 
@@ -165,7 +165,7 @@ def _kinship_root(table: CodedTable, adjustment: Adjustment) -> np.ndarray:
     variants, workers = _sample(table, FEWEST_KINSHIP_VARIANTS), table.workers
     n_rows, blocks = adjustment.n_rows, _blocks(variants)
     n_variants = len(variants.codes)
-    rank = min(MOST_COMPONENTS, n_rows // ROWS_A_COMPONENT, n_variants // VARIANTS_A_COMPONENT)
+    rank = min(MOST_COMPONENTS, n_rows // ROWS_PER_COMPONENT, n_variants // VARIANTS_PER_COMPONENT)
     sketch = np.random.default_rng(0).standard_normal((rank, len(variants.codes)), np.float32)
 
     def sketched(part: np.ndarray) -> Array:

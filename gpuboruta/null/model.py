@@ -12,13 +12,13 @@ from gpuboruta.data.study import Study
 from gpuboruta.null import outputs
 from gpuboruta.null.adjustment import Adjustment
 from gpuboruta.null.covariates import Covariates
-from gpuboruta.null.factor import Factor
 from gpuboruta.null.groups import GroupShares, discount_groups
 from gpuboruta.null.kinship import Kinship, fit_kinship, is_inflated
 from gpuboruta.null.row_order import RowOrder
 from gpuboruta.null.series import Serial
 from gpuboruta.null.survival import Survival
 from gpuboruta.null.targets import Flipped, FlippedByGroup, Shuffled, ShuffledClasses, Targets
+from gpuboruta.stats.factor import Factor
 
 LEAST_UNEXPLAINED = 1e-8  # of y's variance; float32 rounding leaves about 1e-12
 # A rotation of a shuffle is a shuffle too, at a twentieth of the cost. Among this many rows, the

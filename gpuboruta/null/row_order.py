@@ -9,13 +9,13 @@ import numpy as np
 from gpuboruta.backend.arrays import Array, cosine_transform, namespace, to_host
 from gpuboruta.backend.device import Device
 from gpuboruta.data.coded_table import CodedTable
-from gpuboruta.data.contrasts import trends, unit_length
 from gpuboruta.data.study import Study
 from gpuboruta.null.adjustment import Adjustment
-from gpuboruta.null.factor import Factor
 from gpuboruta.null.outputs import main_outputs
 from gpuboruta.null.sort_key import sort_key_terms
-from gpuboruta.null.tails import neg_log_p
+from gpuboruta.stats.factor import Factor
+from gpuboruta.stats.polynomials import trends, unit_length
+from gpuboruta.stats.tails import neg_log_p
 
 SHORTEST_SERIES = 12
 SLOW_P = 0.01  # The p-value at which an output counts as slow.
@@ -26,7 +26,7 @@ SLOW_COLUMN_P, HINTED_COLUMN_P = 0.002, 0.2
 HARMLESS_ALTERNATION = 0.25
 COMMON_SHARE = 0.25
 MOST_SAMPLED_COLUMNS, MOST_SAMPLED_CELLS = 256, 2**22
-MOST_Y_BINS, ROWS_A_Y_BIN = 16, 20
+MOST_Y_BINS, ROWS_PER_Y_BIN = 16, 20
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class RowOrder:
         outputs = main_outputs(study.outcomes)
         levels = study.outcomes[0].values
         if study.outcomes[0].task != "classification":
-            n_bins = int(np.clip(study.n_rows // ROWS_A_Y_BIN, 2, MOST_Y_BINS))
+            n_bins = int(np.clip(study.n_rows // ROWS_PER_Y_BIN, 2, MOST_Y_BINS))
             edges = np.quantile(outputs[0], np.arange(1, n_bins) / n_bins)
             levels = np.searchsorted(edges, outputs[0])
         order = cls(steps, Adjustment.of(study.n_rows, factor=Factor.of(levels)).extended(outputs))
@@ -69,7 +69,7 @@ class RowOrder:
 
     def is_slow(self, outputs: np.ndarray) -> bool:
         """Whether any of the centred outputs x rows has a memory."""
-        return bool(self._memory(outputs).max() > log(len(outputs) / SLOW_P))
+        return bool(self._autocorrelation_evidence(outputs).max() > log(len(outputs) / SLOW_P))
 
     def are_slow(self, columns: Array) -> Array:
         """Which of columns x rows, at unit length, have a memory that y does not account for.
@@ -77,9 +77,9 @@ class RowOrder:
         The others are as good as shuffled given y, as when independent rows are sorted by y.
         """
         left = unit_length(self.given_y.apply(columns))
-        return self._memory(left) > -log(self.slow_column_p)
+        return self._autocorrelation_evidence(left) > -log(self.slow_column_p)
 
-    def _memory(self, vectors: Array) -> Array:
+    def _autocorrelation_evidence(self, vectors: Array) -> Array:
         """-log p that each of vectors x rows is in random order.
 
         It is the best of the lag-one autocorrelation, and of the share of the variance in the

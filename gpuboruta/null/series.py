@@ -13,13 +13,13 @@ from scipy.sparse.linalg import LinearOperator, cg
 from gpuboruta.backend.arrays import Array, cosine_transform, namespace, row_dot
 from gpuboruta.backend.device import Device
 from gpuboruta.null.adjustment import Adjustment
-from gpuboruta.null.factor import Factor
 from gpuboruta.null.targets import LEAST_VARIANCE, Adjusted
+from gpuboruta.stats.factor import Factor
 
 LEAST_SPECTRUM = 1e-3  # of its mean, so that whitening a smooth y does not blow up its rounding
 NORMAL_KURTOSIS = 3
 N_POOLED_OCTAVES = 4  # the slowest 15 cosines
-POOLED_FREEDOM = 2.0**N_POOLED_OCTAVES - 2  # less the one that a fit uses up
+POOLED_DF = 2.0**N_POOLED_OCTAVES - 2  # less the one that a fit uses up
 # Where one trend explains more of another, what is left is the rounding to codes, and looks flat.
 LEAST_NOISE = 0.25
 FEWEST_BANDS = 12  # so that a fast wobble that two series share is seen too
@@ -50,10 +50,10 @@ class Serial(Adjusted):
         """`signs` are draws x rows, with 1 throughout the first draw."""
         spectra = np.array([_spectrum(output) for output in fft.dct(residual, norm="ortho")])
         changes = [_changes(adjustment, *output) for output in zip(residual, spectra, strict=True)]
-        colours = np.sqrt(np.vstack([spectra, 1 / spectra]), dtype=np.float32)
+        amplitudes = np.sqrt(np.vstack([spectra, 1 / spectra]), dtype=np.float32)
         coefficients = fft.dct(np.vstack([residual, changes], dtype=np.float32), norm="ortho")
-        innovations = fft.idct(coefficients / colours, norm="ortho")
-        coefficients = fft.dct(innovations[:, None] * signs, norm="ortho") * colours[:, None]
+        innovations = fft.idct(coefficients / amplitudes, norm="ortho")
+        coefficients = fft.dct(innovations[:, None] * signs, norm="ortho") * amplitudes[:, None]
         coefficients[..., 0] = 0
         coefficients /= np.sqrt((coefficients**2).mean(axis=-1, keepdims=True)) + 1e-30
         draws = fft.idct(coefficients, norm="ortho")
@@ -132,13 +132,13 @@ class _Residual:
         slope = overlap.sum(axis=0) / (given.sum(axis=0) + LEAST_VARIANCE)
         left = self._xp.maximum(other + slope * (slope * given - 2 * overlap), LEAST_POWER)
         self._density = left / widths
-        self._density[:N_POOLED_OCTAVES] = left[:N_POOLED_OCTAVES].sum(axis=0) / POOLED_FREEDOM
+        self._density[:N_POOLED_OCTAVES] = left[:N_POOLED_OCTAVES].sum(axis=0) / POOLED_DF
 
     def t_deviance(self, squares: Array) -> Array:
         """By the equal-weighted cosine estimator (Lazarus et al., 2018); 0 if it is not flat."""
         xp, density = self._xp, self._density
         variances = (density * self._given).sum(axis=0)
-        deviance = xp.log1p(squares / (variances * POOLED_FREEDOM)) * POOLED_FREEDOM
+        deviance = xp.log1p(squares / (variances * POOLED_DF)) * POOLED_DF
         faster = density[N_POOLED_OCTAVES : N_POOLED_OCTAVES + 2].min(axis=0)
         is_flat = density[0] < MOST_FLAT_RATIO * faster
         is_noise = (density * self._widths).sum(axis=0) > LEAST_NOISE * self._other.sum(axis=0)

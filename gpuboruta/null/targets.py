@@ -15,8 +15,8 @@ from gpuboruta.backend.arrays import Array, chunks, namespace, row_dot, transpos
 from gpuboruta.backend.device import CPU, Device
 from gpuboruta.data.sparse_codes import SparseColumns, dense, is_sparse
 from gpuboruta.null.adjustment import Adjustment
-from gpuboruta.null.factor import Factor
 from gpuboruta.null.groups import GroupShares, within_variance
+from gpuboruta.stats.factor import Factor
 
 # Keeps a column that the covariates or y explain in full from being divided by rounding noise.
 LEAST_VARIANCE = 1e-4
@@ -118,8 +118,8 @@ class Targets:
 
     def deviance(self, squares: Array, variances: Array | float) -> Array:
         """Squared t statistics as chi-squares: the likelihood ratio of a normal regression."""
-        xp, freedom = namespace(squares), self.degrees_of_freedom
-        return xp.log1p(squares / (variances * freedom)) * freedom
+        xp, degrees_of_freedom = namespace(squares), self.degrees_of_freedom
+        return xp.log1p(squares / (variances * degrees_of_freedom)) * degrees_of_freedom
 
 
 class Shuffled(Targets):
@@ -274,7 +274,7 @@ class Flipped(Adjusted):
         total = squares.sum(axis=1) + 1e-15
         leverage = xp.maximum(row_dot(squares, squares) / (total * total), self._leverage)
         sandwich = variances[1:, None] - explained * leverage
-        return model, _trusted(sandwich, model, explained * leverage)
+        return model, _penalized_sandwich(sandwich, model, explained * leverage)
 
 
 class FlippedByGroup(Flipped):
@@ -299,11 +299,13 @@ class FlippedByGroup(Flipped):
         concentration = (information**2).sum(axis=1)
         self._concentration = device.put(concentration[:, None, None])
         self._even_concentration = device.put((shares.expected**2).sum(axis=1)[:, None, None])
-        freedom = np.maximum(self._kept * groups.n_levels - 1, 1).astype(np.float32)
+        degrees_of_freedom = np.maximum(self._kept * groups.n_levels - 1, 1).astype(np.float32)
         # The sandwich rests on the informative groups alone (Bell and McCaffrey, 2002).
         informative = np.maximum(self._kept / concentration - 1, 1).astype(np.float32)
-        self._lost_freedom = device.put((1 / informative - 1 / freedom)[:, None, None])
-        self.degrees_of_freedom = device.put(freedom[:, None, None])
+        self._small_sample_penalty = device.put(
+            (1 / informative - 1 / degrees_of_freedom)[:, None, None]
+        )
+        self.degrees_of_freedom = device.put(degrees_of_freedom[:, None, None])
 
         # A random-intercept model of the residual: one variance within groups, one between.
         weight = adjustment.root_weight**2
@@ -330,10 +332,10 @@ class FlippedByGroup(Flipped):
             model * correction,
             (sandwich + squares * self._concentration) * correction,
         )
-        return model, _trusted(sandwich, model, squares * self._lost_freedom)
+        return model, _penalized_sandwich(sandwich, model, squares * self._small_sample_penalty)
 
 
-def _trusted(sandwich: Array, model: Array, uncertainty: Array) -> Array:
+def _penalized_sandwich(sandwich: Array, model: Array, uncertainty: Array) -> Array:
     """Where the model plainly fails the sandwich stands alone, and pays for its few terms."""
     return sandwich + uncertainty * (sandwich > FAILED_MODEL_RATIO * model).astype("float32")
 

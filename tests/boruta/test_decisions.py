@@ -7,7 +7,7 @@ from scipy import stats
 from gpuboruta.boruta import decisions
 from gpuboruta.boruta.importances import Scores
 from gpuboruta.boruta.rules import run_classic, run_greedy
-from gpuboruta.null.tails import neg_log_p
+from gpuboruta.stats.tails import neg_log_p
 
 
 class Scripted:

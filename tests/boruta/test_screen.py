@@ -10,12 +10,12 @@ from gpuboruta.backend.device import CPU
 from gpuboruta.backend.workers import Workers
 from gpuboruta.boruta.screen import Detail, screen
 from gpuboruta.data.coded_table import CodedTable
-from gpuboruta.data.contrasts import Shapes
 from gpuboruta.data.study import prepare_study
 from gpuboruta.data.tiles import Tile
 from gpuboruta.null.adjustment import Adjustment
-from gpuboruta.null.factor import Factor
 from gpuboruta.null.model import fit_null_model, permutations
+from gpuboruta.stats.factor import Factor
+from gpuboruta.stats.polynomials import Polynomials
 
 N_ROWS, N_DRAWS, SEED = 400, 5, 3
 
@@ -44,10 +44,10 @@ def test_each_shadow_scores_as_a_shuffled_column_does(target, detail):
     ]
     null, tile = prepared(X, y)
     response = null.response()
-    evidence = screen(response, Shapes(tile), detail).evidence
+    evidence = screen(response, Polynomials(tile), detail).evidence
     for row, shuffle in zip(evidence, permutations(N_ROWS, N_DRAWS, SEED), strict=True):
-        shadows = Tile(tile.codes[:, np.argsort(shuffle)], tile.traits)
-        built = screen(response, Shapes(shadows), detail).evidence[0]
+        shadows = Tile(tile.codes[:, np.argsort(shuffle)], tile.flags)
+        built = screen(response, Polynomials(shadows), detail).evidence[0]
         np.testing.assert_allclose(row, built, rtol=1e-3, atol=1e-3)
     assert np.ptp(evidence, axis=0).all()
 
@@ -57,7 +57,7 @@ def test_the_trend_with_covariates_is_the_t_test_of_a_regression():
     batch = rng.integers(4, size=N_ROWS)
     X = rng.binomial(6, 0.2 + 0.15 * batch[:, None], (N_ROWS, 8))
     null, tile = prepared(X, rng.normal(batch + X @ np.linspace(0, 0.3, 8)), covariates=batch)
-    evidence = screen(null.response(), Shapes(tile), Detail.TREND).evidence[0]
+    evidence = screen(null.response(), Polynomials(tile), Detail.TREND).evidence[0]
     within = pd.DataFrame(np.c_[X, null.values[0]]).groupby(batch).transform(lambda v: v - v.mean())
     r = within.corr().to_numpy()[-1, :-1]
     exact = -np.log(2 * stats.t.sf(abs(r) * np.sqrt((N_ROWS - 5) / (1 - r**2)), N_ROWS - 5))
@@ -68,7 +68,7 @@ def test_the_trend_with_covariates_is_the_t_test_of_a_regression():
 @pytest.mark.parametrize("seed", range(8))
 def test_polynomials_are_orthonormal_and_leave_blanks_out(seed):
     X = table(np.random.default_rng(seed))
-    shapes = np.stack(list(Shapes(prepared(X, X[:, 0] + X[:, 7])[1]).up_to(4)), axis=1)
+    shapes = np.stack(list(Polynomials(prepared(X, X[:, 0] + X[:, 7])[1]).up_to(4)), axis=1)
     products = shapes @ shapes.transpose(0, 2, 1)
     np.testing.assert_allclose(np.delete(products, 3, axis=0), [np.eye(4)] * 11, atol=1e-3)
     np.testing.assert_allclose(products[3], np.diag([1, 0, 0, 0]), atol=1e-3)  # a flag
@@ -103,7 +103,7 @@ def test_a_columns_own_variance_is_that_of_its_null_products(design):
         X, y, *(v if k == design else None for k, v in given.items()), task="auto"
     )
     targets = fit_null_model(study, 2000, SEED, None).response().targets.on(CPU)
-    trend = Shapes(CodedTable(X, None, Workers(CPU)).take(np.arange(7))).trend
+    trend = Polynomials(CodedTable(X, None, Workers(CPU)).take(np.arange(7))).trend
     products = targets.products(trend)
     mean_squares = (products**2 / targets.variances(trend, products))[0, 1:].mean(axis=0)
     assert ((mean_squares > 0.6) & (mean_squares < 1.15)).all()
@@ -129,7 +129,9 @@ def test_sums_by_class_give_the_evidence_of_products_with_indicators(classes):
     null, tile = prepared(X, y)
     indicators = (np.array(classes)[:, None] == y).astype(np.float32)
     summed, multiplied = (
-        screen(null.response(indicators, by_class=by_class), Shapes(tile), Detail.CURVE).evidence
+        screen(
+            null.response(indicators, by_class=by_class), Polynomials(tile), Detail.CURVE
+        ).evidence
         for by_class in (True, False)
     )
     assert summed[0].argmax() == 0

@@ -214,7 +214,7 @@ def test_a_covariates_levels_take_no_memory_and_further_terms_what_is_estimated(
         peaks[levels] = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
     assert peaks[5000, 2] < 1.5 * peaks[100, 2]
-    assert peaks[5000, 200] - peaks[5000, 2] < 1.2 * covariates.BYTES_A_TERM * len(X) * 200
+    assert peaks[5000, 200] - peaks[5000, 2] < 1.2 * covariates.BYTES_PER_TERM * len(X) * 200
 
 
 def test_groups_with_an_estimator():

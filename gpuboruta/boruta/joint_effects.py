@@ -8,8 +8,8 @@ from gpuboruta.backend.arrays import chunks, to_host
 from gpuboruta.boruta.engine import Engine
 from gpuboruta.boruta.predictors import MOST_COMPARED_ROWS, Predictors
 from gpuboruta.data.coded_table import CodedTable
-from gpuboruta.data.contrasts import trends
 from gpuboruta.data.tiles import Tile
+from gpuboruta.stats.polynomials import trends
 
 # A column that is known to matter needs little evidence to show that it does so alone.
 LEAST_EVIDENCE_ALONE = -log(0.02)
@@ -46,7 +46,7 @@ def _masking_predictors(
     stride = ceil(table.n_rows / MOST_COMPARED_ROWS)
 
     def sampled(tile: Tile) -> np.ndarray:
-        return trends(Tile(to_host(tile.codes[:, ::stride]), tile.traits))
+        return trends(Tile(to_host(tile.codes[:, ::stride]), tile.flags))
 
     found = {}
     for part in chunks(len(columns) if len(predictors) else 0, table.width):

@@ -7,13 +7,13 @@ import numpy as np
 
 from gpuboruta.backend.arrays import Array, namespace, row_dot
 from gpuboruta.data.sparse_codes import is_sparse
-from gpuboruta.data.tiles import Tile, Trait
+from gpuboruta.data.tiles import ColumnFlag, Tile
 
 # A column with k values has no polynomial of degree k. Rounding leaves less of one than this.
 LEAST_NEW_VARIANCE = 1e-6
 
 
-class Shapes:
+class Polynomials:
     """A tile's polynomials, as columns x rows at unit length. The trend is made only once.
 
     A blank has no place in the order, and is 0 in all of them.
@@ -51,7 +51,7 @@ class Shapes:
     @cached_property
     def _is_known(self) -> Array | None:
         """1 for a value and 0 for a blank; None if there is no blank."""
-        has_blanks = self.tile.has(Trait.BLANKS)
+        has_blanks = self.tile.has(ColumnFlag.BLANKS)
         if not has_blanks.any():
             return None
         lowest = namespace(self.tile.codes).asarray(has_blanks.astype(np.uint8)[:, None])
@@ -60,10 +60,10 @@ class Shapes:
 
 def trends(tile: Tile) -> Array:
     """The centred codes at unit length: columns x rows."""
-    return Shapes(tile).trend
+    return Polynomials(tile).trend
 
 
-def polynomials(points: Array, root_weights: Array, degree: int) -> Iterator[Array]:
+def weighted_polynomials(points: Array, root_weights: Array, degree: int) -> Iterator[Array]:
     """Degrees 1 to `degree` at columns x `points`, each times the root of the points' weights.
 
     They have unit length, or are 0 where a column has too few values.
