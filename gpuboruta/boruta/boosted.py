@@ -14,13 +14,14 @@ from gpuboruta.boruta.failed_calls import with_calls_drawn
 from gpuboruta.data.tiles import ColumnFlag, Tile
 
 USUAL_TREES = 24  # in one model. At the rate below they fit all but a hundredth of a main effect.
-LEARNING_RATE = 0.3
-MOST_DEPTH = 6
-MOST_MODEL_OUTPUTS = 4
+LEARNING_RATE = 0.3  # XGBoost's default
+MOST_DEPTH = 6  # XGBoost's default
+FEWEST_LEAF_ROWS, MOST_LEAF_ROWS = 2, 20  # The larger is LightGBM's default.
+MOST_MODEL_OUTPUTS = 4  # Each has two models of its own, and the screens cover the others.
 # Trees find a shape in far fewer rows than a test needs to confirm it, and cost 100 times more.
 MOST_TRAINING_ROWS = 2**14
-MOST_SWAPPED_ROWS = 2**13
-MOST_SWAPPED_COLUMNS = 24
+MOST_SWAPPED_ROWS = 2**13  # Each swapped column costs a prediction of these rows.
+MOST_SWAPPED_COLUMNS = 24  # Those that gain less keep the importance of their best screen.
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,8 @@ class TreeParams:
     overrides: Mapping[str, Any] | None = None
 
     def for_rows(self, n_rows: int, seed: int) -> dict[str, Any]:
-        leaf_rows = int(np.clip(n_rows**0.5 / 4, 2, 20))
+        """Leaves and depth grow with the rows, so that a small sample is not memorized."""
+        leaf_rows = int(np.clip(n_rows**0.5 / 4, FEWEST_LEAF_ROWS, MOST_LEAF_ROWS))
         depth = int(np.clip(np.log2(n_rows / leaf_rows), 2, MOST_DEPTH))
         ours = {"max_depth": depth, "eta": LEARNING_RATE, "seed": seed}
         ours |= {"min_child_weight": leaf_rows, "reg_lambda": leaf_rows}
@@ -47,7 +49,7 @@ def tree_codes(tile: Tile, rng: np.random.Generator) -> Array:
 
 
 class CrossFitted:
-    """For each of the leading outputs, a model for each half of the rows."""
+    """For each leading output, a model for each half of the rows (Chernozhukov et al., 2018)."""
 
     def __init__(
         self,

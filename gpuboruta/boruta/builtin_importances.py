@@ -10,10 +10,14 @@ from gpuboruta.backend.device import Device
 from gpuboruta.boruta.engine import Engine
 from gpuboruta.boruta.importances import Scores
 
+# Shadows in a round. The best of only a few would be a low bar, but each costs a shuffle of y.
+USUAL_SHADOWS, FEWEST_SHADOWS, MOST_SHUFFLED_CELLS = 32, 8, 2**19
+
 
 def shadow_copies(n_rows: int, n_columns: int) -> int:
-    """Few columns get several shadows each. Very tall data gets fewer, as each costs a shuffle."""
-    return ceil(np.clip(2**19 / n_rows, 8, 32) / n_columns)
+    """How many shadows each column gets in a round: several, where columns are few."""
+    n_shadows = np.clip(MOST_SHUFFLED_CELLS / n_rows, FEWEST_SHADOWS, USUAL_SHADOWS)
+    return ceil(n_shadows / n_columns)
 
 
 class BuiltinImportances:
@@ -28,7 +32,7 @@ class BuiltinImportances:
     def __init__(self, engine: Engine, n_rounds: int, device: Device) -> None:
         best, xp = engine.evidence.best, device.xp
         self.evidence = Scores(best[0], best[1:].reshape(n_rounds, -1))
-        # Twice the evidence, eased to stay above 0 and keep its order.
+        # Twice the evidence, through a softplus, which stays above 0 and keeps the order.
         gains = (xp.maximum(best, 0.0) + xp.log1p(xp.exp(-abs(best)))) * 2
         for tests, losses in engine.model_importances:
             index = device.put(tests.parents)

@@ -16,12 +16,13 @@ def greedy_round_count(n_columns: int, alpha: float, bonferroni: bool) -> int:
 
 
 def shadow_thresholds(shadow: Array, perc: float) -> Array:
+    """From rounds x shadows, the importance that a column must exceed in each round."""
     xp = namespace(shadow)
     return shadow.max(axis=1) if perc == 100 else xp.percentile(shadow, perc, axis=1)
 
 
 def pooled_pvalues(scores: Scores) -> Array:
-    """The share of all rounds' shadows that reach each column's score."""
+    """The share of all rounds' shadows that reach each score, never 0 (Phipson and Smyth, 2010)."""
     xp = namespace(scores.real)
     pool = xp.sort(scores.shadow.ravel())
     return (1 + len(pool) - xp.searchsorted(pool, scores.real)) / (1 + len(pool))
@@ -60,6 +61,7 @@ def shadow_pvalues(evidence: Scores) -> Array:
 
 
 def benjamini_hochberg(pvalues: Array) -> Array:
+    """The q-values of Benjamini and Hochberg (1995)."""
     xp, count = namespace(pvalues), len(pvalues)
     order = xp.argsort(pvalues)
     ranked = pvalues[order] * count / xp.arange(1, count + 1)

@@ -33,20 +33,22 @@ from gpuboruta.null import outputs
 from gpuboruta.null.model import NullModel, Response
 from gpuboruta.stats.polynomials import Polynomials
 
-ALONE_SHARE = 0.5
+ALONE_SHARE = 0.5  # Most columns that matter show it alone.
 # With each set of predictors in turn: the screen of what they leave, and that for partners.
 RESIDUAL_SHARES, PARTNER_SHARES = (0.2, 0.03, 0.01), (0.08, 0.015, 0.005)
 # Exact values and differences each get these: against y, and against what the predictors leave.
 DERIVED_SHARES = (0.03, 0.01)
+# Small, as what only these find is rare. A share of 0.04 costs 3.2 of evidence.
 PAIR_SHARE = MODEL_SHARE = 0.04
 # Of a screen's share, where y has such outputs. The main ones have the rest.
 SPREAD_SHARE, FURTHER_SHARE = 0.1, 0.25
 
 MOST_TARGET_CELLS = 2**26  # outputs x draws x rows in one pass: 256 MB
-MOST_FAMILY_OUTPUTS = 512
+MOST_FAMILY_OUTPUTS = 512  # bounds the results of one batch of columns
 MOST_DETAILED_OUTPUTS = 8  # A larger family meets only trends and curves, at a seventh of the cost.
 DOMINATED_SHARE = 0.5  # Predictors that leave less of y's variance can hide fine effects.
 LEAST_NEW_SHARE = 0.1  # of the residual's variance, for new predictors to earn another screen
+# The leaders that the trees get, and with screen=False, the others at a time.
 MODEL_COLUMNS, UNSCREENED_MODEL_COLUMNS = 64, 2**11
 LEAST_RECHECKED_EVIDENCE = 2.3  # A p-value above 0.1 is not confirmed at any usual rate.
 
@@ -76,9 +78,11 @@ class Engine:
         self, table: CodedTable, study: Study, null: NullModel, n_rounds: int, options: Options
     ) -> None:
         self._table, self._study, self._options = table, study, options
-        self._n_rounds, self._rng = n_rounds, np.random.default_rng([null.seed, 3])
+        self._n_rounds = n_rounds
+        self._rng = np.random.default_rng([null.seed, 3])
         self.predictors = Predictors.none(table.n_rows)
-        self.null, self.searched_pairs = null, False
+        self.searched_pairs = False
+        self.null = null
         self._linear = null  # given the predictors too
         self._has_slow_target = null.row_order is not None and null.row_order.has_slow_target
         self.model_importances: list[ModelImportance] = []
@@ -185,7 +189,8 @@ class Engine:
     def _screen_beside_predictors(self) -> None:
         """Screen for what a column adds to them, and with them, while that finds new ones."""
         table, predictors = self._table, self.predictors
-        n_searched, unexplained = 0, np.full(len(self.null.values), np.inf)
+        n_searched = 0
+        unexplained = np.full(len(self.null.values), np.inf)
         for residual_share, partner_share in zip(RESIDUAL_SHARES, PARTNER_SHARES, strict=True):
             self._add_predictors()
             if len(predictors) == n_searched:
@@ -193,12 +198,13 @@ class Engine:
             tester = ProductTester.of(table, self.null, self._linear, self.evidence, partner_share)
             if not tester.target.any():
                 return
-            tests, left = [], self._linear.unexplained()
-            if (left < unexplained * (1 - LEAST_NEW_SHARE)).any():
+            tests = []
+            now_unexplained = self._linear.unexplained()
+            if (now_unexplained < unexplained * (1 - LEAST_NEW_SHARE)).any():
                 detail = Detail.CURVE if n_searched else Detail.CODES
                 detail = Detail.TREND if self._options.has_genotypes else detail
                 tests = self._mean_and_spread(self._with_trees(), residual_share, detail)
-                unexplained = left
+                unexplained = now_unexplained
             new = predictors.newest(len(predictors) - n_searched)
             effort = 0 if self._options.has_genotypes else partner_share / PARTNER_SHARES[0]
             sources = predictors.sources[n_searched:]
@@ -237,8 +243,9 @@ class Engine:
             return columns
         uneven, found = judge_uneven_failures(self._table, columns, self.null, response)
         self.evidence_alone[uneven] = found + log(ALONE_SHARE * TREND_SHARE)
-        misled = np.union1d(uneven, [j for j, others in pairs if np.isin(others, uneven).any()])
-        evidence.replace_real(misled.astype(int), self.evidence_alone[misled.astype(int)])
+        their_partners = [j for j, others in pairs if np.isin(others, uneven).any()]
+        misled = np.union1d(uneven, their_partners).astype(int)
+        evidence.replace_real(misled, self.evidence_alone[misled])
         return uneven
 
     def _boost(self, response: Response, left_out: np.ndarray) -> None:
@@ -281,7 +288,7 @@ def _sample_and_clocks(
     n_columns: int, has_slow_target: bool, columns: Polynomials
 ) -> tuple[np.ndarray, np.ndarray]:
     tile = columns.tile
-    is_clock = (
-        clocks.find_clocks(tile.dense()) if has_slow_target else np.zeros(len(tile.codes), bool)
-    )
+    is_clock = np.zeros(len(tile.codes), bool)
+    if has_slow_target:
+        is_clock = clocks.find_clocks(tile.dense())
     return sample_rows(tile, n_columns), is_clock

@@ -19,7 +19,7 @@ from gpuboruta.null.row_order import RowOrder
 from gpuboruta.stats.factor import Factor
 from gpuboruta.stats.polynomials import trends
 
-FEWEST_SHADOWS = 5
+FEWEST_SHADOWS = 5  # in a round, as in Kursa and Rudnicki (2010)
 
 
 def estimator_copies(n_columns: int) -> int:

@@ -8,7 +8,7 @@ from gpuboruta.backend.arrays import chunks
 from gpuboruta.stats.factor import Factor
 
 FEWEST_IN_BAND = 8  # Groups swap rows within bands of like size.
-MOST_BANDS = 8
+MOST_BANDS = 8  # More would leave each group few others to swap with.
 
 
 def shadows(

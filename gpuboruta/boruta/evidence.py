@@ -12,17 +12,16 @@ from gpuboruta.backend.trees import N_CODES
 from gpuboruta.boruta.screen import Screened
 
 FAMILY_ERROR_RATE = 0.05  # the chance that any null column at all counts as significant
-CODES_PER_DEVIATION = (
-    2.5  # A derived column's 16 codes then span three standard deviations each way.
-)
-MOST_KEPT_DERIVED = 16  # from one batch
+CODES_PER_DEVIATION = 2.5  # A derived column's 16 codes then span three deviations each way.
+MOST_KEPT_DERIVED = 16  # from one batch, as each holds its codes in memory
+NO_EVIDENCE = -30.0  # below the log of any share, so that the first test replaces it
 
 
 class Derived(NamedTuple):
     """Columns that a search made from the real ones, and tested. On the host."""
 
     parents: np.ndarray  # the real column that each test counts for
-    evidence: np.ndarray  # draws x tests, less what the search's choices cost
+    evidence: np.ndarray  # draws x tests, less the log of the tries that each was picked from
     unordered: np.ndarray  # as in `Screened`
     codes: dict[int, np.ndarray]  # of the tests that stand out most
     # For each test, the other real columns that it was made from. Empty if from its parent alone.
@@ -37,7 +36,7 @@ class Derived(NamedTuple):
         log_tries: Array | float,
         threshold: float,
     ) -> "Derived":
-        """`log_tries` is the log of the tries behind each test, and `threshold` significant evidence."""
+        """`columns` are tests x rows. Those whose evidence passes `threshold` keep their codes."""
         evidence = to_host(screened.evidence) - log_tries
         best = np.argsort(-evidence[0])[:MOST_KEPT_DERIVED].tolist()
         codes = {k: _as_codes(to_host(columns[k])) for k in best if evidence[0, k] > threshold}
@@ -57,8 +56,8 @@ class Evidence:
 
     def __init__(self, n_draws: int, n_columns: int, n_rounds: int, device: Device) -> None:
         self._device, self._n_rounds = device, n_rounds
-        self.best = device.xp.full((1 + n_draws, n_columns), -30.0, "float32")
-        self.unordered = np.full(n_columns, -30.0, np.float32)
+        self.best = device.xp.full((1 + n_draws, n_columns), NO_EVIDENCE, "float32")
+        self.unordered = np.full(n_columns, NO_EVIDENCE, np.float32)
         self.is_slow = np.zeros(n_columns, bool)
         self.derived: list[DerivedColumn] = []
         # For each real column that was tested with others: its best evidence so, and those others.

@@ -14,10 +14,10 @@ from gpuboruta.data.tiles import ColumnFlag
 from gpuboruta.null.model import Response
 from gpuboruta.stats.polynomials import centred
 
-MOST_TESTED_NUMBERS = 2000
-ROWS_PER_BUCKET = 4
-MOST_BUCKETS = 2**18
-MOST_ENCODED_OUTPUTS = 8
+MOST_TESTED_NUMBERS = 2000  # See `columns_to_test`.
+ROWS_PER_BUCKET = 4  # A value in fewer rows can show nothing, so more buckets would not help.
+MOST_BUCKETS = 2**18  # Their sums in each fold then take 8 MB a column.
+MOST_ENCODED_OUTPUTS = 8  # as many as one target has main outputs
 GOLDEN_RATIO = (5**0.5 - 1) / 2  # Its multiples spread consecutive numbers evenly (Knuth).
 LARGEST_VALUE = 1e12  # Past this, float64 keeps too few digits of the multiple's fraction.
 BATCH_SHARE = 4  # A batch holds this many times fewer columns than a tile, as it takes more memory.
@@ -39,7 +39,7 @@ def columns_to_test(table: CodedTable, is_included: np.ndarray) -> np.ndarray:
 def search_exact_values(
     table: CodedTable, columns: np.ndarray, response: Response, folds: np.ndarray, threshold: float
 ) -> list[Derived]:
-    """Test each column's target encoding. `threshold` is the evidence that would make one significant."""
+    """Test each column's target encoding. Those past `threshold` may become predictors."""
     batches = [columns[part] for part in chunks(len(columns), table.width // BATCH_SHARE)]
     task = partial(_test_batch, table, response, folds, threshold)
     return [tests for batch in table.workers.map(task, batches) for tests in batch]

@@ -16,7 +16,7 @@ LEAST_EVIDENCE_ALONE = -log(0.02)
 SAME_EVIDENCE = 1.0  # Two tests that differ by less tell the same story.
 # A predictor with less of a correlation can neither hide a column's effect nor reverse it much.
 LEAST_MASKING_CORRELATION = 0.3
-MOST_MASKING_PREDICTORS = 3
+MOST_MASKING_PREDICTORS = 3  # to name for one column
 
 
 def find_partners(

@@ -17,7 +17,7 @@ from gpuboruta.boruta.estimator_importances import EstimatorImportances, estimat
 from gpuboruta.boruta.importances import ImportanceSource
 from gpuboruta.boruta.joint_effects import find_partners
 from gpuboruta.boruta.rules import Selection, run_classic, run_greedy
-from gpuboruta.data.coded_table import CodedTable
+from gpuboruta.data.coded_table import USUAL_FEWEST_COLUMNS, CodedTable
 from gpuboruta.data.containers import Table
 from gpuboruta.data.study import Study
 from gpuboruta.data.values import Values
@@ -143,11 +143,13 @@ def _with_forced_covariates(forced: np.ndarray, table: CodedTable, study: Study)
         return study
     numbers, is_category = table.values(forced, CPU)
     is_usable = ~is_category | (numbers.max(axis=1) < table.n_rows / FEWEST_ROWS_A_LEVEL)
-    parts = [Values(numbers[is_usable], is_category[is_usable])] * bool(is_usable.any())
-    parts += [study.covariates] if study.covariates is not None else []
-    if not parts:
+    if not is_usable.any():
         return study
-    return replace(study, covariates=Values(*map(np.concatenate, zip(*parts, strict=True))))
+    numbers, is_category = numbers[is_usable], is_category[is_usable]
+    if study.covariates is not None:
+        numbers = np.concatenate([numbers, study.covariates.numbers])
+        is_category = np.concatenate([is_category, study.covariates.is_category])
+    return replace(study, covariates=Values(numbers, is_category))
 
 
 def _run_engine(
@@ -208,7 +210,7 @@ def _tree_params(settings: Settings) -> TreeParams:
 
 
 def _require_memory(n_columns: int, study: Study, n_draws: int, workers: Workers) -> None:
-    n_threads = min(workers.n_threads, ceil(n_columns / 32))
+    n_threads = min(workers.n_threads, ceil(n_columns / USUAL_FEWEST_COLUMNS))
     n_outputs = count_main_outputs(study.outcomes)
     bytes_per_row = TARGET_BYTES * n_draws * n_outputs + PREDICTOR_BYTES + TILE_BYTES * n_threads
     workers.device.require(

@@ -1,4 +1,4 @@
-"""Permutation importance in XGBoost: what a model loses when a column becomes its shadow."""
+"""Permutation importance (Breiman, 2001): what XGBoost loses when a column becomes its shadow."""
 
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from gpuboruta.stats.polynomials import centred
 
 # An importance counts by its lower bound, so that noise in a large one lifts no shadow.
 STANDARD_ERRORS = 3
-MOST_BATCH_CELLS = 2**23
+MOST_BATCH_CELLS = 2**23  # 32 MB of contributions
 MOST_PARTNERS = 3  # to name for one column
 
 
@@ -39,7 +39,7 @@ def model_importances(
 def _tested(
     parents: np.ndarray, contributions: Array, output: int, n_outputs: int, response: Response
 ) -> ModelImportance:
-    """A contribution is real if it follows y in rows that its model never saw."""
+    """Test whether `contributions`, columns x rows, follow y in rows that the model never saw."""
     lengths = np.sqrt(to_host(row_dot(contributions, contributions)))
     shapes = centred(contributions)
     screened = screen_derived(response, shapes, output)

@@ -14,7 +14,7 @@ from gpuboruta.data.coded_table import CodedTable
 from gpuboruta.data.tiles import Tile
 from gpuboruta.stats.polynomials import trends
 
-ALWAYS_PAIRED_COLUMNS = 512
+ALWAYS_PAIRED_COLUMNS = 512  # One block, which costs about as much as a screen.
 # Multiplications that the default spends: about 0.1 s of a CPU core, and by estimate a second of a
 # small GPU.
 CPU_BUDGET, GPU_BUDGET = 2**32, 2**42

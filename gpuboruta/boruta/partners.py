@@ -19,7 +19,7 @@ N_CROSSED_PREDICTORS = 4  # The products of the best few are partners too, for t
 # Multiplications for each cell of X, which take about as long as one screen; more in a small X.
 PRODUCTS_PER_CELL, FEWEST_PRODUCTS = 512, 2**31
 POLYNOMIAL_PRODUCTS = 96  # Making a polynomial costs as much as this many.
-MOST_PROBE_CELLS = 2**24
+MOST_PROBE_CELLS = 2**24  # 64 MB
 CPU_ROWS = 2**14  # Taller columns are taken in parts, each with its own z, to stay in the cache.
 
 
@@ -42,9 +42,8 @@ class PartnerSearch:
         budget = effort * max(PRODUCTS_PER_CELL, FEWEST_PRODUCTS / (n_rows * n_columns))
         degrees = np.arange(1, MOST_DEGREE + 1)
         is_affordable = degrees * (degrees * n_trends + POLYNOMIAL_PRODUCTS) <= budget
-        self._degree = max(
-            int((is_affordable & (degrees**2 * ROWS_PER_PRODUCT <= n_rows)).sum()), 1
-        )
+        has_enough_rows = degrees**2 * ROWS_PER_PRODUCT <= n_rows
+        self._degree = max(int((is_affordable & has_enough_rows).sum()), 1)
         own_degree = int(np.clip(MOST_PROBE_CELLS / (n_rows * n_trends), 1, self._degree))
 
         by_degree = list(Polynomials(predictors).up_to(own_degree))
@@ -79,9 +78,8 @@ class PartnerSearch:
         search_scores, shapes = [], []
         for products, cost in zip(sums, self._degree_costs, strict=False):
             squares = (products * products).reshape(-1, len(costs), len(tile.codes))
-            squares = (squares[0] if len(squares) == 1 else squares.max(axis=0)) / len(
-                parts
-            ) - costs
+            best_output = squares[0] if len(squares) == 1 else squares.max(axis=0)
+            squares = best_output / len(parts) - costs
             search_scores.append(to_host(squares.max(axis=0)) / 2 - cost)
             shapes.append(to_host(squares.argmax(axis=0)))
         best = np.argmax(search_scores, axis=0)

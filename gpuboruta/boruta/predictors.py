@@ -16,12 +16,12 @@ from gpuboruta.data.tiles import Tile
 from gpuboruta.null.outputs import normal_scores
 from gpuboruta.stats.polynomials import Polynomials, trends
 
-MOST_CANDIDATES = 256
-MOST_NEW_PREDICTORS = 48
+MOST_CANDIDATES = 256  # Their correlations cost the square of this.
+MOST_NEW_PREDICTORS = 48  # at a time. Each adds a product for every cell of X to the next screen.
 ROWS_PER_PREDICTOR = 10  # the usual rule of thumb against overfitting a regression
 LEAST_NEW_VARIANCE = 0.1  # A candidate is a near-copy if the predictors leave less of it.
 MOST_COMPARED_ROWS = 2**12  # These give a correlation to 0.02.
-MOST_EXACT_PREDICTORS = 4
+MOST_EXACT_PREDICTORS = 4  # Each costs a sort, and only a dominant one's rounding hides anything.
 LEAST_CURVE_GAIN = 8  # A chi-square that chance gives one curve in 200.
 
 

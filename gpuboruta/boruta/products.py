@@ -17,7 +17,7 @@ from gpuboruta.data.coded_table import CodedTable
 from gpuboruta.null.model import NullModel
 from gpuboruta.stats.polynomials import Polynomials, centred
 
-MOST_SEARCHED_OUTPUTS = 8
+MOST_SEARCHED_OUTPUTS = 8  # as many as one target has main outputs
 TAIL_FACTOR = 2.0  # A search takes z squared over 2 for -log p, which is larger by about this.
 MOST_TESTED = 256  # in one search
 

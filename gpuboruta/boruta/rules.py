@@ -1,6 +1,6 @@
 """The two ways to run Boruta's rounds and decide: greedy and classic."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from math import ceil, log2
 from types import ModuleType
@@ -45,6 +45,7 @@ class Selection:
 def run_greedy(
     source: ImportanceSource, n_columns: int, n_rounds: int, perc: float, fdr: float | None
 ) -> Selection:
+    """Greedy Boruta (Vana and Prado, 2025): one hit confirms, here within the rate `fdr`."""
     importances = source.importances(range(n_rounds), np.ones(n_columns, bool), "Rounds")
     thresholds = decisions.shadow_thresholds(importances.shadow, perc)
     hits = (importances.real > thresholds[:, None]).sum(axis=0)
@@ -58,10 +59,18 @@ def run_greedy(
         pvalues = decisions.calibrated_pvalues(evidence.real, among_shadows)
     qvalues = decisions.benjamini_hochberg(pvalues)
     confirmed, tentative = decisions.guard(hits, qvalues, fdr)
-    arrays = (confirmed, tentative, hits, pvalues, qvalues, evidence.real)
-    rounds = (importances.real.copy(), thresholds)
-    selection = _on_host(*arrays, *rounds, among_shadows)
-    return replace(selection, finest_fdr=finest_fdr)
+    return Selection(
+        confirmed=to_host(confirmed),
+        tentative=to_host(tentative),
+        hits=to_host(hits),
+        pvalues=to_host(pvalues),
+        qvalues=to_host(qvalues),
+        scores=to_host(evidence.real),
+        history=to_host(importances.real.copy()),
+        thresholds=to_host(thresholds),
+        shadow_pvalues=to_host(among_shadows),
+        finest_fdr=finest_fdr,
+    )
 
 
 def run_classic(
@@ -96,20 +105,18 @@ def run_classic(
     assert state is not None
     pvalues = to_host(state.pvalues)
     scores = source.evidence.real if source.evidence else state.hits
-    vectors = (
-        state.confirmed,
-        state.undecided,
-        state.hits,
-        pvalues,
-        np.minimum(pvalues * n_tests, 1),
-    )
     among_shadows = decisions.shadow_pvalues(source.evidence) if source.evidence else pvalues
-    by_round = (xp.stack(history), xp.stack(thresholds))
-    return _on_host(*vectors, scores, *by_round, among_shadows)
-
-
-def _on_host(*fields: Array) -> Selection:
-    return Selection(*map(to_host, fields))  # type: ignore[arg-type]
+    return Selection(
+        confirmed=to_host(state.confirmed),
+        tentative=to_host(state.undecided),
+        hits=to_host(state.hits),
+        pvalues=pvalues,
+        qvalues=np.minimum(pvalues * n_tests, 1),
+        scores=to_host(scores),
+        history=to_host(xp.stack(history)),
+        thresholds=to_host(xp.stack(thresholds)),
+        shadow_pvalues=to_host(among_shadows),
+    )
 
 
 class _BinomialTests:

@@ -1,7 +1,8 @@
 """The screen: the evidence that a column, and each of its shadows, follows the target.
 
 Evidence is -log p. Where several tests are tried, each p is divided by that test's share, and the
-best is taken: a weighted Bonferroni bound. Results are draws x columns, the real columns first.
+best is taken: a weighted Bonferroni bound (Holm, 1979). Results are draws x columns, the real
+columns first.
 """
 
 from collections.abc import Callable
@@ -24,7 +25,8 @@ from gpuboruta.stats.tails import neg_log_p
 
 # Most effects are monotone. The curve, the best split and all the codes share the rest alike.
 TREND_SHARE = 0.7
-OTHER_SHAPE_SHARE = 0.1
+OTHER_SHAPE_SHARE = (1 - TREND_SHARE) / 3
+FEWEST_BATCH_COLUMNS = 32  # A product with fewer waits for memory.
 CPU_BATCH_CELLS, GPU_BATCH_CELLS = 2**19, 2**24  # of results: a CPU's cache; few launches
 
 
@@ -94,12 +96,13 @@ def _under_null_model(
 
 
 def _best_shape(columns: Polynomials, detail: Detail, targets: Targets) -> Array:
+    """Draws x columns, from batches of columns whose intermediate results suit the device."""
     tile = columns.tile
-    n_outputs, n_draws = targets.n_outputs, targets.n_draws
     n_codes = max(int(tile.codes.max()) + 1, 2) if detail == Detail.CODES else 1
     cells = GPU_BATCH_CELLS if on_gpu(tile.codes) else CPU_BATCH_CELLS
     cells //= targets.n_versions**2  # A series' variances are also taken band by band.
-    parts = chunks(len(tile.codes), max(cells // (n_outputs * n_draws * n_codes), 32))
+    cells_per_column = targets.n_outputs * targets.n_draws * n_codes
+    parts = chunks(len(tile.codes), max(cells // cells_per_column, FEWEST_BATCH_COLUMNS))
     results = []
     for part in parts:
         stop_if_interrupted()
@@ -114,6 +117,7 @@ def _best_shape(columns: Polynomials, detail: Detail, targets: Targets) -> Array
 def _shape_evidence(
     columns: Polynomials, bins: Bins | None, detail: Detail, targets: Targets
 ) -> Array:
+    """Draws x columns: the score tests (Rao, 1948) of each shape, joined by their shares."""
     xp, n_rows = namespace(columns.tile.codes), columns.tile.codes.shape[1]
     is_adjusted = isinstance(targets, Adjusted)
     # The rows themselves are needed for a variance of the column's own; else the bins are quicker.
@@ -154,13 +158,13 @@ def _shape_evidence(
 
 
 def _row_test(shape: Array, targets: Targets) -> tuple[Array, Array]:
-    """The squared products of one shape of each column, and their variances."""
+    """For `shape`, columns x rows: squared products, outputs x draws x columns, and variances."""
     products = targets.products(shape)
     return products * products, targets.variances(shape, products)
 
 
 def _of_outputs(deviances: Array, degrees_of_freedom: Array | float, targets: Targets) -> Array:
-    """The best output, or their sum on Satterthwaite's degrees of freedom."""
+    """From outputs x draws x columns: the best output, or their sum (Satterthwaite, 1946)."""
     count = len(deviances) // targets.n_versions
     best = neg_log_p(deviances.max(axis=0), degrees_of_freedom) - log(len(deviances))
     if count == 1:

@@ -13,7 +13,6 @@ import numpy as np
 import gpuboruta
 from gpuboruta.cli import console
 from gpuboruta.cli.pruning import prune
-from gpuboruta.data.containers import Table
 from gpuboruta.data.sources import declares
 from gpuboruta.errors import printable
 from gpuboruta.io import Dataset
@@ -105,7 +104,7 @@ class Analysis:
                     run.stability = self._stability(selector, X, dataset)
         return run
 
-    def _stability(self, selector: GPUBoruta, X: Table, dataset: Dataset) -> np.ndarray:
+    def _stability(self, selector: GPUBoruta, X: object, dataset: Dataset) -> np.ndarray:
         """For each feature, the share of subsamples in which it is selected."""
         count = self.args.stability
         with self.stage("stability", f"Repeating the selection on {count} subsamples"):

@@ -157,10 +157,8 @@ def bin_columns(numbers: Array, n_hidden_zeros: int = 0) -> Binned:
         ordered = _Sorted(others, n_hidden_zeros)
         cuts = ordered.cuts(cut_shares(numbers.shape[1] + n_hidden_zeros), MOST_CUTS)
         binned.codes[index] = _codes(others, cuts, ordered.has_blanks)
-        binned.has_blanks[left], binned.has_repeats[left] = (
-            ordered.has_blanks,
-            ordered.has_repeats(),
-        )
+        binned.has_blanks[left] = ordered.has_blanks
+        binned.has_repeats[left] = ordered.has_repeats()
     return binned
 
 

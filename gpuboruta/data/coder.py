@@ -17,7 +17,7 @@ from gpuboruta.data.tiles import ColumnFlag, Tile
 from gpuboruta.data.values import Values, column_values
 
 CPU_BATCH_CELLS = 2**22  # The most that are held as floats at once, where a tile is taller.
-MOST_GPU_TILE_CELLS = 2**26
+MOST_GPU_TILE_CELLS = 2**26  # 256 MB of floats, which outlast the launches between them
 GPU_BYTES_PER_CELL = 400  # Sorting takes about 50, in each of four threads; half is left free.
 MOST_SPARSE_DENSITY = 0.25  # A stored cell costs about four dense ones.
 
@@ -76,10 +76,8 @@ class Coder:
         codes = calls.view(np.uint8)
         n_alleles = code_sums(codes) - n_known * has_blanks
         frequencies = n_alleles / np.where(n_known, 2 * n_known, np.nan)
-        flags = (
-            ColumnFlag.ALLELE_COUNT.value
-            + (ColumnFlag.BLANKS | ColumnFlag.FAILED_CALLS).value * has_blanks
-        )
+        blank_flags = ColumnFlag.BLANKS | ColumnFlag.FAILED_CALLS
+        flags = ColumnFlag.ALLELE_COUNT.value + blank_flags.value * has_blanks
         return Tile(codes, flags.astype(np.uint8), frequencies)
 
     def _code_sparse(self, piece: Table) -> Tile:

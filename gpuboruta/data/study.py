@@ -24,8 +24,8 @@ from gpuboruta.data.outcomes import (
 )
 from gpuboruta.data.values import Values, column_values
 
-FEWEST_ROWS = 10
-FEWEST_GROUPS = 4
+FEWEST_ROWS = 10  # With fewer, no column can stand clear of its shadows.
+FEWEST_GROUPS = 4  # Fewer have too few patterns of signs for a null distribution.
 
 
 @dataclass(frozen=True)

@@ -37,9 +37,14 @@ class Effects:
 
     @classmethod
     def blank(cls, columns: np.ndarray) -> "Effects":
-        numbers, words = np.full((2, len(columns)), np.nan), np.full((2, len(columns)), None)
+        count = len(columns)
         return cls(
-            columns, numbers[0], numbers[1], words[0], words[1], np.zeros(len(columns), bool)
+            columns,
+            effects=np.full(count, np.nan),
+            errors=np.full(count, np.nan),
+            measures=np.full(count, None),
+            marks=np.full(count, None),
+            is_in_blanks=np.zeros(count, bool),
         )
 
 
@@ -124,20 +129,18 @@ def _estimate(
     if are_counts and task != "survival" and batch.is_known.all():
         per = "per unit of" if task == "regression" else "in"
         measure = f"log2 fold change {per} {subject}"
-        return regressions.log2_fold_changes(batch.numbers.astype(np.float32)), [measure] * len(
-            batch.units
-        )
+        estimates = regressions.log2_fold_changes(batch.numbers.astype(np.float32))
+        return estimates, [measure] * len(batch.units)
     numbers, units = batch.numbers, list(batch.units)
     if are_counts:
         numbers, units = np.log2(1 + numbers), ["per doubling"] * len(units)
     columns, scales = standardized(numbers, batch.is_known)
     if task == "regression":
-        measure, estimates = f"change in {subject}", regressions.slopes(columns, batch.is_known)
+        measure = f"change in {subject}"
+        estimates = regressions.slopes(columns, batch.is_known)
     elif task == "survival":
-        measure, estimates = (
-            "log hazard ratio",
-            regressions.log_hazard_ratios(columns, batch.is_known),
-        )
+        measure = "log hazard ratio"
+        estimates = regressions.log_hazard_ratios(columns, batch.is_known)
     else:
         measure = f"log odds ratio of {subject}"
         estimates = regressions.log_odds_ratios(columns, batch.is_known)

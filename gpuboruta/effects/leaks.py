@@ -16,10 +16,10 @@ from gpuboruta.data.study import Study
 MOST_SUSPECTS = 256  # the best columns
 N_CLEAN_LEADERS = 3  # Giveaways lead all others, so the search ends after this many that are none.
 FEWEST_ROWS, FEWEST_GROUPS = 50, 20  # With fewer, an honest marker often separates the classes.
-MOST_ROWS = 2**14
+MOST_ROWS = 2**14  # These measure an agreement to under 0.01.
 # Agreement between neighbours. The best honest columns of the usual teaching sets reach about 0.9.
 LEAST_CLASS_AGREEMENT, LEAST_RANK_AGREEMENT = 0.95, 0.98
-LEAST_AUC = 0.995
+LEAST_AUC = 0.995  # The best column of the breast cancer table has 0.975.
 # A column with few values is a copy of y, or of its bins, if they explain this share of it.
 FEW_VALUES, LEAST_EXPLAINED_SHARE = 20, 0.9
 MOST_COUNTER_RANGE = 10  # times the rows, so that a counter shows in a sample of its table too
@@ -50,12 +50,10 @@ def _giveaways(table: CodedTable, study: Study, best_first: np.ndarray) -> Itera
     targets, n_clean = [target for y in study.outcomes for target in _targets(y)], 0
     for column in best_first.tolist():
         numbers, rows = table.values(np.array([column]), CPU).numbers[0], sample
-        if (
-            study.groups is not None
-        ):  # Rows of one subject agree in any column that is constant there.
-            rows = rows[
-                ~pd.MultiIndex.from_arrays([study.groups[rows], numbers[rows]]).duplicated()
-            ]
+        # Rows of one subject agree in any column that is constant there.
+        if study.groups is not None:
+            pairs = pd.MultiIndex.from_arrays([study.groups[rows], numbers[rows]])
+            rows = rows[~pairs.duplicated()]
         rows = rows[np.argsort(numbers[rows], kind="stable")]
         is_enough = len(rows) >= FEWEST_GROUPS
         if is_enough and any(_follows(y.values[rows], y.task, numbers[rows]) for y in targets):

@@ -15,9 +15,9 @@ from gpuboruta.null.adjustment import Adjustment
 from gpuboruta.null.model import NullModel
 from gpuboruta.stats.factor import Factor
 
-MOST_STEPS = 12
+MOST_STEPS = 12  # Newton's method needs about five where an estimate is finite.
 LARGEST_LOG_ODDS = 10  # A covariate's level with one class alone would have no bound.
-LAST_STEP = 1e-3
+LAST_STEP = 1e-3  # in log odds or log fold change, far below any standard error
 PRIOR_READS = 1.0  # spread over all rows, so that a gene that one class lacks has a finite change
 
 
@@ -92,9 +92,8 @@ class Regressions:
         for _ in range(MOST_STEPS):  # On the log of the two sides' ratio, which is nearly linear.
             totals = undone @ sides + 1e-30
             means = undone @ (sides * outcome[:, None]) / totals
-            steps = np.log(totals[:, 0] / totals[:, 1]) / np.maximum(
-                means[:, 0] - means[:, 1], 1e-6
-            )
+            log_ratios = np.log(totals[:, 0] / totals[:, 1])
+            steps = log_ratios / np.maximum(means[:, 0] - means[:, 1], 1e-6)
             if np.abs(steps).max() < LAST_STEP:
                 break
             changes += steps
@@ -153,9 +152,8 @@ class Regressions:
             scale = row_dot(own, columns) / (row_dot(own, own) + 1e-30)
             own *= scale[:, None]  # so that the column's slope on it is 1
             before = replace(mixed, components=None).apply(output)
-            factors = scale * float(
-                mixed.variances(mixed.apply(output))[0] / mixed.variances(before)[0]
-            )
+            variance_ratio = mixed.variances(mixed.apply(output)) / mixed.variances(before)
+            factors = scale * float(variance_ratio[0])
         shared = shared if self.null.covariates is not None else shared[:-1]
         terms = [*(np.broadcast_to(term, own.shape) for term in shared), own]
         return np.stack(terms, axis=1, dtype=np.float32), factors
@@ -173,7 +171,11 @@ class Regressions:
     def _estimates(
         self, effects: np.ndarray, variances: np.ndarray, influences: np.ndarray, unit: float
     ) -> Estimates:
-        """With the largest of the model's variance, the sandwich estimate, and that by clusters."""
+        """With the largest of the model's variance and the sandwich estimates.
+
+        Those are by rows (White, 1980) and by clusters (Liang and Zeger, 1986), from `influences`,
+        which are columns x rows.
+        """
         by_rows = row_dot(influences, influences) * (influences.shape[1] / self._residual_df)
         independent = np.maximum(variances, by_rows) + 1e-300
         largest = independent

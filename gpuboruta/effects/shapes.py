@@ -12,7 +12,7 @@ from gpuboruta.stats.polynomials import weighted_polynomials
 LEAST_TREND, LEAST_BLANK_EFFECT = 6.6, 10.8  # p = 0.01 and 0.001
 LEAST_STEP = 15  # for the best rising or falling fit, which chance reaches once in 200
 LEAST_TURN = 4  # by which a parabola must beat that fit
-LACK_OF_FIT_P = 0.001
+LACK_OF_FIT_P = 0.001  # strict, as a lack of fit blanks the effect
 # Among many rows any wiggle is significant. One with less of the link's variance does not count.
 LEAST_TURN_SHARE = 0.1
 

@@ -13,9 +13,9 @@ from gpuboruta.data.tiles import ColumnFlag, Tile
 from gpuboruta.null.adjustment import Adjustment
 from gpuboruta.stats.polynomials import centred, weighted_polynomials
 
-MOST_DEGREE = 4
+MOST_DEGREE = 4  # It follows three bends. Trees add the rest.
 FEWEST_CURVED_ROWS = 100  # Each degree needs twice the rows of the one before.
-BATCH_CELLS = 2**18
+BATCH_CELLS = 2**18  # A batch's arrays then stay in a CPU's cache.
 
 
 def degree_for(n_rows: int) -> int:

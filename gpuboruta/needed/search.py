@@ -34,9 +34,8 @@ FEWEST_ORDERED = 32  # so that `top` can go past the needed ones
 class Needed:
     order: np.ndarray  # all the confirmed columns; each head of it is a good set of its size
     count: int  # of the first, which are needed
-    similarity: (
-        np.ndarray
-    )  # of each in `order` to each forced column, and then to the first in `order`
+    # Of each in `order`, to each forced column and then to the first in `order`.
+    similarity: np.ndarray
 
     def stand_ins(self, forced: np.ndarray) -> dict[int, int]:
         """For each column that is left out, the kept one that is most like it, if any is."""
@@ -44,12 +43,10 @@ class Needed:
         similarity = self.similarity[self.count :, : len(kept)]
         if not similarity.size:
             return {}
-        is_alike, closest = similarity.max(axis=1) > 0, kept[similarity.argmax(axis=1)]
-        return dict(
-            zip(
-                self.order[self.count :][is_alike].tolist(), closest[is_alike].tolist(), strict=True
-            )
-        )
+        has_one = similarity.max(axis=1) > 0
+        left_out = self.order[self.count :][has_one]
+        closest = kept[similarity.argmax(axis=1)][has_one]
+        return dict(zip(left_out.tolist(), closest.tolist(), strict=True))
 
 
 def find_needed(

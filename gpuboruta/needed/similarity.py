@@ -13,7 +13,7 @@ from gpuboruta.stats.polynomials import Polynomials, centred
 
 DEGREE = 2  # so that a square finds its root
 LEAST_CHI_SQUARE = 20  # on nine degrees of freedom at most; less is no similarity
-BATCH_COLUMNS = 512
+BATCH_COLUMNS = 512  # Their terms then take 25 MB.
 
 
 def measure_similarity(

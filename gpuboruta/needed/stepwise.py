@@ -1,4 +1,4 @@
-"""Stepwise least squares on blocks of terms, by a pivoted Cholesky factorization.
+"""Stepwise least squares (Efroymson, 1960) on blocks of terms, by pivoted Cholesky factorization.
 
 The device only multiplies the terms by those of each block that is taken.
 """

@@ -64,9 +64,8 @@ class Adjustment:
         """Those of M of each of vectors x rows, at half the cost of M."""
         if is_sparse(vectors) and self.factor is None:  # The weights would make them dense.
             along = vectors @ self._weigh(self._removed).T
-            return ((vectors * vectors) @ self.root_weight[:, None] ** 2)[:, 0] - row_dot(
-                along, along
-            )
+            weighted_squares = (vectors * vectors) @ self.root_weight[:, None] ** 2
+            return weighted_squares[:, 0] - row_dot(along, along)
         weighted = self._absorb(self._weigh(dense(vectors)))
         along = weighted @ self._removed.T
         return row_dot(weighted, weighted) - row_dot(along, along)

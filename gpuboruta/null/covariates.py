@@ -14,15 +14,15 @@ from gpuboruta.null.adjustment import Adjustment
 from gpuboruta.stats.factor import Factor
 
 MOST_NUMBERED_LEVELS = 50  # Whole numbers with more values are a quantity, not batch numbers.
-UNITS_PER_LEVEL = 8
+UNITS_PER_LEVEL = 8  # With fewer, a level each would use up the rows or groups.
 MOST_DENSE_LEVELS = 32  # The largest factor past this is absorbed, at a cost free of its levels.
 MOST_TERMS = 2000  # Orthogonalizing them takes rows x terms squared.
 BYTES_PER_TERM = 16  # for each row: four float32 copies while the basis is built
-MOST_KNOTS = 8
+MOST_KNOTS = 8  # Five suit most curves (Harrell, 2015), and large samples can afford more.
 UNITS_PER_KNOT = 50  # Curves that y has not asked for use up at most 2% of the rows or groups.
 UNITS_PER_ADDED_TERM = 15  # The usual rule of thumb against overfitting a regression.
-MOST_ADDED_TERMS = 40
-MOST_CROSSED_TERMS = 64
+MOST_ADDED_TERMS = 40  # Each costs a new search, and a product for every cell of X.
+MOST_CROSSED_TERMS = 64  # Trying their products costs the square of this.
 LEAST_GAIN = 12  # A chi-square that chance gives one term in 2,000.
 
 

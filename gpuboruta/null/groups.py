@@ -40,7 +40,7 @@ def discount_groups(
 def _less_intercepts(
     adjustment: Adjustment, residual: np.ndarray, correlation: float, groups: Factor
 ) -> np.ndarray:
-    """Henderson's mixed-model equations, with the covariates, by conjugate gradients."""
+    """The mixed-model equations (Henderson, 1975), with the covariates, by conjugate gradients."""
     if correlation == 0:
         return residual
     ridge, root_weight = (1 - correlation) / correlation, adjustment.root_weight

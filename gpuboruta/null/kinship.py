@@ -1,4 +1,8 @@
-"""A linear mixed model for genotypes, on the leading eigenvectors of their kinship."""
+"""A linear mixed model for genotypes, on the leading eigenvectors of their kinship.
+
+The heritability is fitted once by restricted maximum likelihood, and shared by all variants (Kang
+et al., 2010). The kinship has a low rank (Lippert et al., 2011).
+"""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -19,6 +23,7 @@ from gpuboruta.null.targets import Targets
 from gpuboruta.stats.polynomials import trends
 
 FEWEST_VARIANTS = 500  # Fewer columns of 0, 1 and 2 may be answers, and tell no kinship anyway.
+# A few columns tell the kind of table, which may hold some that are no variants.
 N_PROBED_COLUMNS, GENOTYPE_SHARE = 32, 0.9
 # The lack of heterozygotes: continents together give about 0.1, and inbred lines nearly 1.
 MOST_OUTBRED_INBREEDING, LEAST_INBRED_INBREEDING = 0.18, 0.8
@@ -31,10 +36,10 @@ VARIANTS_PER_COMPONENT = 32
 # 8,192 variants give a kinship to 0.01, and the median of 2,048 gives an inflation to 5%.
 FEWEST_KINSHIP_VARIANTS, FEWEST_CONTROL_VARIANTS = 2**13, 2**11
 SAMPLED_SHARE, MOST_SAMPLED_VARIANTS = 1 / 40, 2**15  # A very wide table can afford more.
-MOST_SAMPLED_CELLS = 2**30
+MOST_SAMPLED_CELLS = 2**30  # 1 GB of codes
 SKETCH_STRIDE = 4  # The first guess at the eigenvectors needs only a share of the variants.
-BLOCK_CELLS = 2**20
-HERITABILITY_BOUNDS = (0.01, 0.95)
+BLOCK_CELLS = 2**20  # 4 MB of floats for each thread
+HERITABILITY_BOUNDS = (0.01, 0.95)  # Near 1, whitening would blow up what the components leave.
 LEAST_EIGENVALUE_SHARE = 1e-4  # of the largest; below it is the rounding of float32
 _COHORT_ROOTS: WeakKeyDictionary[ColumnSource, np.ndarray] = WeakKeyDictionary()
 
@@ -59,10 +64,8 @@ class Kinship:
         """
         device = self.workers.device
         scale = np.sqrt(adjustment.variances(residual) + 1e-30)[:, None]
-        adjustment, target = (
-            adjustment.to(device),
-            device.put(adjustment.transpose(residual / scale)),
-        )
+        target = device.put(adjustment.transpose(residual / scale))
+        adjustment = adjustment.to(device)
 
         def chi_squares(part: np.ndarray) -> np.ndarray:
             variants = trends(self.control.pick(part))
@@ -111,9 +114,8 @@ def fit_kinship(table: CodedTable, adjustment: Adjustment, outputs: np.ndarray) 
     if table.cohort is None:
         root = _kinship_root(table, adjustment)
     else:
-        root = adjustment.apply(
-            _cohort_root(table.cohort.source, table.workers)[:, table.cohort.rows]
-        )
+        of_cohort = _cohort_root(table.cohort.source, table.workers)
+        root = adjustment.apply(of_cohort[:, table.cohort.rows])
     eigenvalues, components = _leading_components(root)
     residual = adjustment.apply(outputs)
     along = ((residual @ components.T) ** 2).mean(axis=0)
@@ -143,10 +145,10 @@ def _leading_components(root: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The eigenvalues and eigenvectors x rows of root' root."""
     eigenvalues, axes = np.linalg.eigh((root @ root.T).astype(float))
     kept = np.flatnonzero(eigenvalues > LEAST_EIGENVALUE_SHARE * eigenvalues.max())
-    kept = kept[-(root.shape[1] // ROWS_PER_COMPONENT) :]
-    return eigenvalues[kept], (axes[:, kept] / np.sqrt(eigenvalues[kept])).T.astype(
-        np.float32
-    ) @ root
+    most_components = root.shape[1] // ROWS_PER_COMPONENT
+    kept = kept[-most_components:]
+    whitening = (axes[:, kept] / np.sqrt(eigenvalues[kept])).T.astype(np.float32)
+    return eigenvalues[kept], whitening @ root
 
 
 def _cohort_root(source: ColumnSource, workers: Workers) -> np.ndarray:

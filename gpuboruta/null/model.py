@@ -12,15 +12,17 @@ from gpuboruta.data.study import Study
 from gpuboruta.null import outputs
 from gpuboruta.null.adjustment import Adjustment
 from gpuboruta.null.covariates import Covariates
+from gpuboruta.null.flips import Flipped, FlippedByGroup
 from gpuboruta.null.groups import GroupShares, discount_groups
 from gpuboruta.null.kinship import Kinship, fit_kinship, is_inflated
 from gpuboruta.null.row_order import RowOrder
 from gpuboruta.null.series import Serial
 from gpuboruta.null.survival import Survival
-from gpuboruta.null.targets import Flipped, FlippedByGroup, Shuffled, ShuffledClasses, Targets
+from gpuboruta.null.targets import Shuffled, ShuffledClasses, Targets
 from gpuboruta.stats.factor import Factor
 
-LEAST_UNEXPLAINED = 1e-8  # of y's variance; float32 rounding leaves about 1e-12
+# Of y's variance, of which float32 rounding leaves about 1e-12.
+LEAST_UNEXPLAINED, ROUNDING_SHARE = 1e-8, 1e-10
 # A rotation of a shuffle is a shuffle too, at a twentieth of the cost. Among this many rows, the
 # rotations are as good as independent.
 FEWEST_ROTATED_ROWS = 2**14
@@ -177,7 +179,7 @@ def fit_null_model(study: Study, n_draws: int, seed: int, row_order: RowOrder | 
 def _at_unit_variance(residuals: np.ndarray, values: np.ndarray) -> np.ndarray:
     """An output of whose `values` only rounding is left becomes 0."""
     variances = (residuals**2).mean(axis=1, keepdims=True)
-    is_left = variances > LEAST_UNEXPLAINED**1.25 * (values**2).mean(axis=1, keepdims=True)
+    is_left = variances > ROUNDING_SHARE * (values**2).mean(axis=1, keepdims=True)
     return (residuals * is_left / np.sqrt(variances + 1e-30)).astype(np.float32)
 
 

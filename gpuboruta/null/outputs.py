@@ -13,7 +13,7 @@ from gpuboruta.null.adjustment import Adjustment
 from gpuboruta.null.survival import Survival
 
 MOST_MAIN_CLASSES = 8  # Past this, classes share the main outputs, and get their own as well.
-MOST_MAIN_OUTPUTS = 32
+MOST_MAIN_OUTPUTS = 32  # Every step pays for each of these. Further ones are only screened.
 COMMON_VALUE_SHARE = 0.2  # A value this common, such as no claim, is apart from the others' size.
 
 
@@ -78,7 +78,7 @@ def quantity_positions(outcomes: Sequence[Outcome]) -> list[int]:
 
 
 def normal_scores(values: np.ndarray) -> np.ndarray:
-    """Ranks on a normal scale, which no outlier or skew can dominate."""
+    """Ranks on a normal scale (van der Waerden, 1952), which no outlier or skew can dominate."""
     _, position, counts = np.unique(values, return_inverse=True, return_counts=True)
     return ndtri((counts.cumsum() - counts / 2) / len(values))[position]
 

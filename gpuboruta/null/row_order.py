@@ -17,16 +17,17 @@ from gpuboruta.stats.factor import Factor
 from gpuboruta.stats.polynomials import trends, unit_length
 from gpuboruta.stats.tails import neg_log_p
 
-SHORTEST_SERIES = 12
+SHORTEST_SERIES = 12  # Fewer steps cannot show an autocorrelation at SLOW_P.
 SLOW_P = 0.01  # The p-value at which an output counts as slow.
 # A column needs more, as sorted rows would lose every column that passed by chance. Where slow
 # columns are common, though, a hint is enough.
 SLOW_COLUMN_P, HINTED_COLUMN_P = 0.002, 0.2
 # A negative autocorrelation this weak adds an eighth to a variance, and a fit can leave one behind.
 HARMLESS_ALTERNATION = 0.25
-COMMON_SHARE = 0.25
+COMMON_SHARE = 0.25  # of the columns: over a hundred times what chance gives
+# They give the share of slow columns to 0.03, and take 16 MB.
 MOST_SAMPLED_COLUMNS, MOST_SAMPLED_CELLS = 256, 2**22
-MOST_Y_BINS, ROWS_PER_Y_BIN = 16, 20
+MOST_Y_BINS, ROWS_PER_Y_BIN = 16, 20  # The bins' means take any function of y out of a column.
 
 
 @dataclass(frozen=True)

@@ -17,13 +17,13 @@ from gpuboruta.null.targets import LEAST_VARIANCE, Adjusted
 from gpuboruta.stats.factor import Factor
 
 LEAST_SPECTRUM = 1e-3  # of its mean, so that whitening a smooth y does not blow up its rounding
-NORMAL_KURTOSIS = 3
+NORMAL_KURTOSIS = 3  # A sum of squared products then rests on a third of the rows.
 N_POOLED_OCTAVES = 4  # the slowest 15 cosines
 POOLED_DF = 2.0**N_POOLED_OCTAVES - 2  # less the one that a fit uses up
 # Where one trend explains more of another, what is left is the rounding to codes, and looks flat.
 LEAST_NOISE = 0.25
 FEWEST_BANDS = 12  # so that a fast wobble that two series share is seen too
-LEAST_POWER = 1e-9
+LEAST_POWER = 1e-9  # keeps a logarithm finite
 # Over each of the next two octaves. A flat spectrum seldom exceeds it; a random walk's is about 60.
 MOST_FLAT_RATIO = 4
 
@@ -76,7 +76,7 @@ class Serial(Adjusted):
         self._band_power = device.put(np.array(band_power)[..., None])
 
     def _model_and_sandwich(self, columns: Array, products: Array) -> tuple[Array, Array]:
-        """Bartlett's formula: the sum over bands of the product of the two spectra."""
+        """The formula of Bartlett (1935): the sum over bands of the product of the two spectra."""
         xp, adjusted = namespace(columns), self._adjustment.apply(columns)
         coefficients = cosine_transform(adjusted)
         parts = [coefficients[:, band] for band in self._bands]
@@ -145,7 +145,7 @@ class _Residual:
         return deviance * (is_flat & is_noise).astype("float32")
 
     def likelihood_ratio(self, jumps: Array) -> Array:
-        """Whittle's, against a series with any spectrum of its own.
+        """That of Whittle (1953), against a series with any spectrum of its own.
 
         It is for the target, whose drift may be one cosine that many a slow column would match.
         """

@@ -8,9 +8,10 @@ from gpuboruta.backend.device import CPU
 from gpuboruta.data.binning import bin_columns
 from gpuboruta.data.coded_table import CodedTable
 
+# A wider table is sampled, so that the search costs less than a screen.
 MOST_SCANNED_COLUMNS = 2**11
 MOST_LEVELS = 32  # A category with more is likelier the subjects of a panel than a way of sorting.
-N_KNOTS = 24
+N_KNOTS = 24  # They follow a curve of the key more finely than its 16 codes do.
 
 
 def sort_key_terms(table: CodedTable) -> np.ndarray | None:

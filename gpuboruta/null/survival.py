@@ -1,4 +1,4 @@
-"""Survival as weighted least squares: the working response and weights of a Cox model."""
+"""Survival as weighted least squares: the working response and weights of a Cox (1972) model."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,7 +9,7 @@ import numpy as np
 from gpuboruta.data.outcomes import Outcome
 from gpuboruta.null.adjustment import LEAST_WEIGHT, Adjustment
 
-MOST_STEPS = 25
+MOST_STEPS = 25  # Newton's method needs about five, unless a level has no events.
 LONGEST_STEP = 2  # in log hazards; a longer one can overshoot
 LEAST_GAIN = 0.01  # in the log likelihood, times 2
 
@@ -63,7 +63,10 @@ class Survival:
         return risk
 
     def _working(self, risk: np.ndarray | float) -> tuple[np.ndarray, np.ndarray]:
-        """Observed over expected events less 1, and the expected, at these log hazards."""
+        """At these log hazards: observed over expected events less 1, and the expected.
+
+        They are 1 x rows and rows. The baseline hazard is Breslow's (1972).
+        """
         time, event = self.outcome.values, np.asarray(self.outcome.event)
         weight = np.ones(len(time)) if self.weights is None else self.weights / self.weights.mean()
         observed, exposed = np.where(event, weight, 0), weight * np.exp(risk)

@@ -73,8 +73,8 @@ class ColumnSelector(TableInputMixin, SelectorMixin, BaseEstimator):
         """
         check_is_fitted(self)
         if is_lazy_frame(X):  # Its query runs only when the caller collects it.
-            header = self._check_table(header_if_lazy(X), reset=False)
-            selected = X.select(list(compress(header.columns, self.support_)))
+            self._check_table(header_if_lazy(X), reset=False)
+            selected = X.select(list(compress(X.collect_schema(), self.support_)))
             return selected if self._output_container() == "default" else collected(selected)
         return select_columns(self._check_table(X, reset=False), np.flatnonzero(self.support_))
 
