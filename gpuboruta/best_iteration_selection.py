@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from scipy.stats import rankdata
 
 __all__ = [
     "select_best_by_key",
@@ -36,7 +37,8 @@ def select_best_by_mean_test_score_and_overfit(cv_results: Mapping[str, Any]) ->
     4
     """
     test = _column(cv_results, "mean_test_score")
-    return _least_rank_sum(cv_results, _column(cv_results, "mean_train_score") - test)
+    train = _column(cv_results, "mean_train_score")
+    return _least_rank_sum(cv_results, train - test)
 
 
 def select_best_by_n_features_and_score(cv_results: Mapping[str, Any]) -> int:
@@ -60,7 +62,8 @@ def select_best_by_n_features_and_score(cv_results: Mapping[str, Any]) -> int:
 def select_best_by_one_standard_error(cv_results: Mapping[str, Any]) -> int:
     """The fewest features whose test score is within one standard error of the best.
 
-    The standard error is the best row's `std_test_score` over the root of the number of folds.
+    The standard error is the best row's `std_test_score` over the root of the number of folds
+    (Breiman, Friedman, Olshen and Stone, 1984).
 
     Returns
     -------
@@ -78,7 +81,7 @@ def select_best_by_one_standard_error(cv_results: Mapping[str, Any]) -> int:
     2
     """
     test = _column(cv_results, "mean_test_score")
-    best, error = _best_and_its_error(cv_results)
+    best, error = _best_and_standard_error(cv_results)
     return _fewest_reaching(cv_results, test, best - error)
 
 
@@ -104,9 +107,10 @@ def select_best_within_tolerance(cv_results: Mapping[str, Any]) -> int:
     4
     """
     test = _column(cv_results, "mean_test_score")
-    best, error = _best_and_its_error(cv_results)
-    rise = best - test[np.isfinite(test)].min(initial=best)
-    return _fewest_reaching(cv_results, test, best - np.fmin(error, TOLERATED_SHARE * rise))
+    best, error = _best_and_standard_error(cv_results)
+    worst = test[np.isfinite(test)].min(initial=best)
+    tolerance = np.fmin(error, TOLERATED_SHARE * (best - worst))
+    return _fewest_reaching(cv_results, test, best - tolerance)
 
 
 def select_best_by_key(cv_results: Mapping[str, Any], key: str = "mean_test_score") -> int:
@@ -125,37 +129,31 @@ def select_best_by_key(cv_results: Mapping[str, Any], key: str = "mean_test_scor
     4
     """
     values = _column(cv_results, key)
-    return _fewest_reaching(cv_results, values, values[_candidates(values)].max())
+    return _fewest_reaching(cv_results, values, values[_scored_rows(values)].max())
 
 
-def _best_and_its_error(cv_results: Mapping[str, Any]) -> tuple[float, float]:
-    test, spread = _column(cv_results, "mean_test_score"), _column(cv_results, "std_test_score")
-    _column(cv_results, "split0_test_score")
+def _best_and_standard_error(cv_results: Mapping[str, Any]) -> tuple[float, float]:
+    test = _column(cv_results, "mean_test_score")
+    spread = _column(cv_results, "std_test_score")
+    _column(cv_results, "split0_test_score")  # An error if there are no folds to count.
     n_folds = sum(bool(re.fullmatch(r"split\d+_test_score", key)) for key in cv_results)
-    best = max(_candidates(test), key=lambda row: test[row])
+    best = max(_scored_rows(test), key=lambda row: test[row])
     return float(test[best]), float(np.nan_to_num(spread[best]) / n_folds**0.5)
 
 
-def _fewest_reaching(cv_results: Mapping[str, Any], values: np.ndarray, bar: float) -> int:
-    reaching = (values >= bar) | np.isclose(values, bar, rtol=ROUNDING, atol=0)
+def _fewest_reaching(cv_results: Mapping[str, Any], values: np.ndarray, threshold: float) -> int:
+    reaching = (values >= threshold) | np.isclose(values, threshold, rtol=ROUNDING, atol=0)
     return int(_column(cv_results, "n_features")[reaching].min())
 
 
 def _least_rank_sum(cv_results: Mapping[str, Any], cost: np.ndarray) -> int:
     test = _column(cv_results, "mean_test_score")
-    total = _average_ranks(-test) + _average_ranks(cost)
-    best = min(_candidates(total), key=lambda row: (total[row], -test[row], row))
+    total = rankdata(-test, nan_policy="omit") + rankdata(cost, nan_policy="omit")
+    best = min(_scored_rows(total), key=lambda row: (total[row], -test[row], row))
     return int(_column(cv_results, "n_features")[best])
 
 
-def _average_ranks(values: np.ndarray) -> np.ndarray:
-    """Ascending from 1. A NaN has no rank."""
-    ordered = np.sort(values)
-    twice = np.searchsorted(ordered, values, "left") + np.searchsorted(ordered, values, "right") + 1
-    return np.where(np.isnan(values), np.nan, twice / 2)
-
-
-def _candidates(values: np.ndarray) -> np.ndarray:
+def _scored_rows(values: np.ndarray) -> np.ndarray:
     rows = np.flatnonzero(~np.isnan(values))
     if not len(rows):
         raise ValueError(
@@ -169,7 +167,8 @@ def _column(cv_results: Mapping[str, Any], key: str) -> np.ndarray:
     for needed in ("n_features", key):
         if needed not in cv_results:
             raise KeyError(f"cv_results has no {needed!r}. Its keys are {list(cv_results)}.")
-    values, n_rows = np.asarray(cv_results[key], float), len(cv_results["n_features"])
+    values = np.asarray(cv_results[key], float)
+    n_rows = len(cv_results["n_features"])
     if values.shape != (n_rows,):
         raise ValueError(
             f"cv_results[{key!r}] must have one value for each of the {n_rows} in 'n_features'; "

@@ -4,9 +4,10 @@ import sys
 from contextlib import AbstractContextManager, nullcontext
 from functools import reduce
 from importlib import import_module
+from math import ceil
 from operator import add
 from types import ModuleType
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
@@ -14,12 +15,17 @@ import numpy as np
 Array: TypeAlias = np.ndarray
 # Without weights, CuPy's bincount keeps a copy of the bins for each block of threads, of which a
 # large GPU has hundreds. At 8 bytes a bin, this many take some tens of megabytes.
-MOST_UNWEIGHTED_GPU_BINS = 2**13
+MAX_UNWEIGHTED_GPU_BINS = 2**13
 LONGEST_FLOAT32_SUM = 2**13  # A running sum of more loses digits.
-LONGEST_CPU_RUN = 2**12  # Shorter runs slow NumPy's loops, and longer ones leave the cache.
+MAX_CPU_RUN = 2**12  # Shorter runs slow NumPy's loops, and longer ones leave the cache.
+GPU_CHUNK_LENGTH = 2**22  # Long chunks mean few kernel launches.
+CPU_CHUNK_CELLS = 2**18  # 1 MB of float32, which stays in a core's cache
+MIN_CHUNK_LENGTH, MAX_CPU_CHUNK_LENGTH = 2**8, 2**13  # bounds on Python's share of the time
+MAX_UINT16_TERMS = 2**12  # This many codes under 16 add up to less than 2**16.
 
 
 def on_gpu(array: object) -> bool:
+    """Whether this is a CuPy array. Asking does not import CuPy."""
     cupy = sys.modules.get("cupy")
     return cupy is not None and isinstance(array, cupy.ndarray)
 
@@ -50,22 +56,24 @@ def synchronize(array: object) -> None:
             namespace(array).cuda.get_current_stream().synchronize()
 
 
-def chunks(total: int, most: int) -> list[slice]:
-    """The fewest even slices of `range(total)` that are no longer than `most`."""
-    count = -(-total // max(most, 1))
+def chunks(total: int, max_length: int) -> list[slice]:
+    """The fewest even slices of `range(total)` that are no longer than `max_length`."""
+    count = ceil(total / max(max_length, 1))
     return [slice(k * total // count, (k + 1) * total // count) for k in range(count)]
 
 
 def row_chunks(block: Array) -> list[slice]:
     """Slices of the last axis that suit the device: a CPU's cache, or few launches on a GPU."""
-    most = 2**22 if on_gpu(block) else min(2**13, 2**18 // len(block))
-    return chunks(block.shape[-1], max(most, 256))
+    if on_gpu(block):
+        return chunks(block.shape[-1], GPU_CHUNK_LENGTH)
+    length = min(CPU_CHUNK_CELLS // len(block), MAX_CPU_CHUNK_LENGTH)
+    return chunks(block.shape[-1], max(length, MIN_CHUNK_LENGTH))
 
 
 def blocks(matrix: Array, cells: int) -> list[tuple[slice, slice]]:
     """Indexes of about so many cells each, in whole rows of the matrix if those are short."""
     n_vectors, length = matrix.shape
-    along = chunks(length, length if on_gpu(matrix) else LONGEST_CPU_RUN)
+    along = chunks(length, length if on_gpu(matrix) else MAX_CPU_RUN)
     across = chunks(n_vectors, cells // along[0].stop)
     return [(first, second) for second in along for first in across]
 
@@ -73,13 +81,13 @@ def blocks(matrix: Array, cells: int) -> list[tuple[slice, slice]]:
 def count_by(labels: Array, n_labels: int, weights: Array | None = None) -> Array:
     """How many entries have each of the labels 0 to `n_labels` - 1, or their total weight."""
     xp = namespace(labels)
-    if weights is None and on_gpu(labels) and n_labels > MOST_UNWEIGHTED_GPU_BINS:
+    if weights is None and on_gpu(labels) and n_labels > MAX_UNWEIGHTED_GPU_BINS:
         ones = xp.broadcast_to(xp.ones(1), labels.shape)
         return xp.bincount(labels, ones, minlength=n_labels).astype(np.intp)
     return xp.bincount(labels, weights, minlength=n_labels)
 
 
-def as_index(positions: np.ndarray, array: Array) -> Any:
+def as_index(positions: np.ndarray, array: Array) -> slice | Array:
     """Ascending positions as an index for `array`: a slice, which copies nothing, if they allow."""
     if len(positions) and positions[-1] - positions[0] == len(positions) - 1:
         return slice(int(positions[0]), int(positions[-1]) + 1)
@@ -87,7 +95,7 @@ def as_index(positions: np.ndarray, array: Array) -> Any:
 
 
 def as_rows(codes: Array) -> Array:
-    """Codes with one row for each column of X, in the layout that XGBoost takes."""
+    """Codes of columns x rows as C-ordered rows x columns, which is what XGBoost takes."""
     return namespace(codes).ascontiguousarray(codes.T)
 
 
@@ -105,16 +113,18 @@ def row_dot(first: Array, second: Array) -> Array:
         return (first * second).sum(axis=-1)
     # This needs no temporary array, and unlike vecdot it frees the GIL.
     parts = chunks(first.shape[-1], LONGEST_FLOAT32_SUM) or [slice(0)]
-    return reduce(add, (np.einsum("...j,...j", first[..., k], second[..., k]) for k in parts))
+    dots = (np.einsum("...j,...j", first[..., part], second[..., part]) for part in parts)
+    return reduce(add, dots)
 
 
 def code_sums(codes: Array) -> np.ndarray:
     """On the host, the sum of each row of a uint8 matrix whose entries are under 16."""
     if on_gpu(codes):
         return to_host(codes.sum(axis=1, dtype=np.int64))
-    # Sums in 16 bits are several times quicker than in 64, and hold this many entries.
-    parts = chunks(codes.shape[1], 2**12)
-    return reduce(add, (codes[:, k].sum(axis=1, dtype=np.uint16).astype(int) for k in parts))
+    # Sums in 16 bits are several times quicker than in 64.
+    parts = chunks(codes.shape[1], MAX_UINT16_TERMS)
+    sums = (codes[:, part].sum(axis=1, dtype=np.uint16).astype(int) for part in parts)
+    return reduce(add, sums)
 
 
 def segment_sums(vectors: Array, starts: Array) -> Array:
@@ -122,8 +132,9 @@ def segment_sums(vectors: Array, starts: Array) -> Array:
     if not on_gpu(vectors):
         return np.add.reduceat(vectors, starts, axis=-1)
     # CuPy's reduceat also takes differences of a running sum, but in too few digits.
-    xp, totals = namespace(vectors), vectors.cumsum(axis=-1, dtype=float)
-    sums = xp.concatenate([totals.take(starts[1:] - 1, axis=-1), totals[..., -1:]], axis=-1)
+    running = vectors.cumsum(axis=-1, dtype=float)
+    before_starts = running.take(starts[1:] - 1, axis=-1)
+    sums = namespace(vectors).concatenate([before_starts, running[..., -1:]], axis=-1)
     sums[..., 1:] -= sums[..., :-1].copy()
     return sums.astype(vectors.dtype)
 

@@ -14,13 +14,15 @@ from gpuboruta.backend.trees import column_importances, new_booster, predict
 from gpuboruta.backend.workers import stop_if_interrupted
 
 MAX_ROW_COPIES = 256  # Up to this sum, whole-number weights are carried out as copies of the rows.
-SURE_WEIGHT = 1e12  # in column sampling, where XGBoost raises a weight of 0 to 1e-6
-MOST_UNFREED_CELLS = 2**15  # Freeing a smaller model's training buffers adds a tenth to its time.
+CERTAIN_WEIGHT = 1e12  # in column sampling, where XGBoost raises a weight of 0 to 1e-6
+MAX_UNFREED_CELLS = 2**15  # Freeing a smaller model's training buffers adds a tenth to its time.
 CELLS_PER_THREAD = 2**17  # With fewer, a level of a tree is over before a thread has woken.
 
 
 @dataclass(frozen=True)
 class Boosted:
+    """A trained model."""
+
     booster: xgboost.Booster
     gains: np.ndarray  # the total gain of each column
 
@@ -32,12 +34,12 @@ class Boosted:
         """The column and the gain of every split."""
         model = bytes(self.booster.save_raw("json"))
 
-        def of_all_trees(key: bytes) -> np.ndarray:  # Far quicker than parsing the whole model.
+        def node_field(key: bytes) -> np.ndarray:  # Far quicker than parsing the whole model.
             arrays = re.findall(b'"' + key + rb'":\[([^]]*)', model)
             return np.array(json.loads(b"[" + b",".join(arrays) + b"]"))
 
-        inner = of_all_trees(b"left_children") >= 0
-        return of_all_trees(b"split_indices")[inner], of_all_trees(b"loss_changes")[inner]
+        is_split = node_field(b"left_children") >= 0
+        return node_field(b"split_indices")[is_split], node_field(b"loss_changes")[is_split]
 
     def on_cpu(self) -> Self:
         """A copy that needs no GPU, and holds no training buffers."""
@@ -59,9 +61,12 @@ class Boosting:
         n_threads: int = 1,
     ) -> None:
         """`rows` are codes, rows x columns, and `settings` XGBoost's, with `n_estimators`."""
-        xp, params = namespace(rows), dict(settings)
-        self._n_rounds, self._n_done, self._n_splits = params.pop("n_estimators"), 0, 0
-        self._originals: slice | np.ndarray = slice(None)
+        xp = namespace(rows)
+        params = dict(settings)
+        self._n_rounds: int = params.pop("n_estimators")
+        self._n_done = 0
+        self._n_splits = 0
+        self._originals: slice | np.ndarray = slice(None)  # the given rows, among their copies
         if weight is not None and weight.sum() <= MAX_ROW_COPIES and not (weight % 1).any():
             # Among few rows many splits tie, and the rounding of weighted gradients would pick one.
             copies = np.repeat(np.arange(len(label)), weight.astype(int))
@@ -75,7 +80,7 @@ class Boosting:
 
     @property
     def is_full(self) -> bool:
-        return bool(self._n_done == self._n_rounds)
+        return self._n_done == self._n_rounds
 
     @property
     def has_splits(self) -> bool:
@@ -89,16 +94,18 @@ class Boosting:
             self._booster.update(self._matrix, self._n_done)
             self._n_done += 1
             counts: dict = self._booster.get_score()  # on the host, so a GPU need not wait
-            before, self._n_splits = self._n_splits, sum(counts.values())
+            n_splits = sum(counts.values())
             # After a round with no split the gradients stand still, so none will follow.
-            if self._n_splits == before:
+            if n_splits == self._n_splits:
                 return
+            self._n_splits = n_splits
 
     def grow_on(self, is_allowed: np.ndarray, min_gain: float, n_rounds: int) -> None:
         """Start with up to `n_rounds` trees on some columns only, beyond the `n_estimators`."""
-        # Column sampling takes just these, as they are all that it has room for and outweigh all.
+        # Column sampling takes just these: it has room for no more, and they have all the weight.
+        # The half guards against XGBoost's rounding down.
         share = min((is_allowed.sum() + 0.5) / len(is_allowed), 1.0)
-        self._matrix.set_info(feature_weights=is_allowed * SURE_WEIGHT)
+        self._matrix.set_info(feature_weights=is_allowed * CERTAIN_WEIGHT)
         self._booster.set_param({"colsample_bytree": share})
         n_left = self._n_rounds - self._n_done
         self._n_rounds = self._n_done + n_rounds
@@ -113,6 +120,6 @@ class Boosting:
         """The model, and its predictions for the rows that trained it."""
         fitted = self._booster.predict(self._matrix, validate_features=False)[self._originals]
         gains = column_importances(self._booster, "total_gain")
-        if self._matrix.num_row() * self._matrix.num_col() > MOST_UNFREED_CELLS:
+        if self._matrix.num_row() * self._matrix.num_col() > MAX_UNFREED_CELLS:
             self._booster.reset()
         return Boosted(self._booster, gains), fitted

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib import import_module
 from types import ModuleType
-from typing import Any, Generic, TypeVar, overload
+from typing import Generic, Protocol, TypeVar, overload
 
 import numpy as np
 
@@ -18,6 +18,13 @@ from gpuboruta.backend.probe import gpu_problem
 from gpuboruta.backend.workload import Workload, table_workload
 
 Built = TypeVar("Built")
+
+
+class Shaped(Protocol):
+    """Any table, of which only the rows and columns are counted."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
 
 
 class DeviceError(RuntimeError):
@@ -99,6 +106,7 @@ class Device:
         return self.xp.asarray(array)
 
     def free_bytes(self) -> int:
+        """What can still be allocated here, idle blocks of CuPy's pool included."""
         if not self.is_gpu:
             return free_host_bytes()
         pool = self.xp.get_default_memory_pool()
@@ -114,6 +122,7 @@ class Device:
                 self.xp.get_default_memory_pool().free_all_blocks()
 
     def require(self, n_bytes: float, remedy: str) -> None:
+        """Raise a MemoryError that ends with `remedy`, unless this much is free."""
         require_room(n_bytes, self.free_bytes(), "This job", remedy, self.name)
 
     def _pinned_copy(self, array: np.ndarray) -> np.ndarray:
@@ -150,7 +159,7 @@ def device_of(array: Array) -> Device:
 class PerDevice(Generic[Built]):
     """Something that is built from host arrays, once on each device that asks for it.
 
-    It pickles as its recipe, so a cluster's workers each build their own.
+    It pickles as its `build` function, so a cluster's workers each build their own.
     """
 
     def __init__(self, build: Callable[[Device], Built]) -> None:
@@ -169,11 +178,11 @@ class PerDevice(Generic[Built]):
 
 
 def choose_device(
-    request: object, X: Any, workload: Workload | None = None, *, verbose: bool = False
+    request: object, X: Shaped, workload: Workload | None = None, *, verbose: bool = False
 ) -> Device:
     """The device for a fit on the table X. `verbose` says which, and why, on stderr.
 
-    "auto" weighs the `workload`, by default X's cells. It leaves the GPU untouched where that is
+    "auto" goes by the `workload`, by default X's cells. It leaves the GPU untouched where that is
     small, as even the trial compiles kernels.
     """
     ordinal = _ordinal(request, X)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 # CUDA 13, and XGBoost's wheels from 3.3, drop the cards below this: the P100 and V100 among them.
 OLDEST_CURRENT_CAPABILITY = 7.5
-_PATIENCE_SECONDS = 20  # nvidia-smi takes seconds to wake idle cards, and hangs on a lost one.
+TIMEOUT_SECONDS = 20  # nvidia-smi takes seconds to wake idle cards, and hangs on a lost one.
 
 
 class Driver(NamedTuple):
@@ -40,4 +40,4 @@ def read_driver() -> Driver:
 
 
 def _output(*command: str) -> str:
-    return subprocess.run(command, capture_output=True, text=True, timeout=_PATIENCE_SECONDS).stdout
+    return subprocess.run(command, capture_output=True, text=True, timeout=TIMEOUT_SECONDS).stdout

@@ -1,12 +1,21 @@
-"""Copies of the user's own estimator, made ready to rank columns."""
+"""The user's own estimator: its task, and copies that are ready to rank columns."""
 
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator, clone, is_classifier, is_regressor
 
 SEED_LIMIT = 2**31  # LightGBM's seed is a signed 32-bit integer.
 
 
+def task_of(estimator: object) -> str | None:
+    """The task that its scikit-learn tags declare, if they do."""
+    if not hasattr(estimator, "__sklearn_tags__"):
+        return None
+    if is_classifier(estimator):
+        return "classification"
+    return "regression" if is_regressor(estimator) else None
+
+
 def ranking_copy(estimator: BaseEstimator, seed: int, *, replaces_seeds: bool) -> BaseEstimator:
-    """An unfitted copy, with `seed` in each `random_state` that is None, or else in all of them.
+    """An unfitted copy with `seed` in each `random_state` that is None, or in all if asked.
 
     LightGBM is switched from its count of splits to their gain. Most splits fit noise, on any
     column with many values, so by count a random price beats a flag that explains half of y.

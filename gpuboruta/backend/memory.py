@@ -34,8 +34,12 @@ _CONTROLLERS = {
 
 def free_host_bytes() -> int:
     """What the machine, a container or a batch job, and `ulimit` all leave free."""
-    rooms = [psutil.virtual_memory().available, *_group_rooms(), *_process_rooms()]
-    return max(int(min(rooms)), 0)
+    under_each_limit = [
+        psutil.virtual_memory().available,
+        *_free_in_cgroups(),
+        *_free_under_ulimit(),
+    ]
+    return max(int(min(under_each_limit)), 0)
 
 
 def require_room(n_bytes: float, free: int, job: str, remedy: str, place: str = "cpu") -> None:
@@ -51,7 +55,7 @@ def _size(n_bytes: float) -> str:
     return f"{n_bytes / 1e9:,.1f} GB" if n_bytes >= 1e9 else f"{n_bytes / 1e6:,.0f} MB"
 
 
-def _group_rooms() -> Iterator[int]:
+def _free_in_cgroups() -> Iterator[int]:
     """A limit may be set on our own control group or on any above it."""
     if not MEMBERSHIPS.exists():
         return
@@ -63,17 +67,19 @@ def _group_rooms() -> Iterator[int]:
             for level in (group, *group.parents):
                 # A container sees only some of the levels, and one with no limit says "max".
                 with suppress(OSError, ValueError):
-                    yield _group_room(CGROUPS / controller.folder / level, controller)
+                    yield _free_in_cgroup(CGROUPS / controller.folder / level, controller)
 
 
-def _group_room(folder: Path, controller: _Controller) -> int:
+def _free_in_cgroup(folder: Path, controller: _Controller) -> int:
     limit = int((folder / controller.limit).read_text())
     usage = int((folder / controller.usage).read_text())
-    figures = dict(line.split() for line in (folder / "memory.stat").read_text().splitlines())
-    return limit - usage + sum(int(figures.get(name, 0)) for name in controller.cache)
+    lines = (folder / "memory.stat").read_text().splitlines()
+    figures = dict(line.split() for line in lines)
+    cache = sum(int(figures.get(name, 0)) for name in controller.cache)
+    return limit - usage + cache
 
 
-def _process_rooms() -> Iterator[int]:
+def _free_under_ulimit() -> Iterator[int]:
     """`ulimit -v` and `ulimit -d`, which some batch systems set. Only Linux enforces both."""
     if not psutil.LINUX:
         return

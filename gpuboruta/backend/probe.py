@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import cache
 from importlib import import_module
-from typing import Any
+from types import ModuleType
 
 from gpuboruta.backend import trees
 from gpuboruta.backend.arrays import Array, to_host
@@ -18,12 +18,12 @@ _MATCH_XGBOOST = (
     "and any later xgboost for CUDA 13."
 )
 # CuPy loads each of these at its first use, so a successful import proves none of them.
-_CUPY_TRIALS: dict[str, Callable[[Any], Array]] = {
+_CUPY_TRIALS: dict[str, Callable[[ModuleType], Array]] = {
     "compile a kernel, which needs NVRTC and the CUDA headers": lambda xp: xp.arange(4) + 1,
     "multiply matrices, which needs cuBLAS": lambda xp: xp.ones((2, 2)) @ xp.ones((2, 2)),
     "sort, which needs a build of CuPy for this card": lambda xp: xp.sort(xp.ones((2, 2))),
 }
-_LONGEST_QUOTE = 300  # A compiler's error can run to pages.
+MAX_QUOTE_LENGTH = 300  # A compiler's error can run to pages.
 
 
 @cache
@@ -60,7 +60,7 @@ def gpu_problem(ordinal: int = 0) -> str | None:
     return problem
 
 
-def _cupy_problem(cupy: Any) -> str | None:
+def _cupy_problem(cupy: ModuleType) -> str | None:
     for ability, trial in _CUPY_TRIALS.items():
         try:
             to_host(trial(cupy))  # A kernel's failure shows only when its result is waited for.
@@ -69,9 +69,10 @@ def _cupy_problem(cupy: Any) -> str | None:
     return None
 
 
-def _xgboost_problem(cupy: Any, ordinal: int) -> str | None:
+def _xgboost_problem(cupy: ModuleType, ordinal: int) -> str | None:
     try:
-        used = trees.trial_device(cupy.arange(16, dtype=cupy.uint8).reshape(1, 16))
+        one_column = cupy.arange(trees.N_CODES, dtype=cupy.uint8).reshape(1, trees.N_CODES)
+        used = trees.trial_device(one_column)
     except Exception as error:
         used = f"an error ({_quoted(error)})"
     if used == f"cuda:{ordinal}":
@@ -80,4 +81,4 @@ def _xgboost_problem(cupy: Any, ordinal: int) -> str | None:
 
 
 def _quoted(error: Exception) -> str:
-    return repr(error)[:_LONGEST_QUOTE]
+    return repr(error)[:MAX_QUOTE_LENGTH]

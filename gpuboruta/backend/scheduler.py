@@ -5,7 +5,12 @@ import warnings
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import TYPE_CHECKING, TypeVar
+
+if TYPE_CHECKING:
+    from distributed import Future
+
+Result = TypeVar("Result")
 
 POLL_SECONDS = 2.0  # between looks at the workers, while a task is not done
 DESERTED_SECONDS = 60.0  # A worker that is restarted is back well within this.
@@ -38,7 +43,7 @@ def connected(address: str) -> Iterator[int]:
         yield n_workers
 
 
-def result_of(future: Any) -> Any:
+def result_of(future: "Future[Result]") -> Result:
     """A Dask future's result. Dask itself would wait for ever, and in silence, for a worker."""
     from distributed import KilledWorker
 
@@ -51,18 +56,19 @@ def result_of(future: Any) -> Any:
         ) from error
 
 
-def _wait(future: Any) -> Any:
-    client, deserted_since = future.client, None
+def _wait(future: "Future[Result]") -> Result:
+    client = future.client
+    empty_since = None  # the time from which the cluster has had no workers
     while not future.done():
         with suppress(TimeoutError):
             return future.result(timeout=POLL_SECONDS)
         if client.nthreads():
-            deserted_since = None
-        elif deserted_since is None:
-            deserted_since = time.monotonic()
+            empty_since = None
+        elif empty_since is None:
+            empty_since = time.monotonic()
             warnings.warn("The Dask cluster has no workers. Waiting for one.", stacklevel=1)
         # A cluster that this process manages may be scaling up, or queueing for its nodes.
-        elif client.cluster is None and time.monotonic() - deserted_since > DESERTED_SECONDS:
+        elif client.cluster is None and time.monotonic() - empty_since > DESERTED_SECONDS:
             raise ConnectionError(
                 f"The scheduler at {client.scheduler.address} has had no workers for "
                 f"{DESERTED_SECONDS:.0f} seconds. Check their logs, and start them again."

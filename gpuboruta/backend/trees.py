@@ -10,10 +10,10 @@ import xgboost
 
 from gpuboruta.backend.arrays import Array, as_rows, gpu_ordinal, namespace, on_gpu
 
-N_CODES = 16
+N_CODES = 16  # bins of a column: few enough that each has rows, and that a histogram is cheap
 # Parameters that the method depends on, and the one of ours that does their job.
 RESERVED = {
-    **dict.fromkeys(("device",), "device"),
+    "device": "device",
     **dict.fromkeys(("nthread", "n_jobs"), "n_jobs"),
     **dict.fromkeys(("seed", "random_state"), "random_state"),
     **dict.fromkeys(("n_estimators", "num_parallel_tree"), "n_estimators"),
@@ -21,6 +21,7 @@ RESERVED = {
     **dict.fromkeys(("booster", "tree_method", "max_bin"), "estimator"),
     **dict.fromkeys(("monotone_constraints", "interaction_constraints"), "estimator"),
 }
+# One name for each, so that a user's setting replaces ours whichever name it has.
 _ALIASES = {"learning_rate": "eta", "lambda": "reg_lambda"}
 
 
@@ -50,7 +51,8 @@ def new_booster(
     device = f"cuda:{gpu_ordinal(rows)}" if on_gpu(rows) else "cpu"
     named = {_ALIASES.get(name, name): value for name, value in params.items()}
     # Cuts that give each code its own bin spare XGBoost its sketch.
-    every_code = np.minimum(np.arange(max_bin, dtype=np.uint8)[:, None], top_codes)
+    codes = np.arange(max_bin, dtype=np.uint8)
+    every_code = np.minimum(codes[:, None], top_codes)  # codes x columns
     # XGBoost would start threads to copy the labels, which stall when the cores are busy. The
     # limit outlasts the context, so this belongs on a worker's thread.
     with xgboost.config_context(nthread=n_threads):
@@ -69,7 +71,8 @@ def column_importances(booster: xgboost.Booster, importance_type: str) -> np.nda
     """XGBoost's importances, with 0 for the columns that it leaves out as unused."""
     scores: dict = booster.get_score(importance_type=importance_type)
     totals = np.zeros(booster.num_features(), np.float32)
-    totals[[int(name[1:]) for name in scores]] = list(scores.values())
+    used = [int(name.removeprefix("f")) for name in scores]
+    totals[used] = list(scores.values())
     return totals
 
 

@@ -8,21 +8,23 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
 from numbers import Integral
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 from joblib import cpu_count
 from threadpoolctl import ThreadpoolController
 
 from gpuboruta.backend.arrays import Array, chunks, to_host
-from gpuboruta.backend.device import Device, check_request, choose_device, resolve_device
+from gpuboruta.backend.device import Device, Shaped, check_request, choose_device, resolve_device
 from gpuboruta.backend.progress import progress_bar
 from gpuboruta.backend.scheduler import result_of
 from gpuboruta.backend.workload import table_workload
 
 Result = TypeVar("Result")
-MOST_GPU_THREADS = 4
-LARGEST_REUSED_BYTES = 2**25 - 2**16
+Item = TypeVar("Item")
+MAX_GPU_THREADS = 4  # They share one stream, so more would add memory and no speed.
+MAX_REUSED_BYTES = 2**25 - 2**16  # just under the 32 MB up to which glibc raises its mmap threshold
+INTERRUPT_POLL_SECONDS = 0.1  # An unbroken wait can sleep through Ctrl-C.
 _local = threading.local()
 
 
@@ -49,18 +51,18 @@ def task_device() -> Device:
 
 
 @cache
-def _libraries() -> ThreadpoolController:
+def _thread_pools() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def _call(device: Device, task: Callable[[Any], Result], item: Any) -> Result:
+def _call(device: Device, task: Callable[[Item], Result], item: Item) -> Result:
     _local.device = device
     with device.active():
         return task(item)
 
 
-def _outcome(future: Future[Result]) -> Result:
-    while not wait([future], timeout=0.1).done:  # An unbroken wait can sleep through Ctrl-C.
+def _wait_for(future: Future[Result]) -> Result:
+    while not wait([future], timeout=INTERRUPT_POLL_SECONDS).done:
         pass
     return future.result()
 
@@ -78,34 +80,34 @@ class Workers:
         """Work on the device, with BLAS on one thread so that ours are the only ones."""
         # Once a block this large has been freed, glibc keeps smaller ones for reuse. Until then it
         # hands each tile's temporary arrays back to the system, and a third of the time goes there.
-        np.empty(LARGEST_REUSED_BYTES, np.uint8)
-        with self.device.active_for_fit(), _libraries().limit(limits=1, user_api="blas"):
+        np.empty(MAX_REUSED_BYTES, np.uint8)
+        with self.device.active_for_fit(), _thread_pools().limit(limits=1, user_api="blas"):
             yield
 
     def map(
-        self, task: Callable[[Any], Result], items: Sequence[Any], label: str | None = None
+        self, task: Callable[[Item], Result], items: Sequence[Item], label: str | None = None
     ) -> list[Result]:
         """`task` of each item, in order. A `label` names the progress bar."""
         stop = threading.Event()
-        n_threads = min(self.n_threads, MOST_GPU_THREADS) if self.device.is_gpu else self.n_threads
+        n_threads = min(self.n_threads, MAX_GPU_THREADS) if self.device.is_gpu else self.n_threads
         pool = ThreadPoolExecutor(n_threads, initializer=setattr, initargs=(_local, "stop", stop))
         try:
             with self.device.active():  # The tasks may read what this thread has just queued.
                 futures = [pool.submit(_call, self.device, task, item) for item in items]
-                return [_outcome(future) for future in self._progress(futures, label)]
+                return [_wait_for(future) for future in self._progress(futures, label)]
         finally:
             stop.set()
             pool.shutdown(wait=False, cancel_futures=True)
 
-    def sum(self, task: Callable[[Any], Array], items: Sequence[Any]) -> Array:
+    def sum(self, task: Callable[[Item], Array], items: Sequence[Item]) -> Array:
         """The sum of `task` over the items, in their order, holding few results at a time."""
         total: Any = 0
-        for wave in chunks(len(items), self.n_threads):
-            for result in self.map(task, items[wave]):
+        for batch in chunks(len(items), self.n_threads):
+            for result in self.map(task, items[batch]):
                 total = total + result
         return total
 
-    def _progress(self, futures: list[Any], label: str | None) -> Iterable[Any]:
+    def _progress(self, futures: list[Item], label: str | None) -> Iterable[Item]:
         if not (self.verbose and label):
             return futures
         return progress_bar(futures, label, is_shown=True, unit="task")
@@ -123,7 +125,7 @@ class Cluster(Workers):
     used: set[str] = field(default_factory=set)  # the names of the devices that they chose
 
     def map(
-        self, task: Callable[[Any], Result], items: Sequence[Any], label: str | None = None
+        self, task: Callable[[Item], Result], items: Sequence[Item], label: str | None = None
     ) -> list[Result]:
         import dask
         import distributed
@@ -146,10 +148,10 @@ class Cluster(Workers):
 
 
 def make_workers(
-    request: object, X: Any, n_threads: int, verbose: bool, is_spread: bool
+    request: object, X: Shaped, n_threads: int, verbose: bool, is_distributed: bool
 ) -> tuple[Workers, Cluster | None]:
-    """This process's workers for a fit on X, and a cluster's if X `is_spread` over one."""
-    if not is_spread:
+    """This process's workers for a fit on X, and a cluster's if X `is_distributed`."""
+    if not is_distributed:
         return Workers(choose_device(request, X, verbose=verbose), n_threads, verbose), None
     check_request(request)
     if request == "auto" and not table_workload(X.shape).suits_gpu:
@@ -161,26 +163,26 @@ def make_workers(
     return Workers(own, n_threads, verbose), Cluster(own, n_threads, verbose, str(request))
 
 
-def _call_on_worker(request: str, task: Callable[[Any], Any], item: Any) -> tuple[str, Any]:
+def _call_on_worker(request: str, task: Callable[[Item], object], item: Item) -> tuple[str, object]:
     device = resolve_device(request)
     result = _call(device, task, item)
     with device.active():
         return device.name, _on_host(result)
 
 
-def _on_host(result: Any) -> Any:
-    """Arrays, in any nest of tuples and lists."""
+def _on_host(result: Any) -> object:
+    """The result with its arrays on the host, through any nest of tuples and lists."""
     if not isinstance(result, tuple | list):
         return to_host(result)
     rebuild = getattr(result, "_make", type(result))
     return rebuild(map(_on_host, result))
 
 
-class _Opaque:
+class _Opaque(Generic[Item, Result]):
     """Hides a task's arrays from Dask, which would otherwise walk and hash them."""
 
-    def __init__(self, task: Callable[[Any], Any]) -> None:
+    def __init__(self, task: Callable[[Item], Result]) -> None:
         self.task = task
 
-    def __call__(self, item: Any) -> Any:
+    def __call__(self, item: Item) -> Result:
         return self.task(item)

@@ -15,17 +15,18 @@ class Workload(NamedTuple):
     reason: str  # completes "Using this device, as ..."
 
 
-def table_workload(shape: tuple[int, int]) -> Workload:
+def table_workload(shape: tuple[int, ...]) -> Workload:
     """Work that passes over every cell of X a few times: binning, screens and rankings."""
     n_rows, n_columns = shape
-    return _weighed("X", int(n_rows) * int(n_columns), GPU_TABLE_CELLS)
+    return _against_threshold("X", int(n_rows) * int(n_columns), GPU_TABLE_CELLS)
 
 
 def models_workload(n_rows: int, widths: list[int]) -> Workload:
     """Work that trains boosted trees on each of these numbers of columns."""
-    return _weighed("the average model", n_rows * sum(widths) // len(widths), GPU_MODEL_CELLS)
+    mean_cells = n_rows * sum(widths) // len(widths)
+    return _against_threshold("the average model", mean_cells, GPU_MODEL_CELLS)
 
 
-def _weighed(subject: str, n_cells: int, threshold: int) -> Workload:
+def _against_threshold(subject: str, n_cells: int, threshold: int) -> Workload:
     reason = f"{subject} has {n_cells:,} cells, and a GPU is estimated to pay from {threshold:,}"
     return Workload(n_cells >= threshold, reason)

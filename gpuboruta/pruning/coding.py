@@ -15,15 +15,22 @@ from gpuboruta.data.encoding import N_FOLDS, encode_category
 from gpuboruta.data.reading import Levels, Reading, read_first
 from gpuboruta.data.slices import load_columns
 from gpuboruta.pruning.sample import Sample
+from gpuboruta.pruning.seeds import Stream, generator
 from gpuboruta.pruning.splits import Split
 
-FEWEST_BATCH_COLUMNS = 8  # Fewer would each pay for a pass over a row-major table.
+MIN_BATCH_COLUMNS = 8  # Fewer would each pay for a pass over a row-major table.
 CPU_BATCH_CELLS, GPU_BATCH_CELLS = 2**19, 2**23  # many tasks for threads; few launches
+MIN_CODE_BITS, MAX_CODE_BITS = 4, 6  # Finer bins would cost time and add little.
+RESERVED_CODES = 2  # k cuts make k + 1 bins, and blanks have a code of their own.
+EXTRA_LEVELS = 2  # of a category: one for a blank, and one for a new label
+BOOSTER_BYTES_PER_CELL = 3  # the codes that it is given, and XGBoost's two copies
+BOOSTER_BYTES_PER_CUT = 500  # 16 bytes of histogram in each of a tree's 31 upper nodes
 
 
 def code_count(n_rows: int) -> int:
-    """About the root of the rows, from 16 to 64: finer bins would cost time and add little."""
-    return int(2 ** np.clip(np.log2(n_rows) // 2, 4, 6))
+    """A power of two near the square root of the rows, from 16 to 64."""
+    n_bits = np.clip(np.log2(n_rows) // 2, MIN_CODE_BITS, MAX_CODE_BITS)
+    return int(2**n_bits)
 
 
 @dataclass(frozen=True)
@@ -40,64 +47,83 @@ def code_splits(
     X: Table, sample: Sample, splits: list[Split], workers: Workers, seed: int
 ) -> list[Coded]:
     """X is read once, a few columns at a time, so a sparse or streamed X is never dense whole."""
-    device, (n_rows, width) = workers.device, X.shape
-    most_cuts = code_count(len(sample.kept)) - 2
-    # Beside the codes, each running booster holds two copies of its own and its histograms.
-    busy = min(workers.n_threads, len(splits))
+    device = workers.device
+    n_rows, n_columns = X.shape
+    n_cuts = code_count(len(sample.kept)) - RESERVED_CODES
     device.require(
-        width * (len(splits) * (n_rows + 8 * most_cuts) + busy * (3 * n_rows + 500 * most_cuts)),
+        n_columns * _bytes_per_column(n_rows, n_cuts, len(splits), workers.n_threads),
         "Screen the columns with GPUBoruta first, or use fewer folds.",
     )
-    coded = [_empty(split, width, most_cuts, device) for split in splits]
-    cells = GPU_BATCH_CELLS if device.is_gpu else CPU_BATCH_CELLS
-    parts = chunks(width, max(FEWEST_BATCH_COLUMNS, cells // n_rows))
-    workers.map(partial(_fill, by_columns(X), sample, coded, device, seed), parts, "Binning")
+    coded = [_allocate(split, n_columns, n_cuts, device) for split in splits]
+    batch_cells = GPU_BATCH_CELLS if device.is_gpu else CPU_BATCH_CELLS
+    batches = chunks(n_columns, max(MIN_BATCH_COLUMNS, batch_cells // n_rows))
+    fill = partial(_fill, by_columns(X), sample, coded, device, seed)
+    workers.map(fill, batches, "Binning")
     return coded
 
 
-def _empty(split: Split, width: int, most_cuts: int, device: Device) -> Coded:
-    book = Codebook(np.full((width, most_cuts), np.inf), np.zeros(width, np.uint8))
-    train, test = (device.xp.empty((width, len(rows)), np.uint8) for rows in split)
+def _bytes_per_column(n_rows: int, n_cuts: int, n_splits: int, n_threads: int) -> int:
+    """For each split's codes and cuts, and for the boosters that train at one time."""
+    per_split = n_rows + np.dtype(float).itemsize * n_cuts
+    per_booster = BOOSTER_BYTES_PER_CELL * n_rows + BOOSTER_BYTES_PER_CUT * n_cuts
+    return n_splits * per_split + min(n_threads, n_splits) * per_booster
+
+
+def _allocate(split: Split, n_columns: int, n_cuts: int, device: Device) -> Coded:
+    book = Codebook(np.full((n_columns, n_cuts), np.inf), np.zeros(n_columns, np.uint8))
+    train = device.xp.empty((n_columns, len(split.train)), np.uint8)
+    test = device.xp.empty((n_columns, len(split.test)), np.uint8)
     return Coded(split, book, train, test)
 
 
 def _fill(
-    X: Table, sample: Sample, coded: list[Coded], device: Device, seed: int, part: slice
+    X: Table, sample: Sample, all_coded: list[Coded], device: Device, seed: int, batch: slice
 ) -> None:
-    reading = read_first(load_columns(X, np.arange(part.start, part.stop)), device)
-    for one in coded:
+    """Read a batch of columns, and write its codes and cuts into each split."""
+    reading = read_first(load_columns(X, np.arange(batch.start, batch.stop)), device)
+    for coded in all_coded:
         stop_if_interrupted()
-        train, test, levels = _split_numbers(reading, sample, one.split, device, seed)
-        one.train[part], cuts, blank_codes = learn_bins(train, one.book.cuts.shape[1])
-        if len(one.split.test):
-            one.test[part] = apply_bins(test, cuts, blank_codes)
-        one.book.cuts[part, : cuts.shape[1]] = to_host(cuts)
-        one.book.blank_codes[part] = to_host(blank_codes)
-        one.book.origins.update({part.start + j: at for j, at in reading.origins.items()})
-        one.book.levels.update({part.start + j: known for j, known in levels.items()})
+        book = coded.book
+        train, test, levels = _split_numbers(reading, sample, coded.split, device, seed)
+        coded.train[batch], cuts, blank_codes = learn_bins(train, book.cuts.shape[1])
+        if len(coded.split.test):
+            coded.test[batch] = apply_bins(test, cuts, blank_codes)
+        book.cuts[batch, : cuts.shape[1]] = to_host(cuts)
+        book.blank_codes[batch] = to_host(blank_codes)
+        book.origins.update({batch.start + j: origin for j, origin in reading.origins.items()})
+        book.levels.update({batch.start + j: known for j, known in levels.items()})
 
 
 def _split_numbers(
     reading: Reading, sample: Sample, split: Split, device: Device, seed: int
 ) -> tuple[Array, Array, dict[int, Levels]]:
-    """Columns x training rows, columns x test rows, and the numbers that the levels got."""
-    train, test = (reading.numbers.take(device.put(rows), axis=1) for rows in split)
+    """Columns x training rows, columns x test rows, and the numbers that the levels got.
+
+    Unordered categories get ordered target statistics (Prokhorenkova and others, 2018).
+    """
+    train = reading.numbers.take(device.put(split.train), axis=1)
+    test = reading.numbers.take(device.put(split.test), axis=1)
     levels = dict(reading.ordered)
     if not reading.unordered:
         return train, test, levels
-    outcome, counts = sample.numbers[split.train], sample.counts_at(split.train)
+    outcome = sample.numbers[split.train]
+    counts = sample.counts_at(split.train)
     folds = _encoding_folds(sample, split.train, seed)
-    for j, (labels, found) in reading.unordered.items():
-        n_levels = len(labels) + 2  # with one for a blank, and one for a new label
-        encoded, table = encode_category(found[split.train], n_levels, outcome, folds, counts)
-        train[j], test[j] = device.put(encoded), device.put(table[found[split.test]])
-        levels[j] = Levels(labels, table)
+    for j, (labels, row_levels) in reading.unordered.items():
+        n_levels = len(labels) + EXTRA_LEVELS
+        encoded, values = encode_category(row_levels[split.train], n_levels, outcome, folds, counts)
+        train[j] = device.put(encoded)
+        test[j] = device.put(values[row_levels[split.test]])
+        levels[j] = Levels(labels, values)
     return train, test, levels
 
 
 def _encoding_folds(sample: Sample, rows: np.ndarray, seed: int) -> np.ndarray:
-    """A group lies in one fold. The first are small, as their rows have little to learn from."""
-    groups = sample.group_numbers
-    units = np.arange(len(rows)) if groups is None else groups[rows]
-    draws = np.random.default_rng([seed, 2]).random(units.max() + 1)
-    return (N_FOLDS * np.sqrt(draws)).astype(np.intp)[units]
+    """The fold of each row, which is encoded from the earlier folds. A group lies in one fold.
+
+    The first folds are small, as their rows have little to learn from.
+    """
+    units = sample.units_at(rows)
+    draws = generator(seed, Stream.ENCODING).random(units.max() + 1)
+    fold_of_unit = (N_FOLDS * np.sqrt(draws)).astype(np.intp)
+    return fold_of_unit[units]

@@ -1,6 +1,6 @@
 """Parameters of an estimator, or of its `fit`, that list columns of X and so follow the pruning."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -32,8 +32,15 @@ def narrowed_lists(params: Mapping[str, Any], X: Table, columns: np.ndarray) -> 
     return narrowed
 
 
-def _without_dropped(listed: list[str], given_names: Any, X: Table, columns: np.ndarray) -> list:
+def _without_dropped(
+    listed: list[str], given_names: Sequence[str] | None, X: Table, columns: np.ndarray
+) -> list:
     """A name that X never had stays, for the estimator to judge."""
-    names = given_names if np.ndim(given_names) == 1 else column_names(X)
-    dropped = set() if names is None else set(np.delete(np.array(names, object), columns))
+    are_given = (
+        given_names is not None and np.ndim(given_names) == 1
+    )  # LightGBM's default is "auto".
+    names = given_names if are_given else column_names(X)
+    if names is None:
+        return listed
+    dropped = set(np.delete(np.array(names, object), columns))
     return [name for name in listed if name not in dropped]

@@ -4,13 +4,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
 
 from gpuboruta.data.containers import Table, column_names
 
 
-def narrow_transformers(estimator: Any, X: Table, columns: np.ndarray) -> None:
+def narrow_transformers(estimator: BaseEstimator, X: Table, columns: np.ndarray) -> None:
     """Make the lists of an unfitted estimator, written for X, refer to these columns of it."""
     parts = {"": estimator, **estimator.get_params()}
     for path, part in parts.items():
@@ -36,7 +37,7 @@ def narrow_transformers(estimator: Any, X: Table, columns: np.ndarray) -> None:
             )
 
 
-def _reads_the_input(path: str, parts: dict[str, Any]) -> bool:
+def _reads_the_input(path: str, parts: dict[str, object]) -> bool:
     """Whether no other transformer comes before the part at this path of `get_params`."""
     names = path.split("__")
     for depth, name in enumerate(names):
@@ -62,7 +63,9 @@ def _narrowed(listed: Any, X: Table, columns: np.ndarray) -> Any:
             f"A ColumnTransformer lists {listed!r}, and X lacks some of those columns. If an "
             "earlier step drops columns, use sklearn.compose.make_column_selector."
         ) from error
-    kept = np.atleast_1d(wanted)[np.isin(np.atleast_1d(wanted), columns)]
+    is_single_key = np.ndim(wanted) == 0
+    wanted = np.atleast_1d(wanted)
+    kept = wanted[np.isin(wanted, columns)]
     narrowed = np.searchsorted(columns, kept).tolist()
     # A single key hands the transformer a vector, as text vectorisers need.
-    return narrowed[0] if narrowed and np.ndim(wanted) == 0 else narrowed
+    return narrowed[0] if narrowed and is_single_key else narrowed

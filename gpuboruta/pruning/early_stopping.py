@@ -22,7 +22,7 @@ class EarlyStopping:
     """One choice serves a range of sizes, so that their scores differ by their columns alone."""
 
     def __init__(self, trainer: TreeTrainer, holdouts: list[Split]) -> None:
-        usable = [split for split in holdouts if len(split.train) and len(split.test)]
+        usable = [split for split in holdouts if not split.has_empty_side]
         self._holdouts = [
             Split(_subsample(split.train), _subsample(split.test))
             for split in usable[:MAX_HOLDOUTS]

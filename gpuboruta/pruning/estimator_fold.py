@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn import get_config
+from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 
 from gpuboruta.backend.estimators import ranking_copy
@@ -15,44 +16,52 @@ from gpuboruta.pruning.column_transformers import narrow_transformers
 from gpuboruta.pruning.estimator_importances import fitted_importances
 from gpuboruta.pruning.folds import Fold, Problem, checked_importances
 from gpuboruta.pruning.scoring import takes_weights
+from gpuboruta.pruning.seeds import Stream, generator
 from gpuboruta.pruning.splits import Split
 
 
 class EstimatorFold(Fold):
-    def __init__(self, problem: Problem, split: Split, template: Any) -> None:
+    def __init__(self, problem: Problem, split: Split, template: BaseEstimator) -> None:
         super().__init__(problem, split)
         self._template = template
-        self._last: tuple[np.ndarray, Any] | None = None
+        self._fitted_columns = np.empty(0, int)
+        self._fitted: BaseEstimator | None = None  # the last fit, which ranks and is then scored
 
-    def estimator(self, columns: np.ndarray) -> Any:
-        if self._last is None or not np.array_equal(self._last[0], columns):
-            self._last = columns, self._fit(columns)
-        return self._last[1]
+    def estimator(self, columns: np.ndarray) -> BaseEstimator:
+        if not np.array_equal(self._fitted_columns, columns):
+            self._fitted = self._fit(columns)
+            self._fitted_columns = columns
+        return self._fitted
 
     def own_importances(self, columns: np.ndarray) -> np.ndarray:
-        problem, rows = self.problem, self.split.train
-        inputs, weights = partial(problem.table, rows, columns), problem.sample.weights_at(rows)
+        rows = self.split.train
+        inputs = partial(self.problem.table, rows, columns)
+        weights = self.problem.sample.weights_at(rows)
         importances = fitted_importances(self.estimator(columns), inputs, weights)
         return checked_importances(importances, len(columns))
 
     def best_first(self, columns: np.ndarray, importances: np.ndarray) -> np.ndarray:
-        tie_breaks = np.random.default_rng([self.problem.seed, 4]).random(self.problem.X.shape[1])
+        """Ties are broken at random, so that the order of X's columns does not decide them."""
+        tie_breaks = generator(self.problem.seed, Stream.TIES).random(self.problem.X.shape[1])
         return columns[np.lexsort((tie_breaks[columns], -importances))]
 
-    def _fit(self, columns: np.ndarray) -> Any:
-        problem, rows, sample = self.problem, self.split.train, self.problem.sample
+    def _fit(self, columns: np.ndarray) -> BaseEstimator:
+        problem, sample = self.problem, self.problem.sample
+        rows = self.split.train
         estimator = ranking_copy(self._template, problem.seed, replaces_seeds=False)
         narrow_transformers(estimator, problem.X, columns)
         estimator.set_params(**narrowed_lists(estimator.get_params(), problem.X, columns))
-        params = {k: _at_rows(v, rows, len(sample.y)) for k, v in problem.fit_params.items()}
-        params |= narrowed_lists(problem.fit_params, problem.X, columns)
+        fit_params = {
+            name: _at_rows(value, rows, len(sample.y)) for name, value in problem.fit_params.items()
+        }
+        fit_params |= narrowed_lists(problem.fit_params, problem.X, columns)
         if sample.weights is not None:
-            params[_weight_argument(estimator)] = sample.weights_at(rows)
-        estimator.fit(problem.table(rows, columns), sample.y[rows], **params)
+            fit_params[_weight_argument(estimator)] = sample.weights_at(rows)
+        estimator.fit(problem.table(rows, columns), sample.y[rows], **fit_params)
         return estimator
 
 
-def _at_rows(value: Any, rows: np.ndarray, n_rows: int) -> Any:
+def _at_rows(value: Any, rows: np.ndarray, n_rows: int) -> object:
     """A fit parameter with an entry for each row of X is cut to `rows`. Any other stays whole."""
     if isinstance(value, list | tuple):
         return [value[row] for row in rows] if len(value) == n_rows else value
@@ -61,7 +70,8 @@ def _at_rows(value: Any, rows: np.ndarray, n_rows: int) -> Any:
     return value.iloc[rows] if isinstance(value, pd.Series) else take_rows(value, rows)
 
 
-def _weight_argument(estimator: Any) -> str:
+def _weight_argument(estimator: BaseEstimator) -> str:
+    """The name under which this estimator's `fit` takes weights."""
     if isinstance(estimator, Pipeline) and not get_config()["enable_metadata_routing"]:
         name, last = estimator.steps[-1]
         return f"{name}__{_weight_argument(last)}"

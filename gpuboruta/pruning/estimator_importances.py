@@ -1,10 +1,10 @@
-"""What a fitted scikit-learn estimator, or a pipeline, says that each of its columns is worth."""
+"""The feature importances of a fitted scikit-learn estimator or pipeline."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -16,7 +16,9 @@ from gpuboruta.data.values import column_values
 _REMEDY = "Use importance_getter='permutation', which suits any estimator, or a callable."
 
 
-def fitted_importances(estimator: Any, inputs: Callable[[], Table], weights: Any) -> np.ndarray:
+def fitted_importances(
+    estimator: BaseEstimator, inputs: Callable[[], Table], weights: np.ndarray | None
+) -> np.ndarray:
     """One number a column. `inputs` gives the training rows, which only coefficients need."""
     if isinstance(estimator, Pipeline):
         of_outputs = fitted_importances(
@@ -29,7 +31,8 @@ def fitted_importances(estimator: Any, inputs: Callable[[], Table], weights: Any
         coef = estimator.coef_
         coef = coef.toarray() if sparse.issparse(coef) else to_host(coef)
         # A bare coefficient would rank a column in grams below the same one in kilograms.
-        return np.linalg.norm(np.atleast_2d(coef), axis=0) * _deviations(inputs(), weights)
+        magnitudes = np.linalg.norm(np.atleast_2d(coef), axis=0)  # over the classes
+        return magnitudes * _standard_deviations(inputs(), weights)
     raise ValueError(
         "importance_getter='auto' needs feature_importances_ or coef_, and a fitted "
         f"{type(estimator).__name__} has neither. {_REMEDY}"
@@ -43,15 +46,17 @@ def _at_last_step(pipeline: Pipeline, X: Table) -> Table:
     return X
 
 
-def _deviations(X: Table, weights: Any) -> np.ndarray:
+def _standard_deviations(X: Table, weights: np.ndarray | None) -> np.ndarray:
     numbers = X if sparse.issparse(X) else column_values(X, CPU).numbers.T
-    return np.sqrt(StandardScaler(with_mean=False).fit(numbers, sample_weight=weights).var_)
+    scaler = StandardScaler(with_mean=False).fit(numbers, sample_weight=weights)
+    return np.sqrt(scaler.var_)
 
 
 def _of_inputs(pipeline: Pipeline, of_outputs: np.ndarray) -> np.ndarray:
     """The last step's importances, traced back through steps that reorder, drop or encode."""
     n_inputs = getattr(pipeline, "n_features_in_", len(of_outputs))
-    inputs = list(getattr(pipeline, "feature_names_in_", [f"x{j}" for j in range(n_inputs)]))
+    default_names = [f"x{j}" for j in range(n_inputs)]
+    inputs = list(getattr(pipeline, "feature_names_in_", default_names))
     try:
         outputs = pipeline[:-1].get_feature_names_out(inputs)
     except AttributeError:  # A step that does not name its outputs is taken to keep their order.
@@ -74,7 +79,8 @@ def _source(output: str, position_of: dict[str, int]) -> int:
         stem = output
         while stem and stem not in position_of:
             stem = stem.rpartition("_")[0]
-        if stem and (stem == output or not output.startswith(f"{stem}__")):
+        is_step_name = output.startswith(f"{stem}__")
+        if stem and not is_step_name:
             return position_of[stem]
-        output = output.partition("__")[2]
+        output = output.partition("__")[2]  # without the outermost step's name
     return -1

@@ -1,4 +1,4 @@
-"""One split of the rows, on which subsets of the columns are fitted, scored and weighed."""
+"""One split of the rows, on which subsets of the columns are fitted, scored and ranked."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
@@ -7,15 +7,18 @@ from math import ceil
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
 
 from gpuboruta.data.containers import Table
 from gpuboruta.data.slices import load_columns, take_rows, with_shuffled
 from gpuboruta.pruning.sample import Sample
-from gpuboruta.pruning.scoring import score_estimator
+from gpuboruta.pruning.scoring import Scoring, score_estimator
+from gpuboruta.pruning.seeds import Stream, generator
 from gpuboruta.pruning.splits import Split
 
-ENOUGH_SHUFFLED_ROWS = 2500  # A mean over these varies less than the hold-out itself does.
-MOST_SHUFFLES = 5  # as in scikit-learn's permutation_importance
+TARGET_SHUFFLED_ROWS = 2500  # A mean over these varies less than the hold-out itself does.
+MAX_SHUFFLES = 5  # as in scikit-learn's permutation_importance
 
 
 @dataclass(frozen=True)
@@ -25,7 +28,7 @@ class Problem:
     X: Table
     sample: Sample
     forced: np.ndarray  # the columns of always_keep
-    scoring: Any
+    scoring: Scoring
     seed: int
     fit_params: Mapping[str, Any]  # for the user's estimator, over all rows
 
@@ -40,12 +43,12 @@ class Fold(ABC):
         self.problem, self.split = problem, split
 
     @abstractmethod
-    def estimator(self, columns: np.ndarray) -> Any:
+    def estimator(self, columns: np.ndarray) -> BaseEstimator:
         """An estimator fitted on these columns of the training rows."""
 
     @abstractmethod
     def own_importances(self, columns: np.ndarray) -> np.ndarray:
-        """What that estimator itself says that each column is worth."""
+        """That estimator's built-in importance of each column."""
 
     @abstractmethod
     def best_first(self, columns: np.ndarray, importances: np.ndarray) -> np.ndarray:
@@ -54,39 +57,42 @@ class Fold(ABC):
     def scores(self, columns: np.ndarray) -> tuple[float, float]:
         """On the training rows, and on the test rows."""
         estimator = self.estimator(columns)
-        train, test = (
-            self._score(estimator, self.problem.table(r, columns), r) for r in self.split
-        )
-        return train, test
+        train, test = self.split
+        train_score = self._score(estimator, self.problem.table(train, columns), train)
+        test_score = self._score(estimator, self.problem.table(test, columns), test)
+        return train_score, test_score
 
     def permutation_importances(self, columns: np.ndarray) -> np.ndarray:
-        """How far the test score falls when a column is shuffled."""
-        estimator, (rows, order) = self.estimator(columns), self._shuffles()
+        """How far the test score falls when a column is shuffled (Breiman, 2001)."""
+        estimator = self.estimator(columns)
+        rows, order = self._shuffles()
         table = self.problem.table(rows, columns)
         shuffled = (with_shuffled(table, j, order) for j in range(len(columns)))
         scores = np.array([self._score(estimator, copy, rows) for copy in shuffled])
         return self._score(estimator, table, rows) - scores
 
     def importances_by(self, getter: Callable, columns: np.ndarray) -> np.ndarray:
+        """What the user's `getter(estimator, X, y)` gives on the test rows."""
         rows = self.split.test
-        table, y = self.problem.table(rows, columns), self.problem.sample.y[rows]
-        return checked_importances(getter(self.estimator(columns), table, y), len(columns))
+        table = self.problem.table(rows, columns)
+        importances = getter(self.estimator(columns), table, self.problem.sample.y[rows])
+        return checked_importances(importances, len(columns))
 
     def _shuffles(self) -> tuple[np.ndarray, np.ndarray]:
         """The test rows once for each shuffle, for one prediction to serve all; and their order."""
         rows = self.split.test
-        count = min(MOST_SHUFFLES, ceil(ENOUGH_SHUFFLED_ROWS / len(rows)))
+        count = min(MAX_SHUFFLES, ceil(TARGET_SHUFFLED_ROWS / len(rows)))
         positions = np.arange(count * len(rows)).reshape(count, -1)
-        order = np.random.default_rng([self.problem.seed, 3]).permuted(positions, axis=1)
+        order = generator(self.problem.seed, Stream.SHUFFLES).permuted(positions, axis=1)
         return np.tile(rows, count), order.ravel()
 
-    def _score(self, estimator: Any, table: Table, rows: np.ndarray) -> float:
+    def _score(self, estimator: BaseEstimator, table: Table, rows: np.ndarray) -> float:
         sample = self.problem.sample
         y, weights = sample.y[rows], sample.weights_at(rows)
         return score_estimator(self.problem.scoring, estimator, table, y, weights)
 
 
-def checked_importances(values: Any, n_columns: int) -> np.ndarray:
+def checked_importances(values: ArrayLike, n_columns: int) -> np.ndarray:
     """A getter's answer as floats, in which NaN is the worst."""
     importances = np.asarray(values, float)
     if importances.shape != (n_columns,):

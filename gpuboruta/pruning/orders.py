@@ -10,7 +10,7 @@ from gpuboruta.pruning.folds import Problem, checked_importances
 from gpuboruta.pruning.information import Information
 
 # Scores every column, given those that are taken already.
-Scorer = Callable[[list[int]], np.ndarray]
+ColumnScores = Callable[[list[int]], np.ndarray]
 
 
 class Order(NamedTuple):
@@ -19,10 +19,12 @@ class Order(NamedTuple):
 
 
 def forced_first(order: np.ndarray, forced: np.ndarray) -> np.ndarray:
-    return np.r_[forced, order[~np.isin(order, forced)]]
+    others = order[~np.isin(order, forced)]
+    return np.concatenate([forced, others])
 
 
 def by_information(information: Information, sizes: list[int], forced: np.ndarray) -> Order:
+    """By mutual information with y, each column alone."""
     relevance = information.with_outcome()
     order = forced_first(np.argsort(-relevance, kind="stable"), forced)
     return Order(order, dict.fromkeys(sizes, relevance))
@@ -31,9 +33,11 @@ def by_information(information: Information, sizes: list[int], forced: np.ndarra
 def by_mrmr(
     information: Information, sizes: list[int], forced: np.ndarray, *, scheme: str, redundancy: str
 ) -> Order:
-    """Relevance against the redundancy with the columns taken (Peng, Long and Ding, 2005)."""
+    """Minimum redundancy, maximum relevance (Peng, Long and Ding, 2005)."""
     relevance = information.with_outcome()
-    total, largest = np.zeros((2, len(relevance)))
+    # Each column's mutual information with the columns taken: its sum, and its maximum.
+    total = np.zeros(len(relevance))
+    largest = np.zeros(len(relevance))
     # A constant is redundant with nothing, and would otherwise beat useful, correlated columns.
     relevance[information.is_constant()] = -np.inf
 
@@ -52,8 +56,10 @@ def by_mrmr(
 
 
 def by_getter(getter: Callable, problem: Problem, rows: np.ndarray, sizes: list[int]) -> Order:
+    """By the user's `getter(X, y, taken)`, on these training rows."""
     width = problem.X.shape[1]
-    table, y = problem.table(rows, np.arange(width)), problem.sample.y[rows]
+    table = problem.table(rows, np.arange(width))
+    y = problem.sample.y[rows]
 
     def score(taken: list[int]) -> np.ndarray:
         return checked_importances(getter(table, y, taken), width)
@@ -61,9 +67,12 @@ def by_getter(getter: Callable, problem: Problem, rows: np.ndarray, sizes: list[
     return _greedy(score, width, sizes, problem.forced)
 
 
-def _greedy(score: Scorer, width: int, sizes: list[int], forced: np.ndarray) -> Order:
+def _greedy(score: ColumnScores, width: int, sizes: list[int], forced: np.ndarray) -> Order:
+    """Take the best column, score the rest again, and so on up to the largest size."""
     taken: list[int] = []
-    left, kept, wanted = np.arange(width), {}, set(sizes)
+    left = np.arange(width)
+    scores_by_size = {}
+    wanted = set(sizes)
     for size in range(1, max(sizes) + 1):
         stop_if_interrupted()
         scores = score(list(taken))
@@ -72,5 +81,6 @@ def _greedy(score: Scorer, width: int, sizes: list[int], forced: np.ndarray) -> 
         taken.append(int(left[best]))
         left = np.delete(left, best)
         if size in wanted:
-            kept[size] = scores
-    return Order(np.r_[taken, left[np.argsort(-scores[left], kind="stable")]], kept)
+            scores_by_size[size] = scores
+    rest = left[np.argsort(-scores[left], kind="stable")]
+    return Order(np.concatenate([taken, rest]), scores_by_size)

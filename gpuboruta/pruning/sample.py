@@ -3,7 +3,6 @@
 import warnings
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,8 +12,8 @@ from gpuboruta.data.containers import Table, collected
 from gpuboruta.data.outcomes import as_vector, check_indexes
 from gpuboruta.data.study import prepare_study
 
-FEWEST_ROWS = 2  # one to train on and one to test on
-MOST_MEAN_COUNT = 4  # One very light row must not make the others pass for thousands.
+MIN_ROWS = 2  # one to train on and one to test on
+MAX_MEAN_COUNT = 4  # One very light row must not make the others pass for thousands.
 
 
 @dataclass(frozen=True)
@@ -26,7 +25,7 @@ class Sample:
     classes: np.ndarray | None
     weights: np.ndarray | None  # as given; None where all kept rows have the weight 1
     groups: np.ndarray | None  # as given
-    kept: np.ndarray
+    kept: np.ndarray  # the positions of the rows whose weight is above 0
 
     @property
     def task(self) -> str:
@@ -36,24 +35,28 @@ class Sample:
     def group_numbers(self) -> np.ndarray | None:
         return None if self.groups is None else pd.factorize(self.groups)[0]
 
+    def units_at(self, rows: np.ndarray) -> np.ndarray:
+        """For each of `rows`, the number of its group; without groups, a number of its own."""
+        return np.arange(len(rows)) if self.group_numbers is None else self.group_numbers[rows]
+
     def weights_at(self, rows: np.ndarray) -> np.ndarray | None:
         return None if self.weights is None else self.weights[rows]
 
     def counts_at(self, rows: np.ndarray) -> np.ndarray | None:
-        """How many rows each stands for, whatever the scale of the weights: the lightest, one."""
-        return None if self.weights is None else self.weights[rows] / self._one_row
+        """The weights as frequencies, whatever their scale: the lightest row counts once."""
+        return None if self.weights is None else self.weights[rows] / self._weight_of_one_row
 
     @cached_property
-    def _one_row(self) -> float:
+    def _weight_of_one_row(self) -> float:
         weights = np.asarray(self.weights)[self.kept]
-        return float(max(weights.min(), weights.mean() / MOST_MEAN_COUNT))
+        return float(max(weights.min(), weights.mean() / MAX_MEAN_COUNT))
 
 
-def read_sample(X: Table, y: Any, sample_weight: Any, groups: Any, task: str) -> Sample:
+def read_sample(X: Table, y: object, sample_weight: object, groups: object, task: str) -> Sample:
     """The selectors' shared checks, with the result spread over all rows, which splitters count."""
     y = collected(y)  # It is read twice.
     check_indexes(y=y, sample_weight=sample_weight, groups=groups)
-    study = prepare_study(X, y, sample_weight, None, None, task=task, fewest_rows=FEWEST_ROWS)
+    study = prepare_study(X, y, sample_weight, None, None, task=task, fewest_rows=MIN_ROWS)
     if study.task == "survival":
         raise ValueError(
             "Pruning predicts classes or a quantity, and y is a survival outcome. Use GPUBoruta "

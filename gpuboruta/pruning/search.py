@@ -3,9 +3,10 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any
+from itertools import chain
 
 import numpy as np
+from sklearn.base import BaseEstimator
 from sklearn.utils.parallel import Parallel, delayed
 
 from gpuboruta.backend.workers import Workers
@@ -26,17 +27,20 @@ InformationRule = Callable[[Information, list[int], np.ndarray], Order]
 
 @dataclass(frozen=True)
 class Search:
+    """Makes a ranker for each split. Codes and hold-outs are made only if a ranker needs them."""
+
     problem: Problem
     splits: list[Split]  # all rows, then each fold
-    estimator: Any
+    estimator: BaseEstimator | None  # None for the default trees
     as_estimator: AsEstimator
     workers: Workers
     n_jobs: int | None
 
-    def backward(self, getter: Any) -> list[BackwardRanker]:
+    def backward(self, getter: str | Callable) -> list[BackwardRanker]:
         if getter == "auto":
             return [BackwardRanker(fold, getter, []) for fold in self._folds()]
-        if not all(len(rows) for some in self._holdouts for split in some for rows in split):
+        holdouts = chain.from_iterable(self._holdouts)
+        if any(split.has_empty_side for split in holdouts):
             raise ValueError(
                 "A training fold has too few rows or groups to hold some out for "
                 "importance_getter. Use importance_getter='auto', or larger training folds."
@@ -57,7 +61,7 @@ class Search:
         orders = self.workers.map(order, self._coded, "Ranking")
         return list(map(ForwardRanker, self._folds(), orders))
 
-    def run(self, task: Callable[[Any], Any], items: Sequence[Any]) -> list:
+    def run(self, task: Callable, items: Sequence) -> list:
         """Threads for our trees. Processes for an estimator, which may share a global generator."""
         if self.estimator is None:
             return self.workers.map(task, items)
@@ -72,11 +76,11 @@ class Search:
         """For each of the splits, the folds that lie inside its training rows."""
         if self.estimator is not None:
             make = partial(EstimatorFold, self.problem, template=self.estimator)
-            return [list(map(make, some)) for some in self._holdouts]
-        coded = iter(self._code([split for some in self._holdouts for split in some]))
+            return [list(map(make, holdouts)) for holdouts in self._holdouts]
+        coded = iter(self._code(list(chain.from_iterable(self._holdouts))))
         return [
-            [self._tree_fold(k, self._trainer(k, next(coded))) for _ in some]
-            for k, some in enumerate(self._holdouts)
+            [self._tree_fold(k, self._trainer(k, next(coded))) for _ in holdouts]
+            for k, holdouts in enumerate(self._holdouts)
         ]
 
     def _tree_fold(self, k: int, trainer: TreeTrainer) -> TreeFold:
@@ -85,8 +89,10 @@ class Search:
 
     def _trainer(self, k: int, coded: Coded) -> TreeTrainer:
         """Each split has a thread, and the threads beyond those are shared out among them."""
-        each, n_spare = divmod(self.workers.n_threads, len(self.splits))
-        return TreeTrainer(coded, self.problem.sample, self.problem.forced, each + (k < n_spare))
+        n_threads, n_spare = divmod(self.workers.n_threads, len(self.splits))
+        if k < n_spare:
+            n_threads += 1
+        return TreeTrainer(coded, self.problem.sample, self.problem.forced, n_threads)
 
     @cached_property
     def _trainers(self) -> list[TreeTrainer]:

@@ -3,10 +3,11 @@
 from dataclasses import replace
 from math import ceil
 from numbers import Integral
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.model_selection import StratifiedGroupKFold, check_cv
 
 from gpuboruta.data.containers import Table
@@ -15,17 +16,27 @@ from gpuboruta.data.sources import ColumnSource
 from gpuboruta.data.study import FEWEST_ROWS, Study
 from gpuboruta.null.dependence import dependent_units
 from gpuboruta.pruning.sample import Sample
+from gpuboruta.pruning.seeds import Stream, generator
+
+# A number of folds, a splitter or a list of (train, test). scikit-learn has no type for these.
+CV: TypeAlias = Any
 
 DEFAULT_FOLDS = 5  # as in scikit-learn
 INNER_FOLDS = 4  # A hold-out is then as large as a default test fold.
-ENOUGH_HELD_ROWS = 400  # More inner folds are used until they hold out this many rows.
-MOST_HELD_ROWS = 20_000  # More would cost time, and change no ranking.
-MOST_BALANCED_GROUPS = 500  # Beyond this, chance balances the classes, and far sooner.
+TARGET_HELD_ROWS = 400  # More inner folds are used until they hold out this many rows.
+MAX_HELD_ROWS = 20_000  # More would cost time, and change no ranking.
+MAX_BALANCED_GROUPS = 500  # Beyond this, chance balances the classes, and far sooner.
 
 
 class Split(NamedTuple):
+    """Positions among the rows of X."""
+
     train: np.ndarray
     test: np.ndarray
+
+    @property
+    def has_empty_side(self) -> bool:
+        return len(self.train) == 0 or len(self.test) == 0
 
 
 def whole(sample: Sample) -> Split:
@@ -33,15 +44,16 @@ def whole(sample: Sample) -> Split:
     return Split(sample.kept, sample.kept[:0])
 
 
-def with_dependent_units(cv: Any, X: Table, sample: Sample) -> Sample:
+def with_dependent_units(cv: CV, X: Table, sample: Sample) -> Sample:
     """Where we make the folds and have no groups, copies and a series' blocks act as groups."""
-    if sample.groups is not None or not (cv is None or isinstance(cv, Integral)):
+    if sample.groups is not None or not _is_fold_count(cv):
         return sample
     if len(sample.kept) < FEWEST_ROWS:
         return sample
     numbers = sample.numbers[sample.kept]
     values = numbers if sample.classes is None else pd.factorize(numbers)[0]
-    units = dependent_units(X, Study(numbers, [Outcome(sample.task, values)], rows=sample.kept))
+    study = Study(numbers, [Outcome(sample.task, values)], rows=sample.kept)
+    units = dependent_units(X, study)
     if units is None or units.max() < int(cv or DEFAULT_FOLDS):
         return sample
     groups = np.zeros(len(sample.y), int)
@@ -49,24 +61,17 @@ def with_dependent_units(cv: Any, X: Table, sample: Sample) -> Sample:
     return replace(sample, groups=groups)
 
 
-def make_splits(cv: Any, X: Table, sample: Sample, seed: int) -> list[Split]:
-    if cv is None or isinstance(cv, Integral):
-        unit = "sample" if sample.groups is None else "group"
-        n_units = _count_units(sample, sample.kept)
-        rows_a_fold = 2 if sample.classes is None else 1  # One row has no R2.
-        most = min(n_units, len(sample.kept) // rows_a_fold)
-        n_folds = int(cv or np.clip(most, 2, DEFAULT_FOLDS))
-        if n_units < n_folds:
-            raise ValueError(
-                f"{n_folds} folds cannot be made from {n_units} {unit}(s). Lower cv, or add more."
-            )
-        return _random_folds(sample, sample.kept, n_folds, np.random.default_rng([seed, 0]))
-    shown = np.empty((X.shape[0], 0)) if isinstance(X, ColumnSource) else X
+def make_splits(cv: CV, X: Table, sample: Sample, seed: int) -> list[Split]:
+    """The folds of a `cv` parameter, over the rows that are kept."""
+    if _is_fold_count(cv):
+        rng = generator(seed, Stream.FOLDS)
+        return _random_folds(sample, sample.kept, _fold_count(cv, sample), rng)
+    for_splitter = np.empty((X.shape[0], 0)) if isinstance(X, ColumnSource) else X
     splits = [
-        Split(*(_kept_among(sample, rows) for rows in pair))
-        for pair in check_cv(cv).split(shown, sample.y, sample.groups)
+        Split(_kept_among(sample, train), _kept_among(sample, test))
+        for train, test in check_cv(cv).split(for_splitter, sample.y, sample.groups)
     ]
-    if not splits or not all(len(rows) for split in splits for rows in split):
+    if not splits or any(split.has_empty_side for split in splits):
         raise ValueError(
             "cv must give at least one fold, each with training and test rows whose weight is "
             "above 0. If cv is a generator, it may be used up: pass a list."
@@ -80,35 +85,63 @@ def holdout_splits(sample: Sample, splits: list[Split], seed: int) -> list[list[
     Where a fold has too few rows or groups, one side is empty.
     """
     folds = [split for split in splits if len(split.test)]
+    # The rows between a fold's training and test rows; negative unless the test rows come last.
     gap = min((int(test.min() - train.max()) - 1 for train, test in folds), default=-1)
     if gap < 0:
-        return [_at_random(sample, rows, np.random.default_rng([seed, 1])) for rows, _ in splits]
+        return [_random_holdouts(sample, split.train, seed) for split in splits]
     groups = sample.group_numbers
     if groups is not None and any(np.isin(groups[a], groups[b]).any() for a, b in folds):
         groups = None  # The folds follow the same subjects through time.
-    return [[_latest(np.sort(split.train), gap, groups)] for split in splits]
+    return [[_latest_holdout(np.sort(split.train), gap, groups)] for split in splits]
 
 
-def _kept_among(sample: Sample, rows: Any) -> np.ndarray:
-    positions = np.arange(len(sample.y))[np.asarray(rows)] if len(rows) else sample.kept[:0]
+def _is_fold_count(cv: CV) -> bool:
+    return cv is None or isinstance(cv, Integral)
+
+
+def _fold_count(cv: int | None, sample: Sample) -> int:
+    """The number asked for; by default five, or as many as a few rows allow."""
+    n_units = _count_units(sample, sample.kept)
+    rows_per_fold = 2 if sample.classes is None else 1  # One row has no R2.
+    possible = min(n_units, len(sample.kept) // rows_per_fold)
+    n_folds = int(cv or np.clip(possible, 2, DEFAULT_FOLDS))
+    if n_units < n_folds:
+        unit = "sample" if sample.groups is None else "group"
+        raise ValueError(
+            f"{n_folds} folds cannot be made from {n_units} {unit}(s). Lower cv, or add more."
+        )
+    return n_folds
+
+
+def _kept_among(sample: Sample, rows: ArrayLike) -> np.ndarray:
+    """A splitter's positions or mask as positions, without the rows of weight 0."""
+    index = np.asarray(rows)
+    if not len(index):
+        return sample.kept[:0]
+    positions = np.arange(len(sample.y))[index]
     return positions[np.isin(positions, sample.kept)]
 
 
-def _latest(rows: np.ndarray, gap: int, groups: np.ndarray | None) -> Split:
-    test = rows[-min(ceil(len(rows) / INNER_FOLDS), MOST_HELD_ROWS) :]
+def _latest_holdout(rows: np.ndarray, gap: int, groups: np.ndarray | None) -> Split:
+    """Holds out the last of the ascending `rows`, and trains on neither their groups nor a gap."""
+    n_test = min(ceil(len(rows) / INNER_FOLDS), MAX_HELD_ROWS)
+    test = rows[-n_test:]
     train = rows[rows < test[0] - gap]
-    return Split(train if groups is None else train[~np.isin(groups[train], groups[test])], test)
+    if groups is not None:
+        train = train[~np.isin(groups[train], groups[test])]
+    return Split(train, test)
 
 
-def _at_random(sample: Sample, rows: np.ndarray, rng: np.random.Generator) -> list[Split]:
-    n_folds = max(INNER_FOLDS, len(rows) // MOST_HELD_ROWS)
+def _random_holdouts(sample: Sample, rows: np.ndarray, seed: int) -> list[Split]:
+    """The first few of some random folds of `rows`."""
+    n_folds = max(INNER_FOLDS, len(rows) // MAX_HELD_ROWS)
     n_folds = max(2, min(n_folds, _count_units(sample, rows)))
-    return _random_folds(sample, rows, n_folds, rng)[: ceil(ENOUGH_HELD_ROWS * n_folds / len(rows))]
+    n_used = ceil(TARGET_HELD_ROWS * n_folds / len(rows))
+    return _random_folds(sample, rows, n_folds, generator(seed, Stream.HOLDOUTS))[:n_used]
 
 
 def _count_units(sample: Sample, rows: np.ndarray) -> int:
-    groups = sample.group_numbers
-    return len(rows if groups is None else np.unique(groups[rows]))
+    return len(np.unique(sample.units_at(rows)))
 
 
 def _random_folds(
@@ -116,17 +149,17 @@ def _random_folds(
 ) -> list[Split]:
     """Random folds with whole groups, and with the classes spread evenly."""
     strata = np.zeros(len(rows), int) if sample.classes is None else sample.numbers[rows]
-    units = np.arange(len(rows)) if sample.group_numbers is None else sample.group_numbers[rows]
-    units = np.unique(units, return_inverse=True)[1]
+    _, units = np.unique(sample.units_at(rows), return_inverse=True)
     n_units = units.max() + 1
     units = rng.permutation(n_units)[units]
-    few_groups = n_folds <= n_units <= min(MOST_BALANCED_GROUPS, len(rows) - 1)
-    if few_groups and np.bincount(strata).min() >= n_folds:
+    has_few_groups = n_folds <= n_units <= min(MAX_BALANCED_GROUPS, len(rows) - 1)
+    if has_few_groups and np.bincount(strata).min() >= n_folds:
         tests = [test for _, test in StratifiedGroupKFold(n_folds).split(rows, strata, units)]
-        if all(map(len, tests)):
+        if all(len(test) for test in tests):
             return [Split(np.delete(rows, test), rows[test]) for test in tests]
+    # Sort the units by class, and deal them out to the folds in turn.
     stratum_of_unit = np.zeros(n_units, int)
     stratum_of_unit[units] = strata
-    turn = np.argsort(np.argsort(stratum_of_unit, kind="stable"))
-    folds = turn[units] % n_folds
+    place_of_unit = np.argsort(np.argsort(stratum_of_unit, kind="stable"))
+    folds = place_of_unit[units] % n_folds
     return [Split(rows[folds != k], rows[folds == k]) for k in range(n_folds)]

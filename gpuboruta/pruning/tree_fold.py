@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from gpuboruta.backend.arrays import Array, as_rows, chunks, namespace, on_gpu
 from gpuboruta.backend.workers import stop_if_interrupted
@@ -16,9 +16,9 @@ from gpuboruta.pruning.tree_model import TreeModel
 from gpuboruta.pruning.tree_training import TreeTrainer
 
 # Makes a scikit-learn estimator of a model, the columns that it is for, and its `min_gain`.
-AsEstimator = Callable[[TreeModel, np.ndarray, float], Any]
+AsEstimator = Callable[[TreeModel, np.ndarray, float], BaseEstimator]
 CPU_BATCH_BYTES, GPU_BATCH_BYTES = 2**22, 2**27  # of shuffled copies: a CPU's cache; few launches
-OUTPUT_BYTES_A_ROW = 64  # for a prediction and its loss
+OUTPUT_BYTES_PER_ROW = 64  # for a prediction and its loss
 
 
 class TreeFold(Fold):
@@ -32,22 +32,24 @@ class TreeFold(Fold):
         as_estimator: AsEstimator,
     ) -> None:
         super().__init__(problem, trainer.coded.split)
-        self._trainer, self._stopping, self._as_estimator = trainer, stopping, as_estimator
+        self._trainer = trainer
+        self._stopping = stopping
+        self._as_estimator = as_estimator
         self._xp = namespace(trainer.coded.train)
-        self._offered = np.empty(0, int)  # the columns from which the trees chose theirs
+        self._candidates = np.empty(0, int)  # the columns from which the trees chose theirs
         self._min_gain: float = np.nan
         self._scores: tuple[float, float] | None = None
         self._permutation_importances: np.ndarray | None = None
 
-    def estimator(self, columns: np.ndarray) -> Any:
+    def estimator(self, columns: np.ndarray) -> BaseEstimator:
         model = self._fitted(columns)
-        if not _among(model.columns, columns):
+        if not _is_subset(model.columns, columns):
             model = self._train(model.used())  # the same trees, for a narrower table
         return self._as_estimator(model.within(columns), columns, self._min_gain)
 
     def own_importances(self, columns: np.ndarray) -> np.ndarray:
         model = self._fitted(columns)
-        return self._at(columns, model.importances, model.columns)
+        return self._lookup(columns, model.importances, model.columns)
 
     def best_first(self, columns: np.ndarray, importances: np.ndarray) -> np.ndarray:
         """Columns with no importance at all come last, by what they tell about y alone."""
@@ -63,26 +65,32 @@ class TreeFold(Fold):
         if self._scores is None:
             output = model.output(model.boosted.predict(self._test_rows(model)))
             train = score_output(scoring, self._train_output, sample, self.split.train)
-            self._scores = train, score_output(scoring, output, sample, self.split.test)
+            test = score_output(scoring, output, sample, self.split.test)
+            self._scores = train, test
         return self._scores
 
     def permutation_importances(self, columns: np.ndarray) -> np.ndarray:
         model = self._fitted(columns)
         used = model.used()
         if not needs_only_predictions(self.problem.scoring):
-            return self._at(columns, super().permutation_importances(used), used)
-        if 2 * len(used) < len(model.columns):  # A fit costs less than copying the idle columns.
+            return self._lookup(columns, super().permutation_importances(used), used)
+        if 2 * len(used) < len(model.columns):  # A fit costs less than copying the unused columns.
             model = self._train(used)
         if self._permutation_importances is None:
             self._permutation_importances = self._permute_codes(model)
-        return self._at(columns, self._permutation_importances, model.columns)
+        return self._lookup(columns, self._permutation_importances, model.columns)
 
     def _fitted(self, columns: np.ndarray) -> TreeModel:
         """The trees that these columns give. They may take others too, and never split on them."""
         min_gain = self._stopping.min_gain(columns)
-        had_the_choice = min_gain == self._min_gain and _among(columns, self._offered)
-        if not (had_the_choice and _among(self._model.used(), columns)):
-            self._offered, self._min_gain = columns, min_gain
+        is_reusable = (
+            min_gain == self._min_gain
+            and _is_subset(columns, self._candidates)
+            and _is_subset(self._model.used(), columns)
+        )
+        if not is_reusable:
+            self._candidates = columns
+            self._min_gain = min_gain
             self._train(columns)
         return self._model
 
@@ -93,18 +101,21 @@ class TreeFold(Fold):
 
     def _permute_codes(self, model: TreeModel) -> np.ndarray:
         """Permutation importances. Shuffled copies for many columns are predicted in one call."""
-        xp, (rows, order) = self._xp, self._shuffles()
-        table = xp.tile(self._test_rows(model), (len(rows) // len(self.split.test), 1))
-        shuffled, used = table[xp.asarray(order)], np.flatnonzero(model.boosted.gains)
+        xp = self._xp
+        rows, order = self._shuffles()
+        n_shuffles = len(rows) // len(self.split.test)
+        table = xp.tile(self._test_rows(model), (n_shuffles, 1))  # rows x columns
+        shuffled = table[xp.asarray(order)]
+        used = np.flatnonzero(model.boosted.gains)
         unshuffled_score = self._score_copies(model, table[None], rows)
         importances = np.zeros(len(model.columns))
         batch_bytes = GPU_BATCH_BYTES if on_gpu(table) else CPU_BATCH_BYTES
-        copy_bytes = table.size + OUTPUT_BYTES_A_ROW * len(table)
+        copy_bytes = table.size + OUTPUT_BYTES_PER_ROW * len(table)
         for part in chunks(len(used), batch_bytes // copy_bytes):
             stop_if_interrupted()
-            at = xp.asarray(used[part])
-            copies = xp.tile(table, (len(at), 1, 1))
-            copies[xp.arange(len(at)), :, at] = shuffled[:, at].T
+            columns = xp.asarray(used[part])
+            copies = xp.tile(table, (len(columns), 1, 1))  # one for each column to shuffle
+            copies[xp.arange(len(columns)), :, columns] = shuffled[:, columns].T
             importances[used[part]] = unshuffled_score - self._score_copies(model, copies, rows)
         return importances
 
@@ -119,12 +130,15 @@ class TreeFold(Fold):
         return np.array([score_output(scoring, output, sample, rows) for output in outputs])
 
     def _test_rows(self, model: TreeModel) -> Array:
+        """Codes of the test rows x the model's columns."""
         return as_rows(self._trainer.coded.test[self._xp.asarray(model.columns)])
 
-    def _at(self, columns: np.ndarray, values: np.ndarray, owners: np.ndarray) -> np.ndarray:
-        """The `values` of the columns `owners`, read at `columns`, with 0 for any other."""
+    def _lookup(
+        self, columns: np.ndarray, values: np.ndarray, at_columns: np.ndarray
+    ) -> np.ndarray:
+        """For each of `columns`, its entry in `values`, which belong to `at_columns`; or 0."""
         everywhere = np.zeros(self.problem.X.shape[1])
-        everywhere[owners] = values
+        everywhere[at_columns] = values
         return everywhere[columns]
 
     @cached_property
@@ -133,5 +147,5 @@ class TreeFold(Fold):
         return Information(codes, self.problem.sample, self.split.train).with_outcome()
 
 
-def _among(some: np.ndarray, columns: np.ndarray) -> bool:
+def _is_subset(some: np.ndarray, columns: np.ndarray) -> bool:
     return bool(np.isin(some, columns).all())

@@ -11,8 +11,8 @@ from gpuboruta.data.codebook import Codebook
 from gpuboruta.data.containers import Table, by_columns
 from gpuboruta.data.slices import load_columns
 
-CHANCE_GAIN = 3  # times the median split's, which in trees that overfit is a chance split
-CHANCE_SHARE = 0.01  # of the gain below that, which breaks ties among weak columns
+CHANCE_MEDIANS = 3  # times the median split's, which in trees that overfit is a chance split
+CHANCE_SHARE = 0.01  # of every split's gain counts anyway, which breaks ties among weak columns
 BATCH_CELLS = 2**22  # as floats at once, in a prediction
 
 
@@ -24,14 +24,15 @@ class TreeModel:
     classes: np.ndarray | None
     centre: float  # A quantity is learnt at unit scale, where float32 and XGBoost's limits suit it.
     scale: float
-    most_chance_gain: float = np.inf
+    most_chance_gain: float = np.inf  # A split that gains more is never put down to chance.
 
     def output(self, raw: np.ndarray) -> np.ndarray:
         return as_output(raw, self.classes, self.centre, self.scale)
 
     def predict(self, X: Table) -> np.ndarray:
-        """From a model that is `within` the columns of X."""
-        X, codes = by_columns(X), np.empty((len(self.columns), X.shape[0]), np.uint8)
+        """Quantities, or probabilities of rows x classes, from a model `within` X's columns."""
+        X = by_columns(X)
+        codes = np.empty((len(self.columns), X.shape[0]), np.uint8)
         for part in chunks(len(codes), BATCH_CELLS // X.shape[0]):
             book = self.book.pick(np.arange(part.start, part.stop))
             codes[part] = book.codes(load_columns(X, self.columns[part]))
@@ -46,15 +47,15 @@ class TreeModel:
     def importances(self) -> np.ndarray:
         """Each column's gain, in which what a chance split would gain counts for little.
 
-        Chance splits fall on columns with many values. In plain total gain, they put a row number
-        above a flag with a real effect.
+        Chance splits fall on columns with many values (Strobl and others, 2007). In plain total
+        gain, they put a row number above a flag with a real effect.
         """
         columns, gains = self.boosted.splits()
         if not len(gains):
             return np.zeros(len(self.columns))
-        chance = min(CHANCE_GAIN * np.median(gains), self.most_chance_gain)
-        beyond = np.maximum(gains - chance, 0)
-        return np.bincount(columns, beyond + CHANCE_SHARE * gains, len(self.columns))
+        chance = min(CHANCE_MEDIANS * np.median(gains), self.most_chance_gain)
+        credited = np.maximum(gains - chance, 0) + CHANCE_SHARE * gains
+        return np.bincount(columns, credited, len(self.columns))
 
     def used(self) -> np.ndarray:
         """The columns that the trees split on; one column if they split on none."""

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import compress
-from numbers import Integral, Real
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,9 +10,10 @@ import pandas as pd
 from sklearn import get_config
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
-from sklearn.utils import Tags, check_random_state
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from gpuboruta.backend.estimators import SEED_LIMIT
 from gpuboruta.data.containers import (
     Table,
     as_table,
@@ -23,6 +23,7 @@ from gpuboruta.data.containers import (
     is_lazy_frame,
     select_columns,
 )
+from gpuboruta.selectors.parameters import RandomState, is_count, require
 
 
 class TableInputMixin:
@@ -45,7 +46,8 @@ class TableInputMixin:
         table = as_table(X)
         names = column_names(table)
         header = np.empty((0, table.shape[1]))
-        header = header if names is None else pd.DataFrame(header, columns=names)
+        if names is not None:
+            header = pd.DataFrame(header, columns=names)
         validate_data(self, header, reset=reset, skip_check_array=True)
         # scikit-learn compares names only where they are text.
         labels = None if names is None or hasattr(self, "feature_names_in_") else list(names)
@@ -111,34 +113,12 @@ class TableSelector(ColumnSelector):
     __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
 
 
-def draw_seed(random_state: Any) -> int:
+def draw_seed(random_state: RandomState) -> int:
     """One integer from which all of a fit's randomness follows. Global state is left alone."""
     if random_state is None or isinstance(random_state, np.random.Generator):
-        return int(np.random.default_rng(random_state).integers(2**31))
-    require(
-        "random_state",
-        random_state,
-        _is_seed(random_state),
-        "None, an integer of 0 or more, or a generator",
-    )
-    if isinstance(random_state, Integral):
-        return int(random_state)
-    return int(check_random_state(random_state).randint(2**31 - 1))
-
-
-def _is_seed(value: object) -> bool:
-    return isinstance(value, np.random.RandomState) or is_count(value, 0)
-
-
-def is_count(value: Any, least: int = 1) -> bool:
-    return isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= least
-
-
-def is_between(value: Any, low: float, high: float) -> bool:
-    """Whether `value` is a number above `low` and at most `high`."""
-    return isinstance(value, Real) and not isinstance(value, bool) and low < float(value) <= high
-
-
-def require(name: str, value: object, holds: bool, rule: str) -> None:
-    if not holds:
-        raise ValueError(f"{name} must be {rule}; got {value!r}.")
+        return int(np.random.default_rng(random_state).integers(SEED_LIMIT))
+    if isinstance(random_state, np.random.RandomState):
+        return int(random_state.randint(SEED_LIMIT - 1))
+    rule = "None, an integer of 0 or more, or a generator"
+    require("random_state", random_state, is_count(random_state, 0), rule)
+    return int(random_state)

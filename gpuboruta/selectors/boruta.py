@@ -3,30 +3,36 @@
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import fields, replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from gpuboruta import plotting
-from gpuboruta.backend import trees
 from gpuboruta.backend.workers import make_workers, thread_count
 from gpuboruta.boruta import decisions
 from gpuboruta.boruta.method import Settings, select
 from gpuboruta.boruta.rules import Selection
 from gpuboruta.data.containers import is_dask
-from gpuboruta.data.outcomes import TASKS
 from gpuboruta.data.positions import column_positions
 from gpuboruta.data.sources import OnCluster
 from gpuboruta.data.study import prepare_study
-from gpuboruta.needed.search import Needed
-from gpuboruta.selectors.base import TableSelector, draw_seed, is_between, is_count, require
-from gpuboruta.selectors.details import Details, target_names
+from gpuboruta.selectors.base import TableSelector, draw_seed
+from gpuboruta.selectors.details import Details, stand_in_names, target_names
 from gpuboruta.selectors.notices import Notices
+from gpuboruta.selectors.parameters import (
+    RandomState,
+    check_boruta_params,
+    check_fdr,
+    require_count,
+)
+from gpuboruta.selectors.ranking import best_first, ranks
 
-FINEST_FDR = 0.001
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 class GPUBoruta(TableSelector):
@@ -142,9 +148,9 @@ class GPUBoruta(TableSelector):
         dependence: str = "auto",
         rule: str = "greedy",
         max_iter: int = 100,
-        estimator: Any = None,
+        estimator: BaseEstimator | None = None,
         n_jobs: int | None = None,
-        random_state: Any = None,
+        random_state: RandomState = None,
         verbose: int = 0,
     ) -> None:
         self.alpha = alpha
@@ -196,14 +202,15 @@ class GPUBoruta(TableSelector):
         GPUBoruta
             This selector, fitted.
         """
-        self._check_params(covariates)
-        seed, n_threads = draw_seed(self.random_state), thread_count(self.n_jobs)
+        check_boruta_params(self, has_covariates=covariates is not None)
+        seed = draw_seed(self.random_state)
+        n_threads = thread_count(self.n_jobs)
         settings = Settings(**{field.name: getattr(self, field.name) for field in fields(Settings)})
         with self._fitting(X) as table:
             forced = column_positions(table, self.always_keep, "always_keep")
-            is_spread = is_dask(X) or isinstance(X, OnCluster)
+            is_distributed = is_dask(X) or isinstance(X, OnCluster)
             workers, cluster = make_workers(
-                self.device, table, n_threads, bool(self.verbose), is_spread
+                self.device, table, n_threads, bool(self.verbose), is_distributed
             )
             study = prepare_study(table, y, sample_weight, covariates, groups, task=self.task)
             result = select(table, study, forced, target_names(y), settings, workers, cluster, seed)
@@ -212,7 +219,9 @@ class GPUBoruta(TableSelector):
         self.task_ = study.task
         self.device_ = workers.device.name if cluster is None else max(cluster.used)
         self.dependence_ = findings.sentences()
-        self._trends, self._forced, self._needed = findings.trends, forced, result.needed
+        self._trends = findings.trends
+        self._forced = forced
+        self._needed = result.needed
         self._store(result.selection)
         self._notices = Notices.of(self, study, findings, result.leaks)
         self._notices.warn(is_empty=not self.n_features_)
@@ -231,10 +240,11 @@ class GPUBoruta(TableSelector):
             on. With `keep="needed"`, also `selected` and `stand_in`.
         """
         check_is_fitted(self)
+        names = self._feature_names()
         masks = [self.confirmed_, self.support_, self.support_weak_]
         decision = np.select(masks, ["confirmed", "forced", "tentative"], "rejected")
         table = {
-            "feature": self._feature_names(),
+            "feature": names,
             "decision": decision,
             "rank": self.ranking_,
             "hits": self.hits_,
@@ -244,12 +254,13 @@ class GPUBoruta(TableSelector):
         }
         summary = pd.DataFrame(table)
         if self._details is not None:
-            summary = summary.join(self._details.table(self._feature_names()))
+            summary = summary.join(self._details.table(names))
         if self._needed is not None:
-            summary["selected"], summary["stand_in"] = self.support_, self._stand_ins(self._needed)
+            summary["selected"] = self.support_
+            summary["stand_in"] = stand_in_names(self._needed, self._forced, names)
         return summary.take(self._best_first())
 
-    def plot(self, top: int = 30, ax: Any = None) -> Any:
+    def plot(self, top: int = 30, ax: "Axes | None" = None) -> "Axes":
         """The `top` features' importances against the shadow threshold, as `plot_importances`.
 
         Returns
@@ -268,7 +279,7 @@ class GPUBoruta(TableSelector):
             The copy. This selector is left as it is.
         """
         check_is_fitted(self)
-        _check_fdr(fdr)
+        check_fdr(fdr)
         if self._needed is not None:
             raise ValueError(f"The needed columns depend on fdr. Fit again with fdr={fdr}.")
         if self._finest_fdr is None:
@@ -278,7 +289,8 @@ class GPUBoruta(TableSelector):
                 f"fdr={fdr} is finer than this fit can resolve: its {self.n_iter_} rounds reach "
                 f"{self._finest_fdr:.3g}. Fit again with fdr={fdr}, which runs more rounds."
             )
-        return self._decided(*decisions.guard(self.hits_, self.qvalues_, fdr)).set_params(fdr=fdr)
+        confirmed, tentative = decisions.guard(self.hits_, self.qvalues_, fdr)
+        return self._with_decisions(confirmed, tentative).set_params(fdr=fdr)
 
     def top(self, k: int) -> Self:
         """A copy of this fit that keeps its best `k` confirmed; the rest become tentative.
@@ -292,18 +304,20 @@ class GPUBoruta(TableSelector):
             The copy. This selector is left as it is.
         """
         check_is_fitted(self)
-        require("k", k, is_count(k), "a whole number of 1 or more")
+        require_count("k", k)
         count = max(k - len(self._forced), 0)
         if self._needed is not None:
             other = copy(self)
             other._needed = replace(self._needed, count=count)
-            return other._decided(self.confirmed_, self.support_weak_)
-        order, kept = self._best_first(), np.zeros_like(self.support_)
-        kept[order[self.confirmed_[order]][:count]] = True
-        return self._decided(kept, (self.confirmed_ | self.support_weak_) & ~kept)
+            return other._with_decisions(self.confirmed_, self.support_weak_)
+        order = self._best_first()
+        confirmed_in_order = order[self.confirmed_[order]]
+        kept = np.zeros_like(self.support_)
+        kept[confirmed_in_order[:count]] = True
+        return self._with_decisions(kept, (self.confirmed_ | self.support_weak_) & ~kept)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """An older selector lacks the newer parameters. That of 0.1.0 had shuffled freely."""
+        """An older selector lacks the newer parameters. 0.1.0 took all rows as independent."""
         added: dict[str, Any] = {"pairs": "auto", "dependence": "none"}
         added |= {"keep": "relevant", "always_keep": None}
         if "support_" in state:
@@ -318,82 +332,41 @@ class GPUBoruta(TableSelector):
         return tags
 
     def _store(self, selection: Selection) -> None:
-        self.hits_, self.scores_ = selection.hits, selection.scores
-        self.pvalues_, self.qvalues_ = selection.pvalues, selection.qvalues
+        self.hits_ = selection.hits
+        self.scores_ = selection.scores
+        self.pvalues_ = selection.pvalues
+        self.qvalues_ = selection.qvalues
         self.shadow_pvalues_ = selection.shadow_pvalues
         self.importance_history_ = selection.history
         self.shadow_threshold_history_ = selection.thresholds
         self.feature_importances_ = selection.importances
-        self.n_iter_, self._finest_fdr = len(selection.history), selection.finest_fdr
-        self._decide(selection.confirmed, selection.tentative)
+        self.n_iter_ = len(selection.history)
+        self._finest_fdr = selection.finest_fdr
+        self._set_decisions(selection.confirmed, selection.tentative)
 
-    def _decide(self, confirmed: np.ndarray, tentative: np.ndarray) -> None:
+    def _set_decisions(self, confirmed: np.ndarray, tentative: np.ndarray) -> None:
+        """The fitted masks and ranks: the rule's, with drifting, forced and needed columns."""
         confirmed, tentative = confirmed.copy(), tentative.copy()
         tentative[self._trends] = ~confirmed[self._trends]
         confirmed[self._forced] = tentative[self._forced] = False
         selected = confirmed.copy()
         selected[self._forced] = True
         if self._needed is not None:
-            selected[self._needed.order[self._needed.count :]] = False
-        self.confirmed_, self.support_, self.support_weak_ = confirmed, selected, tentative
+            not_needed = self._needed.order[self._needed.count :]
+            selected[not_needed] = False
+        self.confirmed_ = confirmed
+        self.support_ = selected
+        self.support_weak_ = tentative
         self.n_features_ = int(selected.sum())
-        self.ranking_ = np.where(selected, 1, np.where(confirmed | tentative, 2, 3))
-        rejected = self._best_first()[(self.ranking_ < 3).sum() :]
-        self.ranking_[rejected] += np.arange(len(rejected))
+        is_in_doubt = confirmed | tentative
+        self.ranking_ = ranks(selected, is_in_doubt, self.feature_importances_, self.scores_)
 
-    def _decided(self, confirmed: np.ndarray, tentative: np.ndarray) -> Self:
+    def _with_decisions(self, confirmed: np.ndarray, tentative: np.ndarray) -> Self:
         other = copy(self)
-        other._decide(confirmed, tentative)
+        other._set_decisions(confirmed, tentative)
         return other
 
     def _best_first(self) -> np.ndarray:
-        place = np.where(self.confirmed_, 0, 1)
-        if self._needed is not None:
-            kept = self._needed.order[: self._needed.count]
-            place[kept] = np.arange(-len(kept), 0)
-        return np.lexsort((-self.scores_, -self.feature_importances_, place, self.ranking_))
-
-    def _stand_ins(self, needed: Needed) -> np.ndarray:
-        """For each feature that is left out, the name of the selected one that is most like it."""
-        names, found = self._feature_names(), np.full(self.n_features_in_, np.nan, object)
-        for column, other in needed.stand_ins(self._forced).items():
-            found[column] = names[other]
-        return found
-
-    def _check_params(self, covariates: Any) -> None:
-        require("alpha", self.alpha, is_between(self.alpha, 0, 1) and self.alpha < 1, "in (0, 1)")
-        require("perc", self.perc, is_between(self.perc, 0, 100), "in (0, 100]")
-        _check_fdr(self.fdr)
-        for name in ("bonferroni", "screen"):
-            value = getattr(self, name)
-            require(name, value, isinstance(value, bool | np.bool_), "True or False")
-        require("keep", self.keep, self.keep in ("relevant", "needed"), "'relevant' or 'needed'")
-        require("task", self.task, self.task in TASKS, f"one of {TASKS}")
-        require("pairs", self.pairs, self.pairs in ("auto", "all"), "'auto' or 'all'")
-        is_known = self.dependence in ("auto", "none")
-        require("dependence", self.dependence, is_known, "'auto' or 'none'")
-        require("rule", self.rule, self.rule in ("greedy", "classic"), "'greedy' or 'classic'")
-        require("max_iter", self.max_iter, is_count(self.max_iter), "a whole number of 1 or more")
-        n_trees = self.n_estimators
-        require(
-            "n_estimators", n_trees, is_count(n_trees) or n_trees == "auto", "'auto', or 1 or more"
+        return best_first(
+            self.ranking_, self.confirmed_, self._needed, self.feature_importances_, self.scores_
         )
-        require(
-            "verbose",
-            self.verbose,
-            isinstance(self.verbose, int | np.integer | np.bool_),
-            "an integer or a bool",
-        )
-        if self.xgb_params is not None:
-            trees.check_params(self.xgb_params)
-        if self.estimator is not None:
-            is_estimator = hasattr(self.estimator, "fit") and hasattr(self.estimator, "get_params")
-            require("estimator", self.estimator, is_estimator, "None or a scikit-learn estimator")
-            for name, value in (("xgb_params", self.xgb_params), ("covariates", covariates)):
-                if value is not None:
-                    raise ValueError(f"Only the built-in trees take {name}. Pass estimator=None.")
-
-
-def _check_fdr(fdr: Any) -> None:
-    holds = fdr is None or (is_between(fdr, 0, 1) and fdr >= FINEST_FDR)
-    require("fdr", fdr, holds, f"None or from {FINEST_FDR}, the finest that a fit resolves, to 1")

@@ -10,6 +10,7 @@ from gpuboruta.boruta.method import Result
 from gpuboruta.data.containers import Table, header_if_lazy, is_frame
 from gpuboruta.data.sources import ColumnSource
 from gpuboruta.effects.describe import Effects
+from gpuboruta.needed.search import Needed
 
 ALONE, WITH_OTHERS, BY_BLANKS = "alone", "with others", "by its blanks"
 SEPARATOR = " | "  # between names, which often hold commas
@@ -18,9 +19,9 @@ SEPARATOR = " | "  # between names, which often hold commas
 @dataclass(frozen=True)
 class Details:
     effects: Effects
-    partners: dict[int, tuple[int, ...]] | None
-    frequencies: np.ndarray | None
-    alleles: tuple[pd.Categorical, pd.Categorical] | None
+    partners: dict[int, tuple[int, ...]] | None  # of columns that matter only with others
+    frequencies: np.ndarray | None  # of each variant's effect allele
+    alleles: tuple[pd.Categorical, pd.Categorical] | None  # the effect allele, and the other
 
     @classmethod
     def of(cls, result: Result, X: Table) -> Self:
@@ -34,22 +35,26 @@ class Details:
         has_partners = np.isin(effects.columns, list(partners))
         # An estimator does not say how a column matters, unless its effect shows.
         is_alone = ~np.isnan(effects.effects) | (self.partners is not None)
-        ways = np.select([has_partners, effects.is_in_blanks, is_alone], [1, 2, 3])
+        matters = np.full(len(effects.columns), None, object)
+        matters[is_alone] = ALONE
+        matters[effects.is_in_blanks] = BY_BLANKS
+        matters[has_partners] = WITH_OTHERS
         described = pd.DataFrame(
             {
                 "effect": effects.effects,
                 "effect_se": effects.errors,
                 "effect_measure": effects.measures,
                 "marks": effects.marks,
-                "matters": np.array([None, WITH_OTHERS, BY_BLANKS, ALONE])[ways],
-                "partners": [joined(names, partners.get(j, ())) for j in effects.columns.tolist()],
+                "matters": matters,
+                "partners": [_joined(names, partners.get(j, ())) for j in effects.columns.tolist()],
             },
             index=effects.columns,
             dtype=object,
         ).astype({"effect": float, "effect_se": float})
         # What such a column shows alone is chance, and not its effect.
         described.loc[has_partners, ["effect", "effect_se", "effect_measure", "marks"]] = np.nan
-        table = described.where(described.notna(), np.nan).reindex(range(len(names)))
+        described = described.where(described.notna(), np.nan)  # in place of None
+        table = described.reindex(range(len(names)))
         if not described["marks"].count():
             del table["marks"]
         if self.alleles is not None:
@@ -59,14 +64,23 @@ class Details:
         return table
 
 
-def joined(names: np.ndarray, columns: tuple[int, ...]) -> str | None:
+def _joined(names: np.ndarray, columns: tuple[int, ...]) -> str | None:
     return SEPARATOR.join(str(names[j]) for j in columns) or None
+
+
+def stand_in_names(needed: Needed, forced: np.ndarray, names: np.ndarray) -> np.ndarray:
+    """For each feature that is left out, the name of the selected one that is most like it."""
+    stand_ins = np.full(len(names), np.nan, object)
+    for column, other in needed.stand_ins(forced).items():
+        stand_ins[column] = names[other]
+    return stand_ins
 
 
 def target_names(y: Any) -> list[str]:
     """Those of a table of targets, or else y0, y1 and so on."""
     y = header_if_lazy(y)
-    names = getattr(y, "column_names", y.columns) if is_frame(y) else None
+    if is_frame(y):
+        return [str(name) for name in getattr(y, "column_names", y.columns)]
     shape = getattr(y, "shape", None) or np.shape(np.asarray(y, dtype=object))
     count = shape[1] if len(shape) == 2 else 1
-    return [f"y{k}" for k in range(count)] if names is None else list(map(str, names))
+    return [f"y{k}" for k in range(count)]

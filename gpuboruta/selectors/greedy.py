@@ -5,13 +5,18 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 
 from gpuboruta.boruta.boosted import USUAL_TREES
 from gpuboruta.data.containers import collected, is_frame
 from gpuboruta.data.outcomes import is_reordered
-from gpuboruta.selectors.base import ColumnSelector, is_count
+from gpuboruta.selectors.base import ColumnSelector
 from gpuboruta.selectors.boruta import GPUBoruta
 from gpuboruta.selectors.notices import without_notices
+from gpuboruta.selectors.parameters import (
+    RandomState,
+    is_count,
+)
 
 DEFAULT_TREES = 1000  # as in greedyboruta
 
@@ -55,13 +60,13 @@ class GreedyBorutaPy(ColumnSelector):
 
     def __init__(
         self,
-        estimator: Any = None,
+        estimator: BaseEstimator | None = None,
         n_estimators: int | str = DEFAULT_TREES,
         perc: float = 100,
         alpha: float = 0.05,
         bonferroni: bool = True,
         n_jobs: int | None = 1,
-        random_state: Any = None,
+        random_state: RandomState = None,
         verbose: int = 0,
     ) -> None:
         self.estimator = estimator
@@ -86,14 +91,16 @@ class GreedyBorutaPy(ColumnSelector):
             share = int(self.n_estimators) / DEFAULT_TREES
             params["n_estimators"] = max(1, round(share * USUAL_TREES))
         # greedyboruta pairs rows by position, whatever their pandas indexes say.
-        if isinstance(y, pd.Series | pd.DataFrame) and _only_renumbered(X, y):
+        if isinstance(y, pd.Series | pd.DataFrame) and _can_pair_by_position(X, y):
             y = y.to_numpy()
         X = collected(X)  # It is checked here, and again by GPUBoruta.
         with self._fitting(X), without_notices():
             fitted = GPUBoruta(fdr=None, dependence="none", **params).fit(X, y)
-        self.support_, self.support_weak_ = fitted.support_, fitted.support_weak_
+        self.support_ = fitted.support_
+        self.support_weak_ = fitted.support_weak_
         self.ranking_ = np.where(self.support_, 1, 2)
-        self.n_features_, self.n_iter_ = fitted.n_features_, fitted.n_iter_
+        self.n_features_ = fitted.n_features_
+        self.n_iter_ = fitted.n_iter_
         return self
 
     @property
@@ -113,9 +120,9 @@ class GreedyBorutaPy(ColumnSelector):
             selected = collected(super().transform(X))
         if is_frame(selected):
             return selected if return_df else np.asarray(selected)
-        return (
-            pd.DataFrame(selected, columns=self.get_feature_names_out()) if return_df else selected
-        )
+        if return_df:
+            return pd.DataFrame(selected, columns=self.get_feature_names_out())
+        return selected
 
     def fit_transform(self, X: Any, y: Any, return_df: bool = False) -> Any:
         """`fit`, and then `transform` of the same X.
@@ -128,6 +135,6 @@ class GreedyBorutaPy(ColumnSelector):
         return self.fit(X, y).transform(X, return_df)
 
 
-def _only_renumbered(X: Any, y: pd.Series | pd.DataFrame) -> bool:
+def _can_pair_by_position(X: object, y: pd.Series | pd.DataFrame) -> bool:
     """False where X has y's labels in another order: pairing those by position would be wrong."""
     return not (isinstance(X, pd.DataFrame) and is_reordered(X.index, y.index))

@@ -4,9 +4,10 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from gpuboruta.data.study import Study
 from gpuboruta.effects.leaks import Leaks
@@ -14,10 +15,10 @@ from gpuboruta.errors import examples
 from gpuboruta.null.dependence import Findings
 
 FEW_UNITS = 20  # With fewer, even a perfect split is within the reach of a wide table's shadows.
-# A signal is broad in a wide table at a twentieth of the columns, and in a narrow one at most.
+# Confounding is suspected from 40 confirmed and 5% of the columns, or from 15 and 75%.
 BROAD_SIGNALS = ((40, 0.05), (15, 0.75))  # counts and shares
-MOSTLY_ANCESTRY = 0.75  # of the target's variance
-MOST_NAMED = 8
+MOSTLY_ANCESTRY = 0.75  # of the target's variance: little is then left to test
+MAX_NAMED = 8  # features in one warning, so that it stays a few lines long
 
 
 class EmptySelectionWarning(UserWarning):
@@ -53,18 +54,20 @@ class LeakWarning(UserWarning):
     """
 
 
-class Spelling(NamedTuple):
+class OptionNames(NamedTuple):
     """The options, as the user would type them."""
 
     groups: str
     covariates: str
     all_pairs: str
-    free_rows: str
-    found_rows: str
+    dependence_none: str
+    dependence_auto: str
 
 
-PYTHON = Spelling("groups", "covariates", "pairs='all'", "dependence='none'", "dependence='auto'")
-COMMAND = Spelling(
+PYTHON = OptionNames(
+    "groups", "covariates", "pairs='all'", "dependence='none'", "dependence='auto'"
+)
+COMMAND = OptionNames(
     "--groups", "--covariates", "--pairs all", "--dependence none", "--dependence auto"
 )
 
@@ -76,7 +79,7 @@ class Notices:
     n_features: int
     n_confirmed: int
     n_tentative: int
-    n_units: int
+    n_units: int  # groups, or else distinct rows
     has_groups: bool
     has_covariates: bool
     is_free: bool  # the rows were taken as independent, unchecked
@@ -84,19 +87,20 @@ class Notices:
     is_constant: bool
     has_genotypes: bool
     searched_pairs: bool
-    structured_share: float
-    trends: list[str]
-    giveaways: Sequence[str] = ()
-    counters: Sequence[str] = ()
+    structured_share: float  # of the target's variance, that ancestry and kinship predict
+    trends: list[str]  # features that only drift with the target
+    giveaways: Sequence[str] = ()  # features that all but determine the target
+    counters: Sequence[str] = ()  # confirmed row numbers and IDs
     expects_redundancy: bool = False
 
     @classmethod
-    def of(cls, selector: Any, study: Study, findings: Findings, leaks: Leaks) -> Self:
-        def named(columns: Any) -> list[str]:
+    def of(cls, selector: BaseEstimator, study: Study, findings: Findings, leaks: Leaks) -> Self:
+        def named(columns: np.ndarray | Sequence[int]) -> list[str]:
             return list(map(str, selector._feature_names()[columns])) if len(columns) else []
 
         n_rows = study.n_rows - findings.n_copies
         trends = findings.trends[np.argsort(-selector.scores_[findings.trends], kind="stable")]
+        ties_with_shadows = selector.shadow_threshold_history_ == selector.importance_history_.T
         return cls(
             n_features=selector.n_features_in_,
             n_confirmed=int(selector.confirmed_.sum()),
@@ -106,9 +110,7 @@ class Notices:
             has_covariates=study.covariates is not None,
             is_free=selector.dependence == "none",
             was_discounted=bool(findings.n_copies or findings.kinship),
-            is_constant=bool(
-                (selector.shadow_threshold_history_ == selector.importance_history_.T).all()
-            ),
+            is_constant=bool(ties_with_shadows.all()),
             has_genotypes=findings.has_genotypes,
             searched_pairs=findings.searched_pairs,
             structured_share=findings.kinship.structured_share if findings.kinship else 0.0,
@@ -125,7 +127,6 @@ class Notices:
             warnings.warn(message, EmptySelectionWarning, stacklevel=3)
         for message in self.about_dependence(PYTHON):
             warnings.warn(message, DependenceWarning, stacklevel=3)
-
         for message in self.about_leaks():
             warnings.warn(message, LeakWarning, stacklevel=3)
 
@@ -142,7 +143,7 @@ class Notices:
                 "unless it is a time or a rank."
             )
 
-    def why_empty(self, options: Spelling) -> str:
+    def why_empty(self, options: OptionNames) -> str:
         if self.n_units < FEW_UNITS:
             units = f"{self.n_units} {'groups' if self.has_groups else 'rows'}"
             return (
@@ -156,7 +157,7 @@ class Notices:
         if self.was_discounted:
             message += (
                 " The rows were taken to be copies or relatives. If they are independent, use "
-                f"{options.free_rows}."
+                f"{options.dependence_none}."
             )
         if self.searched_pairs:
             return message
@@ -165,20 +166,22 @@ class Notices:
             f"are too many: {options.all_pairs} searches them."
         )
 
-    def about_dependence(self, options: Spelling) -> Iterator[str]:
+    def about_dependence(self, options: OptionNames) -> Iterator[str]:
         if self.trends:
-            more = len(self.trends) - MOST_NAMED
-            names = ", ".join(self.trends[:MOST_NAMED]) + (f" and {more:,} more" * (more > 0))
+            names = ", ".join(self.trends[:MAX_NAMED])
+            if len(self.trends) > MAX_NAMED:
+                names += f" and {len(self.trends) - MAX_NAMED:,} more"
             yield (
                 f"{len(self.trends):,} feature(s) drift with the target along the rows, no more "
                 f"closely than unrelated series can by chance: {names}. They are tentative, and a "
-                f"model may still want them. If the rows are independent, use {options.free_rows}."
+                "model may still want them. If the rows are independent, use "
+                f"{options.dependence_none}."
             )
         if self.structured_share > MOSTLY_ANCESTRY:
             yield (
                 f"Ancestry and kinship predict {self.structured_share:.0%} of the target, so "
                 "little can be left once they are taken out. To find the variants that mark "
-                f"ancestry itself, use {options.free_rows}."
+                f"ancestry itself, use {options.dependence_none}."
             )
         share = 0 if self.expects_redundancy else self.n_confirmed / self.n_features
         if any(self.n_confirmed >= count and share >= least for count, least in BROAD_SIGNALS):
@@ -188,12 +191,12 @@ class Notices:
                 f"{self._likely_cause(options)}"
             )
 
-    def _likely_cause(self, options: Spelling) -> str:
+    def _likely_cause(self, options: OptionNames) -> str:
         if self.is_free:
             cause = (
                 "relatives or ancestry" if self.has_genotypes else "a time series or copied rows"
             )
-            return f"{cause} give the same picture. {options.found_rows} checks for that."
+            return f"{cause} give the same picture. {options.dependence_auto} checks for that."
         causes = []
         if not self.has_groups and not self.has_genotypes:
             causes.append(("several rows from one subject", f"subjects with {options.groups}"))

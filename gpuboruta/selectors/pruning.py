@@ -5,13 +5,21 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
+from sklearn.base import BaseEstimator
+
 from gpuboruta.pruning.orders import by_information, by_mrmr
 from gpuboruta.pruning.path import Ranker, step_sizes
+from gpuboruta.pruning.scoring import Scoring
 from gpuboruta.pruning.search import Search
-from gpuboruta.selectors.base import is_count, require
+from gpuboruta.pruning.splits import CV
+from gpuboruta.selectors.parameters import (
+    RandomState,
+    is_count,
+    require,
+)
 from gpuboruta.selectors.pruning_base import PathSelector
 
-AUTO_MOST_FEATURES = 100  # A longer list is seldom wanted, and each size costs a fit.
+AUTO_MAX_FEATURES = 100  # A longer list is seldom wanted, and each size costs a fit.
 # The first of each is the default.
 MRMR_OPTIONS = {"mrmr_scheme": ("difference", "quotient"), "mrmr_redundancy": ("mean", "max")}
 
@@ -45,7 +53,8 @@ class RecursiveEliminationCV(PathSelector):
     best_iteration_selection_criteria : str or callable, default="auto"
         "auto" is the fewest features that score about as well as the best size. Or a key of
         `cv_results_` to maximise, with ties to fewer features; or a function from `cv_results_`
-        to a size, such as those in `gpuboruta.best_iteration_selection`.
+        to a size, such as those in `gpuboruta.best_iteration_selection`. If no size beats a
+        constant, "auto" warns and keeps the largest.
     callbacks : list of callables, optional
         Each is called as `(selector, importances)` after each step, with the selector fitted up to
         that size. There is one importance for each column of X, NaN once it is dropped.
@@ -98,20 +107,20 @@ class RecursiveEliminationCV(PathSelector):
 
     def __init__(
         self,
-        estimator: Any = None,
+        estimator: BaseEstimator | None = None,
         *,
         step: float = 0.2,
         min_features_to_select: int = 1,
         always_keep: Sequence[str | int] | None = None,
-        cv: Any = None,
-        scoring: Any = None,
+        cv: CV = None,
+        scoring: Scoring = None,
         importance_getter: str | Callable = "auto",
         best_iteration_selection_criteria: str | Callable = "auto",
         callbacks: Sequence[Callable] | None = None,
         task: str = "auto",
         device: str = "auto",
         n_jobs: int | None = None,
-        random_state: Any = None,
+        random_state: RandomState = None,
         verbose: int = 0,
     ) -> None:
         self.estimator = estimator
@@ -130,7 +139,8 @@ class RecursiveEliminationCV(PathSelector):
         self.verbose = verbose
 
     def _sizes(self, n_columns: int, n_forced: int) -> list[int]:
-        return step_sizes(n_columns, self._smallest_size(n_columns, n_forced), self.step, n_forced)
+        smallest = self._smallest_size(n_columns, n_forced)
+        return step_sizes(n_columns, smallest, self.step, n_forced)
 
     def _rankers(self, search: Search, sizes: list[int]) -> Sequence[Ranker]:
         return search.backward(self.importance_getter)
@@ -176,14 +186,14 @@ class ForwardSelectorCV(PathSelector):
 
     def __init__(
         self,
-        estimator: Any = None,
+        estimator: BaseEstimator | None = None,
         *,
         step: float = 0.2,
         min_features_to_select: int = 1,
         max_features_to_select: int | str | None = "auto",
         always_keep: Sequence[str | int] | None = None,
-        cv: Any = None,
-        scoring: Any = None,
+        cv: CV = None,
+        scoring: Scoring = None,
         importance_getter: str | Callable = "auto",
         mrmr_scheme: str = "difference",
         mrmr_redundancy: str = "mean",
@@ -192,30 +202,40 @@ class ForwardSelectorCV(PathSelector):
         task: str = "auto",
         device: str = "auto",
         n_jobs: int | None = None,
-        random_state: Any = None,
+        random_state: RandomState = None,
         verbose: int = 0,
     ) -> None:
-        self.estimator, self.step, self.cv, self.scoring = estimator, step, cv, scoring
+        self.estimator = estimator
+        self.step = step
         self.min_features_to_select = min_features_to_select
-        self.always_keep = always_keep
         self.max_features_to_select = max_features_to_select
-        self.importance_getter, self.callbacks = importance_getter, callbacks
-        self.mrmr_scheme, self.mrmr_redundancy = mrmr_scheme, mrmr_redundancy
+        self.always_keep = always_keep
+        self.cv = cv
+        self.scoring = scoring
+        self.importance_getter = importance_getter
+        self.mrmr_scheme = mrmr_scheme
+        self.mrmr_redundancy = mrmr_redundancy
         self.best_iteration_selection_criteria = best_iteration_selection_criteria
-        self.task, self.device, self.n_jobs = task, device, n_jobs
-        self.random_state, self.verbose = random_state, verbose
+        self.callbacks = callbacks
+        self.task = task
+        self.device = device
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
 
     def __setstate__(self, state: dict[str, Any]) -> None:
+        """A pruner that an earlier version stored lacks the mRMR options."""
         super().__setstate__({"mrmr_scheme": "difference", "mrmr_redundancy": "mean"} | state)
 
     def _sizes(self, n_columns: int, n_forced: int) -> list[int]:
-        least, most = self._smallest_size(n_columns, n_forced), self.max_features_to_select
-        if most == "auto":
-            most = max(AUTO_MOST_FEATURES, 2 * least)
-        largest = min(int(most or n_columns), n_columns)
+        smallest = self._smallest_size(n_columns, n_forced)
+        limit = self.max_features_to_select
+        if limit == "auto":
+            limit = max(AUTO_MAX_FEATURES, 2 * smallest)
+        largest = n_columns if limit is None else min(int(limit), n_columns)
         rule = f"at least the {n_forced} columns of always_keep"
-        require("max_features_to_select", most, largest >= n_forced, rule)
-        return step_sizes(least, largest, self.step, n_forced)
+        require("max_features_to_select", limit, largest >= n_forced, rule)
+        return step_sizes(smallest, largest, self.step, n_forced)
 
     def _rankers(self, search: Search, sizes: list[int]) -> Sequence[Ranker]:
         if callable(self.importance_getter):

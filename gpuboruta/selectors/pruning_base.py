@@ -1,22 +1,15 @@
-"""What the two pruning selectors share: one fit along a path of subsets, and its final model."""
+"""What the two pruning selectors share: one fit along a path of subsets."""
 
-import traceback
-import warnings
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
-from contextlib import suppress
-from copy import deepcopy
 from functools import partial
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 from sklearn import get_config
-from sklearn.base import MetaEstimatorMixin, is_classifier, is_regressor
-from sklearn.metrics import get_scorer_names
 from sklearn.utils import ClassifierTags, RegressorTags, Tags, get_tags
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
-from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from gpuboruta import plotting
@@ -24,51 +17,42 @@ from gpuboruta.backend.device import choose_device
 from gpuboruta.backend.progress import progress_bar
 from gpuboruta.backend.workers import Workers, thread_count
 from gpuboruta.backend.workload import Workload, models_workload, table_workload
-from gpuboruta.best_iteration_selection import select_best_by_key, select_best_within_tolerance
 from gpuboruta.data.containers import Table
-from gpuboruta.data.outcomes import as_vector, as_weights
 from gpuboruta.data.positions import column_positions
 from gpuboruta.data.slices import load_columns
 from gpuboruta.errors import examples
-from gpuboruta.pruning.baseline import no_size_beats_a_constant
 from gpuboruta.pruning.folds import Problem
-from gpuboruta.pruning.path import Path, Ranker, evaluate_path, tabulate
+from gpuboruta.pruning.path import Path, Ranker, evaluate_path
 from gpuboruta.pruning.sample import Sample, read_sample
-from gpuboruta.pruning.scoring import check_positive_class, default_scoring, score_estimator
+from gpuboruta.pruning.scoring import check_positive_class, default_scoring
 from gpuboruta.pruning.search import Search
-from gpuboruta.pruning.splits import make_splits, whole, with_dependent_units
-from gpuboruta.selectors.base import TableSelector, draw_seed, is_between, is_count, require
-from gpuboruta.selectors.pruning_trees import BinnedTreesClassifier, as_estimator
+from gpuboruta.pruning.splits import CV, make_splits, whole, with_dependent_units
+from gpuboruta.selectors.base import draw_seed
+from gpuboruta.selectors.criterion import check_criterion, check_size, choose_size
+from gpuboruta.selectors.parameters import RandomState, check_pruner_params
+from gpuboruta.selectors.predicting import PredictingSelector
+from gpuboruta.selectors.pruning_trees import as_estimator
+from gpuboruta.selectors.stratification import warn_of_unstratified_folds
 
-TASKS = ("auto", "classification", "regression")
-
-
-def _estimator_has(method: str) -> Callable[[Any], bool]:
-    def check(selector: Any) -> bool:
-        estimator = getattr(selector, "estimator_", selector.estimator)
-        if estimator is None and selector.task != "regression":
-            estimator = BinnedTreesClassifier
-        return hasattr(estimator, method)
-
-    return check
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
-class PathSelector(MetaEstimatorMixin, TableSelector):
-    _getters: ClassVar[tuple[str, ...]]
+class PathSelector(PredictingSelector):
+    """A subclass says which sizes to score, and how to rank the columns."""
 
-    estimator: Any
+    _getters: ClassVar[tuple[str, ...]]  # the names that importance_getter may take
+
     step: float
     min_features_to_select: int
     always_keep: Sequence[str | int] | None
-    cv: Any
-    scoring: Any
-    importance_getter: Any
-    best_iteration_selection_criteria: Any
+    cv: CV
+    importance_getter: str | Callable
+    best_iteration_selection_criteria: str | Callable
     callbacks: Sequence[Callable] | None
-    task: str
     device: str
     n_jobs: int | None
-    random_state: Any
+    random_state: RandomState
     verbose: int
 
     @abstractmethod
@@ -106,9 +90,10 @@ class PathSelector(MetaEstimatorMixin, TableSelector):
             This selector, fitted.
         """
         self._check_params()
-        fit_params = self._for_the_estimator(fit_params)
+        fit_params = self._estimator_fit_params(fit_params)
         _refuse_no_columns(X)
-        n_threads, verbose = thread_count(self.n_jobs), bool(self.verbose)
+        n_threads = thread_count(self.n_jobs)
+        verbose = bool(self.verbose)
         with self._fitting(X) as table:
             forced = column_positions(table, self.always_keep, "always_keep")
             sizes = self._sizes(table.shape[1], len(forced))
@@ -117,12 +102,13 @@ class PathSelector(MetaEstimatorMixin, TableSelector):
             sample = read_sample(table, y, sample_weight, groups, self._task())
             self.task_, self.device_ = sample.task, device.name
             if self._task() == "auto":
-                _warn_of_unstratified_folds(sample)
+                warn_of_unstratified_folds(sample)
             workers = Workers(device, n_threads, verbose)
             with device.active_for_fit():
                 search = self._search(table, sample, forced, fit_params, workers)
                 self._evaluate_sizes(search, sizes)
-            self._select_size(self._best_size(search))
+            criterion = self.best_iteration_selection_criteria
+            self._select_size(choose_size(criterion, self.cv_results_, self._path, search))
         return self
 
     def set_n_features_to_select(self, n: int) -> Self:
@@ -134,69 +120,8 @@ class PathSelector(MetaEstimatorMixin, TableSelector):
             This selector, changed in place.
         """
         check_is_fitted(self)
-        self._select_size(self._scored_size("n", n))
+        self._select_size(check_size("n", n, self._path))
         return self
-
-    def predict(self, X: Any) -> Any:
-        """Predict from all the columns seen in `fit`; only the selected ones are read.
-
-        Returns
-        -------
-        array
-            A label or a quantity for each row.
-        """
-        selected = self._selected(X)
-        return self.estimator_.predict(selected)
-
-    @available_if(_estimator_has("predict_proba"))
-    def predict_proba(self, X: Any) -> Any:
-        """Each class's probability, where `estimator_` gives them.
-
-        Returns
-        -------
-        array
-            Of shape (rows, classes), in the order of `classes_`.
-        """
-        selected = self._selected(X)
-        return self.estimator_.predict_proba(selected)
-
-    @available_if(_estimator_has("predict_log_proba"))
-    def predict_log_proba(self, X: Any) -> Any:
-        """The logarithm of `predict_proba`, where `estimator_` gives it.
-
-        Returns
-        -------
-        array
-            Of shape (rows, classes), in the order of `classes_`.
-        """
-        selected = self._selected(X)
-        return self.estimator_.predict_log_proba(selected)
-
-    @available_if(_estimator_has("decision_function"))
-    def decision_function(self, X: Any) -> Any:
-        """The margins of `estimator_`, where it gives them.
-
-        Returns
-        -------
-        array
-            One entry a row for two classes, and otherwise one for each class.
-        """
-        selected = self._selected(X)
-        return self.estimator_.decision_function(selected)
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The score of `estimator_` under `scoring`.
-
-        Returns
-        -------
-        float
-            Without `scoring`, the estimator's own score: accuracy or R2 for the trees.
-        """
-        selected = self._selected(X)
-        weights = None if sample_weight is None else as_weights(selected, sample_weight)
-        labels = as_vector(selected, y, "y")
-        self._refuse_other_classes(labels)
-        return score_estimator(self.scoring, self.estimator_, selected, labels, weights)
 
     def summary(self) -> pd.DataFrame:
         """One row a feature, best first, with the smallest scored size that holds it.
@@ -217,10 +142,11 @@ class PathSelector(MetaEstimatorMixin, TableSelector):
         curve = pd.DataFrame(self.cv_results_).sort_values("n_features", ignore_index=True)
         curve = curve[["n_features", "mean_test_score", "std_test_score"]]
         first_holding = np.searchsorted(curve["n_features"], np.arange(len(order)), side="right")
-        scores = curve.astype({"n_features": "Int64"}).reindex(first_holding).set_axis(order)
+        curve = curve.astype({"n_features": "Int64"})  # A feature may be in no scored size.
+        scores = curve.reindex(first_holding).set_axis(order)
         return pd.DataFrame(features, index=order).join(scores)
 
-    def plot(self, ax: Any = None) -> Any:
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Train and test scores against the number of features, as `plot_pruning_curve`.
 
         Returns
@@ -229,10 +155,6 @@ class PathSelector(MetaEstimatorMixin, TableSelector):
             `ax`, or those of a new figure.
         """
         return plotting.plot_pruning_curve(self, ax=ax)
-
-    @property
-    def classes_(self) -> np.ndarray:
-        return self.estimator_.classes_
 
     def get_metadata_routing(self) -> MetadataRouter:
         """The pruner takes weights and groups itself, and hands on what the estimator asks for.
@@ -252,7 +174,7 @@ class PathSelector(MetaEstimatorMixin, TableSelector):
         """A pruner that an earlier version stored lacks the newer parameters."""
         super().__setstate__({"always_keep": None} | state)
 
-    def _for_the_estimator(self, fit_params: dict[str, Any]) -> dict[str, Any]:
+    def _estimator_fit_params(self, fit_params: dict[str, Any]) -> dict[str, Any]:
         if fit_params and self.estimator is None:
             raise TypeError(
                 f"fit got {examples(fit_params)}, and the default trees take no fit parameters. "
@@ -261,18 +183,6 @@ class PathSelector(MetaEstimatorMixin, TableSelector):
         if fit_params and get_config()["enable_metadata_routing"]:
             return dict(process_routing(self, "fit", **fit_params).estimator.fit)
         return fit_params
-
-    def _refuse_other_classes(self, labels: np.ndarray) -> None:
-        """Before a fit, scikit-learn cannot know that "auto" means classes, and stratify."""
-        if self.task_ != "classification" or self._task() != "auto":
-            return
-        is_new = ~pd.Series(labels).isin(self.classes_.tolist()).to_numpy()
-        if is_new.mean() > 0.5:
-            raise ValueError(
-                f"Most of y is in classes that fit never saw: {examples(pd.unique(labels[is_new]))}"
-                ". Pass task='classification', so that scikit-learn stratifies its folds, or "
-                "task='regression' if y is a quantity."
-            )
 
     def _smallest_size(self, n_columns: int, n_forced: int) -> int:
         return min(max(int(self.min_features_to_select), n_forced), n_columns)
@@ -295,106 +205,46 @@ class PathSelector(MetaEstimatorMixin, TableSelector):
         workers: Workers,
     ) -> Search:
         seed = draw_seed(self.random_state)
-        # The user's estimator may take cells that we cannot read, such as lists.
-        with suppress(*(() if self.estimator is None else (TypeError, ValueError))):
+        try:
             sample = with_dependent_units(self.cv, table, sample)
-        splits = make_splits(self.cv, table, sample, seed)
-        name, key = "best_iteration_selection_criteria", self.best_iteration_selection_criteria
-        keys = ["auto", *tabulate([1], np.zeros((1, len(splits), 2)))]
-        require(name, key, callable(key) or key in keys, f"a callable or one of {keys}")
+        except (TypeError, ValueError):
+            if self.estimator is None:  # The user's may take cells that we cannot, such as lists.
+                raise
+        folds = make_splits(self.cv, table, sample, seed)
+        check_criterion(self.best_iteration_selection_criteria, len(folds))
+        check_positive_class(self.scoring, sample.classes)
+        self.scoring_ = self.scoring
+        if self.scoring is None:
+            self.scoring_ = default_scoring(sample, self.estimator)
         if self.estimator is not None:
             table = load_columns(table, np.arange(table.shape[1]))
+        problem = Problem(table, sample, forced, self.scoring_, seed, fit_params)
         names = getattr(self, "feature_names_in_", None)
         wrap = partial(as_estimator, names=names, device=self.device, seed=seed)
-        check_positive_class(self.scoring, sample.classes)
-        scoring = self.scoring
-        self.scoring_ = default_scoring(sample, self.estimator) if scoring is None else scoring
-        problem = Problem(table, sample, forced, self.scoring_, seed, fit_params)
-        return Search(problem, [whole(sample), *splits], self.estimator, wrap, workers, self.n_jobs)
+        return Search(problem, [whole(sample), *folds], self.estimator, wrap, workers, self.n_jobs)
 
     def _evaluate_sizes(self, search: Search, sizes: list[int]) -> None:
         steps = evaluate_path(self._rankers(search, sizes), sizes, search.run)
         path: Path
         shown = progress_bar(steps, "Pruning", is_shown=bool(self.verbose), total=len(sizes))
         for path, importances in shown:
+            # A callback sees the selector as fitted up to this size.
             if self.callbacks or len(path.sizes) == len(sizes):
-                self._path, self.cv_results_ = path, path.results()
+                self._path = path
+                self.cv_results_ = path.results()
                 self.feature_order_ = path.order.copy()
                 self._select_size(path.sizes[-1])
             for callback in self.callbacks or ():
                 callback(self, importances)
 
-    def _best_size(self, search: Search) -> int:
-        criterion = self.best_iteration_selection_criteria
-        if criterion == "auto":
-            return self._auto_size(search)
-        if not callable(criterion):
-            return select_best_by_key(self.cv_results_, criterion)
-        size = criterion(deepcopy(self.cv_results_))
-        return self._scored_size("The answer of best_iteration_selection_criteria", size)
-
-    def _auto_size(self, search: Search) -> int:
-        sizes, folds = self._path.sizes, search.splits[1:]
-        # The `score` of any other kind of estimator may mean anything.
-        is_known = self.estimator is None or self.scoring_ is not None or self._task() != "auto"
-        if len(sizes) == 1 or not is_known:
-            return select_best_within_tolerance(self.cv_results_)
-        if no_size_beats_a_constant(self._path.test_scores(), search.problem, folds):
-            warnings.warn(
-                "No number of features predicts clearly better than a constant, so the largest "
-                f"that was scored, {max(sizes)}, is kept. Try more rows, another scoring or "
-                "estimator, or the logarithm of a skewed y; or call set_n_features_to_select.",
-                stacklevel=4,
-            )
-            return max(sizes)
-        return select_best_within_tolerance(self.cv_results_)
-
-    def _scored_size(self, name: str, size: Any) -> int:
-        sizes = self._path.sizes
-        holds = is_between(size, 0, np.inf) and size in sizes
-        require(name, size, holds, f"one of the sizes that were scored, {sorted(sizes)}")
-        return int(size)
-
     def _select_size(self, size: int) -> None:
         self.ranking_ = self._path.ranking(size)
         self.support_ = self.ranking_ == 1
-        self.n_features_, self.estimator_ = size, self._path.estimators[size]
-
-    def _selected(self, X: Any) -> Table:
-        check_is_fitted(self)
-        return load_columns(self._check_table(X, reset=False), np.flatnonzero(self.support_))
-
-    def _task(self) -> str:
-        """The task as far as the parameters tell."""
-        if hasattr(self.estimator, "__sklearn_tags__"):
-            if is_classifier(self.estimator):
-                return "classification"
-            if is_regressor(self.estimator):
-                return "regression"
-        return self.task
+        self.n_features_ = size
+        self.estimator_ = self._path.estimators[size]
 
     def _check_params(self) -> None:
-        estimator, step, cv, getter = self.estimator, self.step, self.cv, self.importance_getter
-        holds = estimator is None or all(hasattr(estimator, m) for m in ("fit", "get_params"))
-        require("estimator", estimator, holds, "None or a scikit-learn estimator")
-        require("task", self.task, self.task in TASKS, f"one of {TASKS}")
-        holds = self.task in ("auto", self._task())
-        require("task", self.task, holds, f"'auto' or {self._task()!r} for this estimator")
-        holds = is_between(step, 0, 2**62) and (step < 1 or step == int(step))
-        require("step", step, holds, "a whole number of 1 or more, or a fraction in (0, 1)")
-        least = self.min_features_to_select
-        require("min_features_to_select", least, is_count(least), "a whole number of 1 or more")
-        holds = cv is None or is_count(cv, 2) or hasattr(cv, "split") or np.iterable(cv)
-        holds = holds and not isinstance(cv, str)
-        require("cv", cv, holds, "None, 2 or more folds, a splitter or a list of (train, test)")
-        scoring = self.scoring
-        holds = scoring is None or callable(scoring) or scoring in get_scorer_names()
-        require("scoring", scoring, holds, "None, a callable or one of get_scorer_names()")
-        holds = callable(getter) or (isinstance(getter, str) and getter in self._getters)
-        require("importance_getter", getter, holds, f"a callable or one of {self._getters}")
-        calls = () if self.callbacks is None else self.callbacks
-        holds = isinstance(calls, Sequence) and all(map(callable, calls))
-        require("callbacks", calls, holds, "None or a list of callables")
+        check_pruner_params(self, self._task(), self._getters)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -406,26 +256,14 @@ class PathSelector(MetaEstimatorMixin, TableSelector):
         if task != "classification":
             tags.regressor_tags = RegressorTags(poor_score=True)
         if hasattr(self.estimator, "__sklearn_tags__"):
-            theirs = get_tags(self.estimator).input_tags
-            tags.input_tags.allow_nan, tags.input_tags.sparse = theirs.allow_nan, theirs.sparse
+            input_tags = get_tags(self.estimator).input_tags
+            tags.input_tags.allow_nan = input_tags.allow_nan
+            tags.input_tags.sparse = input_tags.sparse
             tags.no_validation = True  # The cells are for the estimator to judge.
         return tags
 
 
-def _warn_of_unstratified_folds(sample: Sample) -> None:
-    """A scorer of the caller's own never reaches `score`, and would give 0 without a word."""
-    if sample.classes is None or np.count_nonzero(np.diff(sample.numbers)) >= len(sample.classes):
-        return
-    callers = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(None))
-    if any(name.startswith("sklearn.model_selection") for name in callers):
-        warnings.warn(
-            "The rows are sorted by class, and with task='auto' scikit-learn does not stratify a "
-            "number of folds, so the scores may be far too low. Pass task='classification'.",
-            stacklevel=3,
-        )
-
-
-def _refuse_no_columns(X: Any) -> None:
+def _refuse_no_columns(X: object) -> None:
     shape = tuple(getattr(X, "shape", ()))
     if shape[1:] == (0,):
         raise ValueError(

@@ -17,7 +17,12 @@ from gpuboruta.pruning.sample import Sample, read_sample
 from gpuboruta.pruning.splits import holdout_splits, whole
 from gpuboruta.pruning.tree_model import TreeModel
 from gpuboruta.pruning.tree_training import TreeTrainer
-from gpuboruta.selectors.base import TableInputMixin, draw_seed, is_between, require
+from gpuboruta.selectors.base import TableInputMixin, draw_seed
+from gpuboruta.selectors.parameters import (
+    RandomState,
+    is_between,
+    require,
+)
 
 
 class BinnedTrees(TableInputMixin, BaseEstimator):
@@ -29,7 +34,11 @@ class BinnedTrees(TableInputMixin, BaseEstimator):
     _task: ClassVar[str]
 
     def __init__(
-        self, *, min_gain: float | str = "auto", device: str = "auto", random_state: Any = None
+        self,
+        *,
+        min_gain: float | str = "auto",
+        device: str = "auto",
+        random_state: RandomState = None,
     ) -> None:
         self.min_gain = min_gain
         self.device = device
@@ -58,7 +67,9 @@ class BinnedTrees(TableInputMixin, BaseEstimator):
         super().__setstate__({"min_gain": "auto"} | state)
 
     def _store(self, model: TreeModel, min_gain: float, n_columns: int) -> Self:
-        self._model, self.min_gain_, self.n_features_in_ = model, min_gain, n_columns
+        self._model = model
+        self.min_gain_ = min_gain
+        self.n_features_in_ = n_columns
         if model.classes is not None:
             self.classes_ = model.classes
         return self
@@ -91,7 +102,8 @@ class BinnedTreesClassifier(ClassifierMixin, BinnedTrees):
         """Accuracy, for labels of any type."""
         table = self._check_table(X, reset=False)
         weights = None if sample_weight is None else as_weights(table, sample_weight)
-        return float(np.average(self.predict(table) == as_vector(table, y, "y"), weights=weights))
+        is_right = self.predict(table) == as_vector(table, y, "y")
+        return float(np.average(is_right, weights=weights))
 
 
 class BinnedTreesRegressor(RegressorMixin, BinnedTrees):
@@ -105,15 +117,18 @@ def _train(
     table: Table, sample: Sample, workers: Workers, seed: int, min_gain: float | str
 ) -> tuple[TreeModel, float]:
     """A model of all rows and columns, which holds nothing on the device, and its `min_gain`."""
-    splits, columns = [whole(sample)], np.arange(table.shape[1])
+    splits = [whole(sample)]
+    columns = np.arange(table.shape[1])
 
     def train(coded: Coded) -> tuple[TreeModel, float]:
         trainer = TreeTrainer(coded, sample)
         if min_gain == "auto":
-            gain = EarlyStopping(trainer, holdout_splits(sample, splits, seed)[0]).min_gain(columns)
+            (holdouts,) = holdout_splits(sample, splits, seed)
+            gain = EarlyStopping(trainer, holdouts).min_gain(columns)
         else:
             gain = float(min_gain)
-        return trainer.train(columns, gain)[0].within(columns), gain
+        model, _ = trainer.train(columns, gain)
+        return model.within(columns), gain
 
     return workers.map(train, code_splits(table, sample, splits, workers, seed))[0]
 

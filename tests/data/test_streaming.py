@@ -134,7 +134,7 @@ def test_a_cluster_is_sent_host_arrays_and_each_worker_takes_its_own_gpu(fake_cu
 
 
 def test_a_client_needs_no_gpu_for_its_workers_to_use_theirs(no_cupy):
-    own, cluster = workers.make_workers("cuda", X, 1, verbose=False, is_spread=True)
+    own, cluster = workers.make_workers("cuda", X, 1, verbose=False, is_distributed=True)
     assert (own.device.name, cluster.request) == ("cpu", "cuda")
 
 
