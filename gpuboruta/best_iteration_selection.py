@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from scipy.stats import rankdata
 
 __all__ = [
     "select_best_by_key",
@@ -148,9 +147,17 @@ def _fewest_reaching(cv_results: Mapping[str, Any], values: np.ndarray, threshol
 
 def _least_rank_sum(cv_results: Mapping[str, Any], cost: np.ndarray) -> int:
     test = _column(cv_results, "mean_test_score")
-    total = rankdata(-test, nan_policy="omit") + rankdata(cost, nan_policy="omit")
+    total = _average_ranks(-test) + _average_ranks(cost)
     best = min(_scored_rows(total), key=lambda row: (total[row], -test[row], row))
     return int(_column(cv_results, "n_features")[best])
+
+
+def _average_ranks(values: np.ndarray) -> np.ndarray:
+    """Ascending from 1. A NaN has no rank. SciPy's `rankdata` would make this slow to import."""
+    ordered = np.sort(values)
+    lowest = np.searchsorted(ordered, values, "left") + 1
+    highest = np.searchsorted(ordered, values, "right")
+    return np.where(np.isnan(values), np.nan, (lowest + highest) / 2)
 
 
 def _scored_rows(values: np.ndarray) -> np.ndarray:

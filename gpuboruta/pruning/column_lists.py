@@ -36,10 +36,9 @@ def _without_dropped(
     listed: list[str], given_names: Sequence[str] | None, X: Table, columns: np.ndarray
 ) -> list:
     """A name that X never had stays, for the estimator to judge."""
-    are_given = (
-        given_names is not None and np.ndim(given_names) == 1
-    )  # LightGBM's default is "auto".
-    names = given_names if are_given else column_names(X)
+    names = given_names
+    if names is None or isinstance(names, str):  # LightGBM's default is "auto".
+        names = column_names(X)
     if names is None:
         return listed
     dropped = set(np.delete(np.array(names, object), columns))
