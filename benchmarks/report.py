@@ -1,4 +1,4 @@
-"""Time the command's start-up, and the time and size of its results at two widths."""
+"""Time the command: its start-up, its results at two widths, and ten targets beside one."""
 
 import argparse
 import statistics
@@ -11,13 +11,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks import harness
+from benchmarks import files, harness
 from gpuboruta import GPUBoruta
 from gpuboruta.io import Dataset
 from gpuboruta.report.files import write_results
 from gpuboruta.report.run import Run
 
 N_SAMPLES = 100
+PLINK_SHAPES = [(2000, 10_000), (2000, 100_000)]
 STARTS = {
     "python": ["-c", "pass"],
     "import gpuboruta": ["-c", "import gpuboruta"],
@@ -29,7 +30,7 @@ STARTS = {
 }
 
 
-def start_up(arguments):
+def whole_run(arguments):
     """The median of three fresh processes, after one that warms the caches."""
     start = partial(subprocess.run, [sys.executable, *arguments], capture_output=True, check=True)
     return round(statistics.median([harness.measure(start)[1] for _ in range(4)][1:]), 3)
@@ -67,17 +68,37 @@ def results(started, n_features):
     }
 
 
+def each_target(n_samples, n_variants):
+    """The whole command's seconds for one trait of a PLINK file, and for ten like it."""
+    with tempfile.TemporaryDirectory() as name:
+        folder, rng = Path(name), np.random.default_rng(0)
+        files.write_plink(folder / "study.bed", n_samples, n_variants)
+        fam = pd.read_csv(folder / "study.fam", sep=" ", header=None)
+        traits = {f"trait{k}": rng.normal(fam[5], 0.5) for k in range(10)}
+        pd.DataFrame({"IID": fam[1], **traits}).to_csv(folder / "traits.csv", index=False)
+        command = ["-m", "gpuboruta", "select", str(folder / "study.bed"), "--overwrite"]
+        command += ["--samples", str(folder / "traits.csv"), "--out"]
+        return {
+            "one": whole_run([*command, str(folder / "one"), "--target", "trait0"]),
+            "ten": whole_run([*command, str(folder / "ten"), "--each-target", *traits]),
+        }
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--save", action="store_true", help="write results/report.json")
     args = parser.parse_args()
-    table = {"start_up_seconds": {}, "writing": {}}
+    table = {"start_up_seconds": {}, "writing": {}, "each_target": {}}
     for name, arguments in STARTS.items():
-        table["start_up_seconds"][name] = seconds = start_up(arguments)
+        table["start_up_seconds"][name] = seconds = whole_run(arguments)
         print(f"{name:36}{seconds} s", flush=True)
     for n_features in (1_000, 1_000_000):
         table["writing"][n_features] = outcome = harness.isolated(results, n_features)
         print(f"{n_features:,} features: {outcome}", flush=True)
+    for shape in PLINK_SHAPES:
+        name = "{:,} x {:,}".format(*shape)
+        table["each_target"][name] = outcome = each_target(*shape)
+        print(f"{name}: {outcome}", flush=True)
     if args.save:
         harness.save("report", table, ["pandas", "matplotlib", "jinja2"])
 

@@ -19,10 +19,12 @@ def dense(n_rows, n_columns, folder):
     return X, rng.normal(X[:, :5].sum(axis=1)), np.arange(5)
 
 
-def counts(folder):
+def counts(density, folder):
     rng = np.random.default_rng(0)
     parts = [
-        sparse.random_array((100_000, 1000), density=0.05, dtype="float32", rng=rng, format="csc")
+        sparse.random_array(
+            (100_000, 1000), density=density, dtype="float32", rng=rng, format="csc"
+        )
         for _ in range(20)
     ]
     X = sparse.hstack(parts, format="csc").tocsr()
@@ -37,7 +39,9 @@ def plink(folder):
 
 
 SIZES = [(50, 300_000), (2000, 5000), (20_000, 5000), (2000, 50_000), (100_000, 200), (10**6, 200)]
-INPUTS = {f"{n}x{p}": partial(dense, n, p) for n, p in SIZES} | {"sparse": counts, "plink": plink}
+INPUTS = {f"{n}x{p}": partial(dense, n, p) for n, p in SIZES}
+INPUTS |= {f"sparse{density:g}": partial(counts, density) for density in (0.005, 0.05)}
+INPUTS["plink"] = plink
 
 
 def run(started, name):
