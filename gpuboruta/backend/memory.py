@@ -34,12 +34,12 @@ _CONTROLLERS = {
 
 def free_host_bytes() -> int:
     """What the machine, a container or a batch job, and `ulimit` all leave free."""
-    under_each_limit = [
+    free = [
         psutil.virtual_memory().available,
         *_free_in_cgroups(),
         *_free_under_ulimit(),
     ]
-    return max(int(min(under_each_limit)), 0)
+    return max(int(min(free)), 0)
 
 
 def require_room(n_bytes: float, free: int, job: str, remedy: str, place: str = "cpu") -> None:

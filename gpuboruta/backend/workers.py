@@ -22,7 +22,7 @@ from gpuboruta.backend.workload import table_workload
 
 Result = TypeVar("Result")
 Item = TypeVar("Item")
-MAX_GPU_THREADS = 4  # They share one stream, so more would add memory and no speed.
+MAX_GPU_THREADS = 4  # They queue on one stream, and each holds memory on the GPU.
 MAX_REUSED_BYTES = 2**25 - 2**16  # just under the 32 MB up to which glibc raises its mmap threshold
 INTERRUPT_POLL_SECONDS = 0.1  # An unbroken wait can sleep through Ctrl-C.
 _local = threading.local()
