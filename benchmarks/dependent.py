@@ -116,6 +116,15 @@ def sorted_by_a_column(rng):
     return X[order], rng.normal(X[order, 0]) > 0, 8, {}
 
 
+def sorted_by_three_columns(rng):
+    """As a spreadsheet sorts: by a flag, then a category, then a number."""
+    X = pd.DataFrame(rng.normal(size=(900, 40))).add_prefix("c")
+    flag, kind = rng.integers(2, size=900), rng.integers(3, size=900)
+    y = rng.normal(flag + (kind == 1) + 0.4 * X.c2 + 0.4 * X.c3) > 1
+    X = X.assign(c0=flag, c1=kind.astype(str)).sort_values(["c0", "c1", "c2"])
+    return X, y[X.index], 4, {}
+
+
 def three_point_survey(rng):
     """Wide, and all 0, 1 and 2, but no genotypes."""
     attitude, X = rng.normal(size=600), rng.normal(size=(600, 560))
@@ -143,4 +152,4 @@ FOOL_FREE_SHUFFLES = [
     siblings,
 ]
 DEPENDENT = [*FOOL_FREE_SHUFFLES, donors_with_cell_types_and_ages, few_flags]
-DEPENDENT += [sorted_by_y, sorted_by_a_column, three_point_survey]
+DEPENDENT += [sorted_by_y, sorted_by_a_column, sorted_by_three_columns, three_point_survey]

@@ -26,7 +26,7 @@ from gpuboruta.effects.leaks import Leaks, find_leaks
 from gpuboruta.needed.search import Needed, find_needed
 from gpuboruta.null.dependence import Findings, examine_rows, series_blocks
 from gpuboruta.null.model import NullModel, fit_null_model
-from gpuboruta.null.outputs import count_main_outputs
+from gpuboruta.null.outputs import balanced_outputs, count_main_outputs
 from gpuboruta.stats.factor import Factor
 
 SCORE_BYTES = 48  # for each column and draw: evidence, importances, and the sorted pool of shadows
@@ -116,7 +116,10 @@ def select(
         partners = None if engine is None else find_partners(engine, table, leaders)
         confirmed, needed = selection.best_confirmed(), None
         if settings.keep == "needed":
-            needed = _needed(table, null, engine, confirmed, forced, _tree_params(settings))
+            # Where classes share an output, a rare one's marker would seem to add nothing.
+            balanced = balanced_outputs(study.outcomes)
+            model = null if balanced is None else replace(null, values=balanced)
+            needed = _needed(table, model, engine, confirmed, forced, _tree_params(settings))
         leaks = find_leaks(table, study, confirmed)
         return Result(selection, findings, effects, partners, frequencies, leaks, needed)
 

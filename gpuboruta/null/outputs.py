@@ -15,6 +15,7 @@ from gpuboruta.null.survival import Survival
 MOST_MAIN_CLASSES = 8  # Past this, classes share the main outputs, and get their own as well.
 MOST_MAIN_OUTPUTS = 32  # Every step pays for each of these. Further ones are only screened.
 COMMON_VALUE_SHARE = 0.2  # A value this common, such as no claim, is apart from the others' size.
+FEWEST_BALANCED_ROWS = 10  # A smaller class counts for less, as it is mostly noise.
 
 
 class Family(NamedTuple):
@@ -33,6 +34,22 @@ def main_outputs(outcomes: Sequence[Outcome]) -> np.ndarray:
         if len(outputs) < MOST_MAIN_OUTPUTS:
             outputs.extend(_outputs(outcome))
     return np.array(outputs[:MOST_MAIN_OUTPUTS], np.float32)
+
+
+def balanced_outputs(outcomes: Sequence[Outcome]) -> np.ndarray | None:
+    """Outputs x rows in which a rare class has as much variance as a common one.
+
+    None unless y is one target with so many classes that they share the main outputs.
+    """
+    if len(outcomes) > 1 or not _has_many_classes(outcomes[0]):
+        return None
+    classes = outcomes[0].values
+    sizes = np.bincount(classes)
+    n_outputs = min(len(sizes), MOST_MAIN_OUTPUTS)
+    indicators = _indicators(_ranks_by_size(classes) % n_outputs, 0, n_outputs)
+    return (
+        indicators * (np.maximum(sizes, FEWEST_BALANCED_ROWS) ** -0.5).astype(np.float32)[classes]
+    )
 
 
 def count_main_outputs(outcomes: Sequence[Outcome]) -> int:
@@ -56,7 +73,7 @@ def further_families(outcomes: Sequence[Outcome], most_outputs: int) -> list[Fam
             is_main = reading is outcome and n_main <= MOST_MAIN_OUTPUTS
             if reading.task == "regression":
                 sizes.extend(_sizes(reading.values))
-            if reading.task == "classification" and reading.values.max() >= MOST_MAIN_CLASSES:
+            if _has_many_classes(reading):
                 kinds.append(_class_families(reading.values, most_outputs))
             elif not is_main:
                 left_over.extend(_outputs(reading))
@@ -94,8 +111,16 @@ def _outputs(outcome: Outcome) -> np.ndarray:
         return normal_scores(outcome.values)[None]
     if outcome.task == "survival":
         return Survival(outcome, None, Adjustment.of(len(outcome.values))).martingale_residuals()
-    by_size = np.argsort(np.argsort(-np.bincount(outcome.values), kind="stable"))
-    return _indicators(by_size[outcome.values] % MOST_MAIN_CLASSES, 0, _n_outputs(outcome))
+    return _indicators(_ranks_by_size(outcome.values) % MOST_MAIN_CLASSES, 0, _n_outputs(outcome))
+
+
+def _has_many_classes(outcome: Outcome) -> bool:
+    return outcome.task == "classification" and bool(outcome.values.max() >= MOST_MAIN_CLASSES)
+
+
+def _ranks_by_size(classes: np.ndarray) -> np.ndarray:
+    """For each row, its class's place from the largest down."""
+    return np.argsort(np.argsort(-np.bincount(classes), kind="stable"))[classes]
 
 
 def _indicators(classes: np.ndarray, first: int, stop: int) -> np.ndarray:

@@ -33,7 +33,7 @@ MOST_Y_BINS, ROWS_PER_Y_BIN = 16, 20  # The bins' means take any function of y o
 @dataclass(frozen=True)
 class RowOrder:
     steps: Factor | None  # Neighbours of one group are one step, as the groups cover those.
-    given_y: Adjustment  # takes y out of a column, and the column that the rows are sorted by
+    given_y: Adjustment  # takes y out of a column, and the columns that the rows are sorted by
     slow_column_p: float = SLOW_COLUMN_P
     has_slow_target: bool = False
     is_series: bool = False  # the target is slow, and so are more columns than chance explains
@@ -52,11 +52,12 @@ class RowOrder:
         order = cls(steps, Adjustment.of(study.n_rows, factor=Factor.of(levels)).extended(outputs))
         if not order.is_slow(outputs - outputs.mean(axis=1, keepdims=True)):
             return order
-        # Rows that were sorted by a column are independent given it. Those of a series are not.
-        if (terms := sort_key_terms(table)) is not None:
-            left = Adjustment.of(study.n_rows).extended(terms).apply(outputs)
-            if not order.is_slow(left):
+        # Rows that were sorted by columns are independent given those. A series' rows are not.
+        for terms in reversed(list(sort_key_terms(table))):
+            residuals = Adjustment.of(study.n_rows).extended(terms).apply(outputs)
+            if not order.is_slow(residuals):
                 order = cls(steps, order.given_y.extended(terms))
+                break
         count = int(np.clip(MOST_SAMPLED_CELLS // study.n_rows, 32, MOST_SAMPLED_COLUMNS))
         sample = trends(table.take(table.spread_columns(count)))
         is_slow = to_host(order.to(table.workers.device).are_slow(sample))

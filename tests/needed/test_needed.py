@@ -264,3 +264,13 @@ def test_a_forced_category_with_many_levels_may_be_the_only_covariate():
     X, signal, rng = redundant(0)
     X["site"] = rng.integers(60, size=len(X)).astype(str)
     assert kept(fit(X, rng.normal(signal), always_keep=["site"])) >= {"site", "a", "b"}
+
+
+@pytest.mark.parametrize("n_rare", [3, 12, 40])
+def test_the_marker_of_each_rare_class_is_needed(n_rare):
+    rng = np.random.default_rng(n_rare)
+    y = rng.permutation(np.r_[rng.integers(4, size=12_000) + n_rare, np.repeat(range(n_rare), 15)])
+    X = rng.normal(size=(len(y), 60))
+    X[:, :n_rare] = y[:, None] == np.arange(n_rare)
+    X[:, n_rare] += y == n_rare
+    assert fit(X, y.astype(str)).support_[: n_rare + 1].all()
