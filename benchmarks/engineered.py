@@ -7,7 +7,7 @@ from sklearn import datasets
 from benchmarks import problems
 
 N_BINS = 10
-MOST_DRAWS = 50  # for each column wanted: a narrow table runs out of new combinations
+MAX_DRAWS = 50  # for each column wanted: a narrow table runs out of new combinations
 
 
 def _binned(values):
@@ -45,7 +45,7 @@ def add_engineered(X, seed, n_engineered=100, n_noise=50):
         categories = categories.join(numbers.apply(_binned).add_suffix("_decile"))
     pools = {"n": numbers, "c": categories.apply(_labels)}
     added = {}
-    for _ in range(MOST_DRAWS * n_engineered):
+    for _ in range(MAX_DRAWS * n_engineered):
         if len(added) == n_engineered:
             break
         recipe = str(rng.choice(list(RECIPES)))

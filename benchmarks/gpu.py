@@ -25,7 +25,7 @@ from benchmarks import harness, problems
 from gpuboruta import GPUBoruta, RecursiveEliminationCV
 
 BUDGET_SECONDS = 540
-MOST_RUN_SECONDS = 90  # So that one run that hangs does not cost all the later ones.
+MAX_RUN_SECONDS = 90  # So that one run that hangs does not cost all the later ones.
 T4_BYTES = 14e9
 # Rows, columns, and the target for a warm fit on an H100 in seconds.
 INPUTS = {
@@ -222,7 +222,7 @@ def parse(argv):
 def outcomes(args, device):
     """Each run's name and outcome, as soon as it ends."""
     deadline, runs = time.monotonic() + args.budget, plan(device, args.rehearse)
-    yield "card", attempt(MOST_RUN_SECONDS, card, device)
+    yield "card", attempt(MAX_RUN_SECONDS, card, device)
     for step in args.steps:
         for name in runs.get(step, [step]):
             left = deadline - time.monotonic()
@@ -231,7 +231,7 @@ def outcomes(args, device):
             elif step == "tests":  # Hundreds of fits, so they may take all that is left.
                 yield name, gpu_tests(left)
             else:
-                yield name, attempt(min(left, MOST_RUN_SECONDS), *runs[step][name])
+                yield name, attempt(min(left, MAX_RUN_SECONDS), *runs[step][name])
 
 
 def main(argv=None):

@@ -6,13 +6,13 @@ from scipy import sparse
 from gpuboruta.backend.arrays import LONGEST_FLOAT32_SUM, Array, blocks, chunks, namespace, on_gpu
 from gpuboruta.data.sparse_codes import is_sparse
 from gpuboruta.data.tiles import ColumnFlag, Tile
-from gpuboruta.null.targets import LEAST_VARIANCE, Targets
+from gpuboruta.null.targets import MIN_VARIANCE, Targets
 from gpuboruta.stats.polynomials import weighted_polynomials
 
 EMPTY_VARIANCE = 0.01  # in rows; keeps the rounding in an empty bin from counting
 CPU_INDICATOR_CELLS, GPU_INDICATOR_CELLS = 2**19, 2**27  # a CPU's cache; few launches
 CPU_BIN_CELLS = 2**16  # The bins of a block of columns then stay in the cache.
-MOST_MULTIPLIED_CODES = 6  # With more, a CPU adds rows to bins faster than it multiplies.
+MAX_MULTIPLIED_CODES = 6  # With more, a CPU adds rows to bins faster than it multiplies.
 
 
 class Bins:
@@ -58,7 +58,7 @@ class Bins:
             squares = contrast * contrast
             third = (squares * contrast * self._counts).sum(axis=0)
             fourth = (squares * squares * self._counts).sum(axis=0)
-            variances = (squares * self._variances).sum(axis=-2) + LEAST_VARIANCE
+            variances = (squares * self._variances).sum(axis=-2) + MIN_VARIANCE
             allowance = self._targets.tail_allowance(products, third, fourth)
             tests.append((products * products, variances + allowance))
         return tests
@@ -67,7 +67,7 @@ class Bins:
         """The chi-square of a stump, and the number of separate tries that its cuts amount to."""
         xp = namespace(self._counts)
         weights, variances = self._weights.cumsum(axis=0), self._variances.cumsum(axis=-2)
-        share = weights[:-1] / xp.maximum(weights[-1], LEAST_VARIANCE)
+        share = weights[:-1] / xp.maximum(weights[-1], MIN_VARIANCE)
         # Over a million rows, rounding leaves a centred target a total as large as several rows.
         left = self._cumulative[:, :, :-1] - self._cumulative[:, :, -1:] * share
         balance = 1 - 2 * share
@@ -92,7 +92,7 @@ def _leave_out_blanks(cumulative: Array, is_chosen: Array, targets: Targets) -> 
     n_vectors = targets.n_outputs * targets.n_draws
     cumulative -= cumulative[:, :1] * is_chosen
     weights = cumulative[n_vectors if targets.weight is None else n_vectors + 1]
-    shares = weights * (is_chosen / namespace(weights).maximum(weights[-1], LEAST_VARIANCE))
+    shares = weights * (is_chosen / namespace(weights).maximum(weights[-1], MIN_VARIANCE))
     cumulative[:n_vectors] -= cumulative[:n_vectors, -1:] * shares
 
 
@@ -100,7 +100,7 @@ def _cumulative_sums(codes: Array, n_codes: int, targets: Targets) -> Array:
     """Each stacked vector, summed over the rows up to each code: vectors x codes x columns."""
     if is_sparse(codes):
         by_code = codes.sums_by_code(targets.by_rows, targets.totals)[:, :n_codes]
-    elif on_gpu(codes) or n_codes <= MOST_MULTIPLIED_CODES:
+    elif on_gpu(codes) or n_codes <= MAX_MULTIPLIED_CODES:
         return _sums_by_indicators(codes, n_codes, targets.stacked, targets.totals)
     else:
         by_code = _scattered_sums(codes, n_codes, targets.by_rows)

@@ -15,13 +15,13 @@ from gpuboruta.data.tiles import ColumnFlag, Tile
 
 USUAL_TREES = 24  # in one model. At the rate below they fit all but a hundredth of a main effect.
 LEARNING_RATE = 0.3  # XGBoost's default
-MOST_DEPTH = 6  # XGBoost's default
-FEWEST_LEAF_ROWS, MOST_LEAF_ROWS = 2, 20  # The larger is LightGBM's default.
-MOST_MODEL_OUTPUTS = 4  # Each has two models of its own, and the screens cover the others.
+MAX_DEPTH = 6  # XGBoost's default
+MIN_LEAF_ROWS, MAX_LEAF_ROWS = 2, 20  # The larger is LightGBM's default.
+MAX_MODEL_OUTPUTS = 4  # Each has two models of its own, and the screens cover the others.
 # Trees find a shape in far fewer rows than a test needs to confirm it, and cost 100 times more.
-MOST_TRAINING_ROWS = 2**14
-MOST_SWAPPED_ROWS = 2**13  # Each swapped column costs a prediction of these rows.
-MOST_SWAPPED_COLUMNS = 24  # Those that gain less keep the importance of their best screen.
+MAX_TRAINING_ROWS = 2**14
+MAX_SWAPPED_ROWS = 2**13  # Each swapped column costs a prediction of these rows.
+MAX_SWAPPED_COLUMNS = 24  # Those that gain less keep the importance of their best screen.
 
 
 @dataclass(frozen=True)
@@ -31,8 +31,8 @@ class TreeParams:
 
     def for_rows(self, n_rows: int, seed: int) -> dict[str, Any]:
         """Leaves and depth grow with the rows, so that a small sample is not memorized."""
-        leaf_rows = int(np.clip(n_rows**0.5 / 4, FEWEST_LEAF_ROWS, MOST_LEAF_ROWS))
-        depth = int(np.clip(np.log2(n_rows / leaf_rows), 2, MOST_DEPTH))
+        leaf_rows = int(np.clip(n_rows**0.5 / 4, MIN_LEAF_ROWS, MAX_LEAF_ROWS))
+        depth = int(np.clip(np.log2(n_rows / leaf_rows), 2, MAX_DEPTH))
         ours = {"max_depth": depth, "eta": LEARNING_RATE, "seed": seed}
         ours |= {"min_child_weight": leaf_rows, "reg_lambda": leaf_rows}
         return ours | dict(self.overrides or {})
@@ -63,14 +63,14 @@ class CrossFitted:
         """`codes` are columns x rows, `target` outputs x rows, and `halves` 0 or 1 for each row."""
         self._rows, self._workers = as_rows(codes), workers
         self._halves = [rng.permutation(np.flatnonzero(halves == half)) for half in (0, 1)]
-        self.n_outputs = min(len(target), MOST_MODEL_OUTPUTS)
+        self.n_outputs = min(len(target), MAX_MODEL_OUTPUTS)
         self._tasks = [(output, half) for output in range(self.n_outputs) for half in (0, 1)]
         n_trees, seed = ceil(params.n_trees / self.n_outputs**0.5), int(rng.integers(2**31))
 
         def train(task: tuple[int, int]) -> Any:
             stop_if_interrupted()
             output, half = task
-            rows = np.sort(self._halves[half][:MOST_TRAINING_ROWS])
+            rows = np.sort(self._halves[half][:MAX_TRAINING_ROWS])
             label = workers.device.put(target[output, rows])
             return trees.train(self._at(rows), label, n_trees, params.for_rows(len(rows), seed))
 
@@ -99,7 +99,7 @@ class CrossFitted:
     def most_used(self, output: int, is_eligible: np.ndarray) -> np.ndarray:
         """The eligible ones of the first columns that gain most in an output's models."""
         gains = self.gains(output)[: len(is_eligible)] * is_eligible
-        best = np.argsort(-gains, kind="stable")[: ceil(MOST_SWAPPED_COLUMNS / self.n_outputs**0.5)]
+        best = np.argsort(-gains, kind="stable")[: ceil(MAX_SWAPPED_COLUMNS / self.n_outputs**0.5)]
         return best[gains[best] > 0]
 
     def contributions(self, output: int, columns: np.ndarray) -> Array:
@@ -111,7 +111,7 @@ class CrossFitted:
         found = xp.zeros((len(columns), len(self._rows)), "float32")
 
         def swap(half: int) -> None:
-            held_out = self._halves[1 - half][:MOST_SWAPPED_ROWS]
+            held_out = self._halves[1 - half][:MAX_SWAPPED_ROWS]
             # These rows are in random order, so each one's neighbour gives it a shadow.
             real, shadows = self._at(held_out), self._at(np.roll(held_out, 1))
             versions = xp.empty((1 + len(columns), *real.shape), "uint8")

@@ -11,12 +11,12 @@ from gpuboruta.boruta.engine import Engine
 from gpuboruta.boruta.importances import Scores
 
 # Shadows in a round. The best of only a few would be a low bar, but each costs a shuffle of y.
-USUAL_SHADOWS, FEWEST_SHADOWS, MOST_SHUFFLED_CELLS = 32, 8, 2**19
+USUAL_SHADOWS, MIN_SHADOWS, MAX_SHUFFLED_CELLS = 32, 8, 2**19
 
 
 def shadow_copies(n_rows: int, n_columns: int) -> int:
     """How many shadows each column gets in a round: several, where columns are few."""
-    n_shadows = np.clip(MOST_SHUFFLED_CELLS / n_rows, FEWEST_SHADOWS, USUAL_SHADOWS)
+    n_shadows = np.clip(MAX_SHUFFLED_CELLS / n_rows, MIN_SHADOWS, USUAL_SHADOWS)
     return ceil(n_shadows / n_columns)
 
 

@@ -7,7 +7,7 @@ from gpuboruta.boruta.importances import Scores
 
 TAIL_SHADOWS = 50  # Their count is good to a seventh, where that of the best one is pure luck.
 TIE = 1e-3  # Evidence that differs by less is equal but for rounding.
-LEAST_PVALUE = 1e-300  # so that its logarithm can be plotted
+MIN_PVALUE = 1e-300  # so that its logarithm can be plotted
 
 
 def greedy_round_count(n_columns: int, alpha: float, bonferroni: bool) -> int:
@@ -57,7 +57,7 @@ def shadow_pvalues(evidence: Scores) -> Array:
     shares *= xp.exp(-excess / scale)
     # Among few rows many shadows tie, in steps that no smooth tail follows.
     shares = xp.maximum(shares, (n_reaching - 1) / len(pool))
-    return xp.maximum(shares, LEAST_PVALUE)
+    return xp.maximum(shares, MIN_PVALUE)
 
 
 def benjamini_hochberg(pvalues: Array) -> Array:

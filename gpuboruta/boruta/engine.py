@@ -32,6 +32,7 @@ from gpuboruta.data.tiles import ColumnFlag, Tile
 from gpuboruta.null import outputs
 from gpuboruta.null.model import NullModel, Response
 from gpuboruta.stats.polynomials import Polynomials
+from gpuboruta.stats.seeds import BorutaStream, generator
 
 ALONE_SHARE = 0.5  # Most columns that matter show it alone.
 # With each set of predictors in turn: the screen of what they leave, and that for partners.
@@ -43,16 +44,16 @@ PAIR_SHARE = MODEL_SHARE = 0.04
 # Of a screen's share, where y has such outputs. The main ones have the rest.
 SPREAD_SHARE, FURTHER_SHARE = 0.1, 0.25
 
-MOST_TARGET_CELLS = 2**26  # outputs x draws x rows in one pass: 256 MB
-MOST_FAMILY_OUTPUTS = 512  # bounds the results of one batch of columns
-MOST_DETAILED_OUTPUTS = 8  # A larger family meets only trends and curves, at a seventh of the cost.
+MAX_TARGET_CELLS = 2**26  # outputs x draws x rows in one pass: 256 MB
+MAX_FAMILY_OUTPUTS = 512  # bounds the results of one batch of columns
+MAX_DETAILED_OUTPUTS = 8  # A larger family meets only trends and curves, at a seventh of the cost.
 DOMINATED_SHARE = 0.5  # Predictors that leave less of y's variance can hide fine effects.
-LEAST_NEW_SHARE = 0.1  # of the residual's variance, for new predictors to earn another screen
+MIN_NEW_SHARE = 0.1  # of the residual's variance, for new predictors to earn another screen
 # The leaders that the trees get, and with screen=False, the others at a time.
 MODEL_COLUMNS, UNSCREENED_MODEL_COLUMNS = 64, 2**11
-LEAST_RECHECKED_EVIDENCE = 2.3  # A p-value above 0.1 is not confirmed at any usual rate.
+MIN_RECHECKED_EVIDENCE = 2.3  # A p-value above 0.1 is not confirmed at any usual rate.
 
-TileTask = Callable[[Polynomials], tuple]
+SideTask = Callable[[Polynomials], tuple]
 
 
 @dataclass(frozen=True)
@@ -79,12 +80,14 @@ class Engine:
     ) -> None:
         self._table, self._study, self._options = table, study, options
         self._n_rounds = n_rounds
-        self._rng = np.random.default_rng([null.seed, 3])
+        self._rng = generator(null.seed, BorutaStream.MODELS)
         self.predictors = Predictors.none(table.n_rows)
         self.searched_pairs = False
         self.null = null
         self._linear = null  # given the predictors too
-        self._has_slow_target = null.row_order is not None and null.row_order.has_slow_target
+        self._has_autocorrelated_y = (
+            null.row_order is not None and null.row_order.has_autocorrelated_y
+        )
         self.model_importances: list[ModelImportance] = []
 
     def run(self, forced: np.ndarray) -> None:
@@ -93,7 +96,7 @@ class Engine:
         self.predictors.include(self._table, forced)
         near_copies = np.empty((0, 2), int)
         if not self._options.has_genotypes:
-            near_copies = find_near_copies(self._table, sample, self._has_slow_target)
+            near_copies = find_near_copies(self._table, sample, self._has_autocorrelated_y)
         response = self.null.response(flipped=True)
         self._search_derived(response, near_copies, DERIVED_SHARES[0])
         self._add_predictors()
@@ -113,7 +116,7 @@ class Engine:
         table = self._table
         device = table.workers.device
         self.evidence = Evidence(self.null.n_draws, table.n_columns, self._n_rounds, device)
-        describe = partial(_sample_and_clocks, table.n_columns, self._has_slow_target)
+        describe = partial(_sample_and_clocks, table.n_columns, self._has_autocorrelated_y)
         passes = self._passes_alone()
         samples, are_clocks = zip(*self._screen(next(passes), describe, "Screening"), strict=True)
         for tests in passes:
@@ -123,8 +126,8 @@ class Engine:
 
     def _passes_alone(self) -> Iterator[list[Test]]:
         """The tests against y, as many to a pass over X as fit in memory."""
-        capacity = MOST_TARGET_CELLS // (self._table.n_rows * (1 + self.null.n_draws))
-        capacity = int(np.clip(capacity, 1, MOST_FAMILY_OUTPUTS))
+        capacity = MAX_TARGET_CELLS // (self._table.n_rows * (1 + self.null.n_draws))
+        capacity = int(np.clip(capacity, 1, MAX_FAMILY_OUTPUTS))
         families = outputs.further_families(self._study.outcomes, capacity)
         further_share = ALONE_SHARE * FURTHER_SHARE * bool(families)
         tests = self._mean_and_spread(self.null, ALONE_SHARE - further_share, Detail.CODES)
@@ -132,7 +135,7 @@ class Engine:
             if family.n_outputs + sum(len(test.response.target) for test in tests) > capacity:
                 yield tests
                 tests = []
-            is_large = family.by_class or family.n_outputs > MOST_DETAILED_OUTPUTS
+            is_large = family.by_class or family.n_outputs > MAX_DETAILED_OUTPUTS
             detail = Detail.CURVE if is_large else Detail.CODES
             response = self.null.response(family.build(), by_class=family.by_class)
             tests.append(Test(response, further_share * family.share, detail))
@@ -145,19 +148,19 @@ class Engine:
             return [Test(fit.response(), share, detail)]
         spreads = np.abs(fit.adjustment.residuals(quantities))
         # Over time or visits, unrelated columns spread out together, and a curve would see that.
-        is_in_time = self.null.groups is not None or self._has_slow_target
+        is_in_time = self.null.groups is not None or self._has_autocorrelated_y
         spread_detail = Detail.TREND if is_in_time or self._options.has_genotypes else detail
         return [
             Test(fit.response(), share * (1 - SPREAD_SHARE), detail),
             Test(self.null.refined(spreads).response(spreads), share * SPREAD_SHARE, spread_detail),
         ]
 
-    def _screen(self, tests: Sequence[Test], other_task: TileTask, label: str) -> list[tuple]:
-        """One pass over X that adds the tests' evidence. Returns `other_task` of each tile."""
+    def _screen(self, tests: Sequence[Test], side_task: SideTask, label: str) -> list[tuple]:
+        """One pass over X that adds the tests' evidence. Returns `side_task` of each tile."""
         if self._table.cluster is None:  # Side by side, or all threads would wait for each in turn.
             workers = self._table.workers
             workers.map(lambda test: test.response.targets.on(workers.device), tests)
-        tiles = self._table.map(partial(_screen_tile, tests, other_task), label)
+        tiles = self._table.map(partial(_screen_tile, tests, side_task), label)
         for number, test in enumerate(tests):
             self.evidence.add([screened[number] for screened, _ in tiles], test.share)
         return [other for _, other in tiles]
@@ -165,12 +168,18 @@ class Engine:
     def _search_derived(self, response: Response, near_copies: np.ndarray, share: float) -> None:
         """Test what the codes blur: exact values, and the differences of near-copies."""
         table, evidence = self._table, self.evidence
-        threshold, is_open = evidence.significance_threshold - log(share), ~evidence.is_significant
+        threshold, is_undecided = (
+            evidence.significance_threshold - log(share),
+            ~evidence.is_significant,
+        )
         # A significant category is encoded too at first, to make a better predictor than its codes.
-        is_open |= table.has(ColumnFlag.CATEGORY) & (not len(self.predictors))
+        is_undecided |= table.has(ColumnFlag.CATEGORY) & (not len(self.predictors))
         # In random folds, a slow column's values would only tell the time, and so a slow y.
-        for is_included, rng in ((~evidence.is_slow, self._rng), (evidence.is_slow, None)):
-            if len(columns := columns_to_test(table, is_open & is_included)):
+        for is_included, rng in (
+            (~evidence.is_autocorrelated, self._rng),
+            (evidence.is_autocorrelated, None),
+        ):
+            if len(columns := columns_to_test(table, is_undecided & is_included)):
                 folds = self.null.folds(N_FOLDS, rng)
                 evidence.add_derived(
                     search_exact_values(table, columns, response, folds, threshold), share
@@ -200,7 +209,7 @@ class Engine:
                 return
             tests = []
             now_unexplained = self._linear.unexplained()
-            if (now_unexplained < unexplained * (1 - LEAST_NEW_SHARE)).any():
+            if (now_unexplained < unexplained * (1 - MIN_NEW_SHARE)).any():
                 detail = Detail.CURVE if n_searched else Detail.CODES
                 detail = Detail.TREND if self._options.has_genotypes else detail
                 tests = self._mean_and_spread(self._with_trees(), residual_share, detail)
@@ -223,7 +232,7 @@ class Engine:
     def _with_trees(self) -> NullModel:
         """The null model given the predictors, and given what trees add to their linear fit."""
         # Trees would read the time off a slow predictor, and fit y's drift.
-        if (self.evidence.is_slow & self.evidence.is_significant).any():
+        if (self.evidence.is_autocorrelated & self.evidence.is_significant).any():
             return self._linear
         codes = self._table.workers.device.put(self.predictors.tile.codes)
         return self._linear.given(self._cross_fitted(codes, self._linear.response()).predictions())
@@ -235,7 +244,7 @@ class Engine:
     def _recheck_failed_calls(self, response: Response) -> np.ndarray:
         """Judge anew the leading variants whose failures follow y, and return them."""
         evidence = self.evidence
-        is_leading = evidence.real > LEAST_RECHECKED_EVIDENCE
+        is_leading = evidence.real > MIN_RECHECKED_EVIDENCE
         pairs = [(j, others) for j, (_, others) in evidence.partners.items() if is_leading[j]]
         is_leading[[other for _, others in pairs for other in others]] = True
         columns = np.flatnonzero(is_leading & self._table.has(ColumnFlag.FAILED_CALLS))
@@ -258,7 +267,7 @@ class Engine:
         leaders, others = best_first[:MODEL_COLUMNS], best_first[MODEL_COLUMNS:]
         parts = chunks(len(others), UNSCREENED_MODEL_COLUMNS) if not self._options.screen else []
         # Held-out rows cannot judge a column that tells the time.
-        is_judged = ~self.evidence.is_slow
+        is_judged = ~self.evidence.is_autocorrelated
         for part in parts or [slice(0)]:
             columns = np.sort(np.r_[leaders, others[part]])
             codes = [tree_codes(table.take(columns), self._rng)]
@@ -274,10 +283,10 @@ class Engine:
 
 
 def _screen_tile(
-    tests: Sequence[Test], other_task: TileTask, tile: Tile
+    tests: Sequence[Test], side_task: SideTask, tile: Tile
 ) -> tuple[list[Screened], tuple]:
     columns = Polynomials(tile)
-    return [screen(test.response, columns, test.detail) for test in tests], other_task(columns)
+    return [screen(test.response, columns, test.detail) for test in tests], side_task(columns)
 
 
 def _nothing(columns: Polynomials) -> tuple:
@@ -285,10 +294,10 @@ def _nothing(columns: Polynomials) -> tuple:
 
 
 def _sample_and_clocks(
-    n_columns: int, has_slow_target: bool, columns: Polynomials
+    n_columns: int, has_autocorrelated_y: bool, columns: Polynomials
 ) -> tuple[np.ndarray, np.ndarray]:
     tile = columns.tile
     is_clock = np.zeros(len(tile.codes), bool)
-    if has_slow_target:
+    if has_autocorrelated_y:
         is_clock = clocks.find_clocks(tile.dense())
     return sample_rows(tile, n_columns), is_clock

@@ -18,12 +18,13 @@ from gpuboruta.data.study import Study
 from gpuboruta.null.row_order import RowOrder
 from gpuboruta.stats.factor import Factor
 from gpuboruta.stats.polynomials import trends
+from gpuboruta.stats.seeds import BorutaStream, generator
 
-FEWEST_SHADOWS = 5  # in a round, as in Kursa and Rudnicki (2010)
+MIN_SHADOWS = 5  # in a round, as in Kursa and Rudnicki (2010)
 
 
 def estimator_copies(n_columns: int) -> int:
-    return ceil(FEWEST_SHADOWS / n_columns)
+    return ceil(MIN_SHADOWS / n_columns)
 
 
 def auto_tree_count(estimator: Any, n_columns: int) -> int:
@@ -37,17 +38,17 @@ class _Round:
     columns: np.ndarray  # one row a column
     study: Study
     groups: Factor | None
-    is_slow: np.ndarray
+    is_autocorrelated: np.ndarray
     estimator: Any
     n_estimators: int | str
     seed: int
 
     def __call__(self, task: tuple[int, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
         number, active = task
-        rng = np.random.default_rng([self.seed, 3, number])
+        rng = generator(self.seed, BorutaStream.MODELS, number)
         width = len(self.columns)
         copies = range(estimator_copies(width))
-        shuffled = [shadows(self.columns, self.groups, self.is_slow, rng) for _ in copies]
+        shuffled = [shadows(self.columns, self.groups, self.is_autocorrelated, rng) for _ in copies]
         both = np.concatenate([self.columns[active], *shuffled])
         # Many estimators give equal gains to the first column, which must not always be real.
         order = rng.permutation(len(both))
@@ -94,13 +95,19 @@ class EstimatorImportances:
         columns = table.values(everything, CPU).numbers
         if (frequencies := table.frequencies()) is not None:
             is_failed = np.isnan(columns) & ~np.isnan(frequencies)[:, None]
-            columns = with_calls_drawn(columns, is_failed, np.random.default_rng([seed, 4]))
-        self.is_slow = np.zeros(table.n_columns, bool)
-        if row_order is not None and row_order.has_slow_target:
-            are_slow = row_order.to(self._device).are_slow(trends(table.take(everything)))
-            self.is_slow = to_host(are_slow)
+            columns = with_calls_drawn(
+                columns, is_failed, generator(seed, BorutaStream.FAILED_CALLS)
+            )
+        self.is_autocorrelated = np.zeros(table.n_columns, bool)
+        if row_order is not None and row_order.has_autocorrelated_y:
+            are_autocorrelated = row_order.to(self._device).are_autocorrelated(
+                trends(table.take(everything))
+            )
+            self.is_autocorrelated = to_host(are_autocorrelated)
         groups = None if study.groups is None else Factor.of(study.groups)
-        self._round = _Round(columns, study, groups, self.is_slow, estimator, n_estimators, seed)
+        self._round = _Round(
+            columns, study, groups, self.is_autocorrelated, estimator, n_estimators, seed
+        )
 
     def importances(self, rounds: Sequence[int], active: np.ndarray, label: str | None) -> Scores:
         results = self._workers.map(self._round, [(r, active) for r in rounds], label)

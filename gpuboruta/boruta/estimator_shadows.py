@@ -7,19 +7,22 @@ import numpy as np
 from gpuboruta.backend.arrays import chunks
 from gpuboruta.stats.factor import Factor
 
-FEWEST_IN_BAND = 8  # Groups swap rows within bands of like size.
-MOST_BANDS = 8  # More would leave each group few others to swap with.
+MIN_IN_BAND = 8  # Groups swap rows within bands of like size.
+MAX_BANDS = 8  # More would leave each group few others to swap with.
 
 
 def shadows(
-    columns: np.ndarray, groups: Factor | None, is_slow: np.ndarray, rng: np.random.Generator
+    columns: np.ndarray,
+    groups: Factor | None,
+    is_autocorrelated: np.ndarray,
+    rng: np.random.Generator,
 ) -> np.ndarray:
     """Each of columns x rows shuffled on its own: freely, by whole groups, or turned if slow."""
     if groups is None:
         found = rng.permuted(columns, axis=1)
     else:
         found = np.stack([column[_swap_groups(groups, rng)] for column in columns])
-    for k in np.flatnonzero(is_slow):
+    for k in np.flatnonzero(is_autocorrelated):
         found[k] = _shifted(columns[k], rng)
     return found
 
@@ -37,7 +40,7 @@ def _swap_groups(groups: Factor, rng: np.random.Generator) -> np.ndarray:
     """
     sizes, own = np.bincount(groups.levels), groups.levels
     by_size = np.lexsort((rng.random(len(sizes)), sizes))
-    n_bands = int(np.clip(len(sizes) // FEWEST_IN_BAND, 1, MOST_BANDS))
+    n_bands = int(np.clip(len(sizes) // MIN_IN_BAND, 1, MAX_BANDS))
     donors = np.empty(len(sizes), int)
     for band in chunks(len(sizes), ceil(len(sizes) / n_bands)):
         donors[by_size[band]] = rng.permutation(by_size[band])

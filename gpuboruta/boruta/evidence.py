@@ -13,7 +13,7 @@ from gpuboruta.boruta.screen import Screened
 
 FAMILY_ERROR_RATE = 0.05  # the chance that any null column at all counts as significant
 CODES_PER_DEVIATION = 2.5  # A derived column's 16 codes then span three deviations each way.
-MOST_KEPT_DERIVED = 16  # from one batch, as each holds its codes in memory
+MAX_KEPT_DERIVED = 16  # from one batch, as each holds its codes in memory
 NO_EVIDENCE = -30.0  # below the log of any share, so that the first test replaces it
 
 
@@ -38,7 +38,7 @@ class Derived(NamedTuple):
     ) -> "Derived":
         """`columns` are tests x rows. Those whose evidence passes `threshold` keep their codes."""
         evidence = to_host(screened.evidence) - log_tries
-        best = np.argsort(-evidence[0])[:MOST_KEPT_DERIVED].tolist()
+        best = np.argsort(-evidence[0])[:MAX_KEPT_DERIVED].tolist()
         codes = {k: _as_codes(to_host(columns[k])) for k in best if evidence[0, k] > threshold}
         return cls(parents, evidence, screened.unordered - log_tries, codes)
 
@@ -58,7 +58,7 @@ class Evidence:
         self._device, self._n_rounds = device, n_rounds
         self.best = device.xp.full((1 + n_draws, n_columns), NO_EVIDENCE, "float32")
         self.unordered = np.full(n_columns, NO_EVIDENCE, np.float32)
-        self.is_slow = np.zeros(n_columns, bool)
+        self.is_autocorrelated = np.zeros(n_columns, bool)
         self.derived: list[DerivedColumn] = []
         # For each real column that was tested with others: its best evidence so, and those others.
         self.partners: dict[int, tuple[float, tuple[int, ...]]] = {}
@@ -80,13 +80,13 @@ class Evidence:
     def add(self, tiles: list[Screened], share: float) -> None:
         """A test of every column, tile by tile, which gets this `share` of the error rate."""
         xp, start = self._device.xp, 0
-        for evidence, is_slow, unordered in tiles:
-            part = slice(start, start + len(is_slow))
+        for evidence, is_autocorrelated, unordered in tiles:
+            part = slice(start, start + len(is_autocorrelated))
             self.best[:, part] = xp.maximum(
                 self.best[:, part], self._device.put(evidence) + log(share)
             )
             self.unordered[part] = np.maximum(self.unordered[part], unordered + log(share))
-            self.is_slow[part] |= is_slow
+            self.is_autocorrelated[part] |= is_autocorrelated
             start = part.stop
 
     def add_derived(self, batches: list[Derived], share: float) -> None:

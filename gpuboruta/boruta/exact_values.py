@@ -14,10 +14,10 @@ from gpuboruta.data.tiles import ColumnFlag
 from gpuboruta.null.model import Response
 from gpuboruta.stats.polynomials import centred
 
-MOST_TESTED_NUMBERS = 2000  # See `columns_to_test`.
+MAX_TESTED_NUMBERS = 2000  # See `columns_to_test`.
 ROWS_PER_BUCKET = 4  # A value in fewer rows can show nothing, so more buckets would not help.
-MOST_BUCKETS = 2**18  # Their sums in each fold then take 8 MB a column.
-MOST_ENCODED_OUTPUTS = 8  # as many as one target has main outputs
+MAX_BUCKETS = 2**18  # Their sums in each fold then take 8 MB a column.
+MAX_ENCODED_OUTPUTS = 8  # as many as one target has main outputs
 GOLDEN_RATIO = (5**0.5 - 1) / 2  # Its multiples spread consecutive numbers evenly (Knuth).
 LARGEST_VALUE = 1e12  # Past this, float64 keeps too few digits of the multiple's fraction.
 BATCH_SHARE = 4  # A batch holds this many times fewer columns than a tile, as it takes more memory.
@@ -31,7 +31,7 @@ def columns_to_test(table: CodedTable, is_included: np.ndarray) -> np.ndarray:
     """
     is_tested = table.has(ColumnFlag.REPEATS) & is_included
     n_numbers = (table.has(ColumnFlag.REPEATS) & ~table.has(ColumnFlag.CATEGORY)).sum()
-    if table.n_rows < table.n_columns or n_numbers > MOST_TESTED_NUMBERS or table.holds_counts:
+    if table.n_rows < table.n_columns or n_numbers > MAX_TESTED_NUMBERS or table.holds_counts:
         is_tested &= table.has(ColumnFlag.CATEGORY)
     return np.flatnonzero(is_tested)
 
@@ -50,7 +50,7 @@ def _test_batch(
 ) -> list[Derived]:
     device = task_device()
     encoder = _value_encoder(table.values(columns, device).numbers, device.put(folds))
-    outputs = response.target[:MOST_ENCODED_OUTPUTS]
+    outputs = response.target[:MAX_ENCODED_OUTPUTS]
     log_tries = np.log(len(outputs))
     found = []
     for number, output in enumerate(outputs):
@@ -63,7 +63,7 @@ def _test_batch(
 def _value_encoder(numbers: Array, folds: Array) -> OrderedEncoder:
     """An encoder whose levels are hashes of the `numbers`, columns x rows, which spares a sort."""
     xp = namespace(numbers)
-    n_buckets = min(numbers.shape[1] // ROWS_PER_BUCKET, MOST_BUCKETS)
+    n_buckets = min(numbers.shape[1] // ROWS_PER_BUCKET, MAX_BUCKETS)
     bounded = xp.nan_to_num(numbers.astype(float), nan=LARGEST_VALUE)
     multiples = xp.clip(bounded, -LARGEST_VALUE, LARGEST_VALUE) * GOLDEN_RATIO
     buckets = ((multiples - xp.floor(multiples)) * (n_buckets - 1)).astype(xp.intp)

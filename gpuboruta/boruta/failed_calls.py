@@ -17,7 +17,7 @@ from gpuboruta.null.model import NullModel, Response
 from gpuboruta.stats.polynomials import centred, trends
 
 # Failures that follow y by a smaller z move a variant's own z by under 1, even if a tenth fail.
-LEAST_FAILURE_Z = 3
+MIN_FAILURE_Z = 3
 
 
 def judge_uneven_failures(
@@ -30,7 +30,7 @@ def judge_uneven_failures(
         tile = Tile(to_host(taken.codes), taken.flags)
         has_failed = (tile.codes == 0).astype(np.float32)
         failure_z = np.abs(response.target @ centred(has_failed).T).max(axis=0)
-        uneven = np.flatnonzero(failure_z > LEAST_FAILURE_Z)
+        uneven = np.flatnonzero(failure_z > MIN_FAILURE_Z)
         if not len(uneven):
             return uneven, np.empty(0)
         tile = tile.pick(uneven)

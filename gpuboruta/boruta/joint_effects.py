@@ -6,17 +6,17 @@ import numpy as np
 
 from gpuboruta.backend.arrays import chunks, to_host
 from gpuboruta.boruta.engine import Engine
-from gpuboruta.boruta.predictors import MOST_COMPARED_ROWS, Predictors
+from gpuboruta.boruta.predictors import MAX_COMPARED_ROWS, Predictors
 from gpuboruta.data.coded_table import CodedTable
 from gpuboruta.data.tiles import Tile
 from gpuboruta.stats.polynomials import trends
 
 # A column that is known to matter needs little evidence to show that it does so alone.
-LEAST_EVIDENCE_ALONE = -log(0.02)
+MIN_EVIDENCE_ALONE = -log(0.02)
 SAME_EVIDENCE = 1.0  # Two tests that differ by less tell the same story.
 # A predictor with less of a correlation can neither hide a column's effect nor reverse it much.
-LEAST_MASKING_CORRELATION = 0.3
-MOST_MASKING_PREDICTORS = 3  # to name for one column
+MIN_MASKING_CORRELATION = 0.3
+MAX_MASKING_PREDICTORS = 3  # to name for one column
 
 
 def find_partners(
@@ -24,7 +24,7 @@ def find_partners(
 ) -> dict[int, tuple[int, ...]]:
     """For those of the ascending `columns` that show nothing alone, the columns that they need."""
     best, alone = engine.evidence.real[columns], engine.evidence_alone[columns]
-    is_hidden = alone < np.minimum(best - SAME_EVIDENCE, LEAST_EVIDENCE_ALONE)
+    is_hidden = alone < np.minimum(best - SAME_EVIDENCE, MIN_EVIDENCE_ALONE)
     partners, masked = {}, []
     for column, evidence in zip(columns[is_hidden].tolist(), best[is_hidden], strict=True):
         joint, others = engine.evidence.partners.get(column, (-np.inf, ()))
@@ -43,7 +43,7 @@ def _masking_predictors(
 
     A column that has none merely adds to them, and was too weak to see in their noise.
     """
-    stride = ceil(table.n_rows / MOST_COMPARED_ROWS)
+    stride = ceil(table.n_rows / MAX_COMPARED_ROWS)
 
     def sampled(tile: Tile) -> np.ndarray:
         return trends(Tile(to_host(tile.codes[:, ::stride]), tile.flags))
@@ -53,7 +53,7 @@ def _masking_predictors(
         correlations = np.abs(sampled(table.take(columns[part])) @ sampled(predictors.tile).T)
         for column, own in zip(columns[part].tolist(), correlations, strict=True):
             own[[column in sources for sources in predictors.sources]] = 0
-            closest = np.argsort(-own)[:MOST_MASKING_PREDICTORS]
-            closest = closest[own[closest] > LEAST_MASKING_CORRELATION]
+            closest = np.argsort(-own)[:MAX_MASKING_PREDICTORS]
+            closest = closest[own[closest] > MIN_MASKING_CORRELATION]
             found[column] = tuple(j for k in closest for j in predictors.sources[k])
     return found

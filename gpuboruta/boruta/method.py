@@ -17,7 +17,7 @@ from gpuboruta.boruta.estimator_importances import EstimatorImportances, estimat
 from gpuboruta.boruta.importances import ImportanceSource
 from gpuboruta.boruta.joint_effects import find_partners
 from gpuboruta.boruta.rules import Selection, run_classic, run_greedy
-from gpuboruta.data.coded_table import USUAL_FEWEST_COLUMNS, CodedTable
+from gpuboruta.data.coded_table import USUAL_MIN_COLUMNS, CodedTable
 from gpuboruta.data.containers import Table
 from gpuboruta.data.study import Study
 from gpuboruta.data.values import Values
@@ -33,7 +33,7 @@ SCORE_BYTES = 48  # for each column and draw: evidence, importances, and the sor
 TARGET_BYTES = 24  # for each row and draw: two sets of null targets, and their signs or shuffles
 PREDICTOR_BYTES = 600  # for each row: the predictors' terms and probes
 TILE_BYTES = 512  # for each row and thread: the narrowest tile as floats, four times
-FEWEST_ROWS_A_LEVEL = 5  # A category with fewer would use up the rows if it were adjusted for.
+MIN_ROWS_A_LEVEL = 5  # A category with fewer would use up the rows if it were adjusted for.
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,7 @@ def select(
             source = own = EstimatorImportances(
                 table, study, rows.order, settings.estimator, settings.n_estimators, seed
             )
-            findings.slow = np.flatnonzero(own.is_slow)
+            findings.slow = np.flatnonzero(own.is_autocorrelated)
         selection = _decide(source, table.n_columns, n_rounds, settings, workers)
         if engine is not None and len(findings.slow):
             findings.trends = _trends(engine, selection, settings.fdr or settings.alpha)
@@ -145,7 +145,7 @@ def _with_forced_covariates(forced: np.ndarray, table: CodedTable, study: Study)
     if not len(forced):
         return study
     numbers, is_category = table.values(forced, CPU)
-    is_usable = ~is_category | (numbers.max(axis=1) < table.n_rows / FEWEST_ROWS_A_LEVEL)
+    is_usable = ~is_category | (numbers.max(axis=1) < table.n_rows / MIN_ROWS_A_LEVEL)
     if not is_usable.any():
         return study
     numbers, is_category = numbers[is_usable], is_category[is_usable]
@@ -172,7 +172,7 @@ def _run_engine(
     )
     engine = Engine(table, study, null, n_rounds, options)
     engine.run(forced)
-    findings.slow = np.flatnonzero(engine.evidence.is_slow)
+    findings.slow = np.flatnonzero(engine.evidence.is_autocorrelated)
     findings.searched_pairs = engine.searched_pairs
     findings.kinship = null.kinship.summary if null.kinship else None
     return engine
@@ -190,7 +190,9 @@ def _decide(
 def _trends(engine: Engine, selection: Selection, fdr: float) -> np.ndarray:
     """The slow columns that are not confirmed, but would be if the rows were independent."""
     qvalues = decisions.benjamini_hochberg(decisions.nominal_pvalues(engine.evidence.unordered))
-    return np.flatnonzero(engine.evidence.is_slow & (qvalues <= fdr) & ~selection.confirmed)
+    return np.flatnonzero(
+        engine.evidence.is_autocorrelated & (qvalues <= fdr) & ~selection.confirmed
+    )
 
 
 def _rounds_and_copies(n_columns: int, study: Study, settings: Settings) -> tuple[int, int]:
@@ -213,7 +215,7 @@ def _tree_params(settings: Settings) -> TreeParams:
 
 
 def _require_memory(n_columns: int, study: Study, n_draws: int, workers: Workers) -> None:
-    n_threads = min(workers.n_threads, ceil(n_columns / USUAL_FEWEST_COLUMNS))
+    n_threads = min(workers.n_threads, ceil(n_columns / USUAL_MIN_COLUMNS))
     n_outputs = count_main_outputs(study.outcomes)
     bytes_per_row = TARGET_BYTES * n_draws * n_outputs + PREDICTOR_BYTES + TILE_BYTES * n_threads
     workers.device.require(

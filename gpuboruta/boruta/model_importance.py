@@ -13,8 +13,8 @@ from gpuboruta.stats.polynomials import centred
 
 # An importance counts by its lower bound, so that noise in a large one lifts no shadow.
 STANDARD_ERRORS = 3
-MOST_BATCH_CELLS = 2**23  # 32 MB of contributions
-MOST_PARTNERS = 3  # to name for one column
+MAX_BATCH_CELLS = 2**23  # 32 MB of contributions
+MAX_PARTNERS = 3  # to name for one column
 
 
 class ModelImportance(NamedTuple):
@@ -29,7 +29,7 @@ def model_importances(
     found = []
     for output in range(models.n_outputs):
         used = models.most_used(output, is_judged)
-        for part in chunks(len(used), MOST_BATCH_CELLS // response.target.shape[1]):
+        for part in chunks(len(used), MAX_BATCH_CELLS // response.target.shape[1]):
             contributions = models.contributions(output, used[part])
             parents = columns[used[part]]
             found.append(_tested(parents, contributions, output, models.n_outputs, response))
@@ -55,7 +55,7 @@ def _partners(parents: np.ndarray, shapes: Array) -> list[tuple[int, ...]]:
     """For each column, those whose swaps take away the same part of the predictions."""
     overlaps = to_host(shapes @ shapes.T)
     np.fill_diagonal(overlaps, 0)
-    closest = np.argsort(-overlaps, axis=1)[:, :MOST_PARTNERS]
+    closest = np.argsort(-overlaps, axis=1)[:, :MAX_PARTNERS]
     return [
         tuple(parents[best[own[best] > own.max() / 2]].tolist())
         for own, best in zip(overlaps, closest, strict=True)

@@ -5,29 +5,30 @@ from math import ceil
 
 import numpy as np
 
-from gpuboruta.backend.arrays import Array, chunks, namespace, row_dot, to_host
+from gpuboruta.backend.arrays import TINY, Array, chunks, namespace, row_dot, to_host
 from gpuboruta.backend.workers import task_device
 from gpuboruta.boruta.evidence import Derived
 from gpuboruta.boruta.screen import screen_derived
 from gpuboruta.data.coded_table import CodedTable
 from gpuboruta.data.tiles import ColumnFlag, Tile
 from gpuboruta.null.model import Response
-from gpuboruta.stats.polynomials import centred, trends
+from gpuboruta.stats.polynomials import centred, trends, unit_length
+from gpuboruta.stats.scaling import standardized
 
 # Below this, each of the two shows a seventh or more of what their difference does.
-LEAST_CORRELATION = 0.7
+MIN_CORRELATION = 0.7
 SURE_CORRELATION = 0.95  # A pair this close counts even if one of the two has closer neighbours.
 # Of the values in all rows, which ranks in a sample only estimate. Below it they are no pair.
-LEAST_FULL_CORRELATION = 0.4
+MIN_FULL_CORRELATION = 0.4
 # Two rare flags that meet in one sampled row look like copies, so more rows must carry a pair.
-FEWEST_SUPPORTING_ROWS = 4
+MIN_SUPPORTING_ROWS = 4
 N_NEIGHBOURS = 2  # A lag has one on either side.
-MOST_PAIRS = 2**14  # Testing them costs about one screen of 20,000 columns.
+MAX_PAIRS = 2**14  # Testing them costs about one screen of 20,000 columns.
 # 128 rows tell a correlation of 0.7 from chance among a million columns.
-SAMPLE_CELLS, FEWEST_SAMPLED_ROWS, MOST_SAMPLED_ROWS = 2**18, 128, 2**12
+SAMPLE_CELLS, MIN_SAMPLED_ROWS, MAX_SAMPLED_ROWS = 2**18, 128, 2**12
 # Past this many columns, only those whose random hashes sort close together are compared. Four
 # hashes find nine in ten pairs with a correlation of 0.95 among 20,000 columns.
-MOST_COMPARED_COLUMNS = 512
+MAX_COMPARED_COLUMNS = 512
 BUCKET_COLUMNS, N_HASHES, HASH_BITS = 128, 4, 16
 BUCKETS_PER_TASK, HASHED_COLUMNS = 32, 2**12  # Their correlations and trends then take 2 MB.
 ROUNDING = 1e-6  # Float32 numbers that differ by less of their spread are copies.
@@ -36,7 +37,7 @@ OUTLIER_DEVIATIONS = 4  # Normal data passes it in one row of 16,000.
 
 def sample_rows(tile: Tile, n_columns: int) -> np.ndarray:
     """The codes of evenly spread rows, on the host. A table of `n_columns` can afford so many."""
-    count = int(np.clip(SAMPLE_CELLS // n_columns, FEWEST_SAMPLED_ROWS, MOST_SAMPLED_ROWS))
+    count = int(np.clip(SAMPLE_CELLS // n_columns, MIN_SAMPLED_ROWS, MAX_SAMPLED_ROWS))
     n_rows = tile.codes.shape[1]
     rows = np.linspace(0, n_rows - 1, min(count, n_rows)).astype(int)
     return to_host(tile.codes.take(namespace(tile.codes).asarray(rows), axis=1))
@@ -63,9 +64,9 @@ def find_near_copies(table: CodedTable, codes: np.ndarray, is_series: bool) -> n
     if is_series:  # Unrelated slow columns are often alike by chance, but their changes are not.
         sample = Tile(np.diff(codes.astype(np.int8), axis=1), np.zeros_like(table.flags))
     columns = np.flatnonzero(~table.has(ColumnFlag.CATEGORY))
-    buckets = [columns[None]] if len(columns) <= MOST_COMPARED_COLUMNS else _hashed(sample, columns)
-    fewest_rows = FEWEST_SUPPORTING_ROWS if codes.shape[1] < table.n_rows else 0
-    found = table.workers.map(partial(_close_pairs, sample, fewest_rows), buckets)
+    buckets = [columns[None]] if len(columns) <= MAX_COMPARED_COLUMNS else _hashed(sample, columns)
+    min_rows = MIN_SUPPORTING_ROWS if codes.shape[1] < table.n_rows else 0
+    found = table.workers.map(partial(_close_pairs, sample, min_rows), buckets)
     first, second, closeness = (np.concatenate(part) for part in zip(*found, strict=True))
 
     # Several hashes may find one pair. Keep it once, and only among a column's nearest.
@@ -77,7 +78,7 @@ def find_near_copies(table: CodedTable, codes: np.ndarray, is_series: bool) -> n
     # A cluster of related columns gives each of them neighbours, but few that return the choice.
     is_mutual = np.isin(backward[kept], forward[kept])
     kept = kept[is_mutual | (closeness[kept] > SURE_CORRELATION)]
-    kept = kept[np.argsort(-closeness[kept], kind="stable")][: 2 * MOST_PAIRS]
+    kept = kept[np.argsort(-closeness[kept], kind="stable")][: 2 * MAX_PAIRS]
     return np.unique(np.sort(np.c_[first[kept], second[kept]], axis=1), axis=0)
 
 
@@ -97,7 +98,7 @@ def _hashed(sample: Tile, columns: np.ndarray) -> list[np.ndarray]:
 
 
 def _close_pairs(
-    sample: Tile, fewest_rows: int, buckets: np.ndarray
+    sample: Tile, min_rows: int, buckets: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Columns, their closest few in their bucket, and those pairs' absolute correlations."""
     members, size = buckets.ravel(), buckets.shape[1]
@@ -111,11 +112,11 @@ def _close_pairs(
     found = []
     for _ in range(N_NEIGHBOURS):
         nearest = closeness.argmax(axis=1)
-        first = own[closeness[own, nearest] > LEAST_CORRELATION]
+        first = own[closeness[own, nearest] > MIN_CORRELATION]
         second = first // size * size + nearest[first]
         correlations, products = closeness[first, nearest[first]], flat[first] * flat[second]
         # The effective number of rows behind a sum (Kish, 1965).
-        is_supported = correlations**2 >= fewest_rows * row_dot(products, products)
+        is_supported = correlations**2 >= min_rows * row_dot(products, products)
         found.append(
             [side[is_supported] for side in (members[first], members[second], correlations)]
         )
@@ -152,20 +153,11 @@ def differences(first: Array, second: Array) -> Array:
     """
     xp = namespace(first)
     is_known = xp.isfinite(first) & xp.isfinite(second)
-    first, second = (_standardized(side, is_known) for side in (first, second))
+    first, second = (unit_length(standardized(side, is_known)[0]) for side in (first, second))
     correlations = row_dot(first, second)
     gaps = first - second * correlations[:, None]
     lengths = xp.sqrt(row_dot(gaps, gaps))
-    is_tested = (lengths > ROUNDING) & (abs(correlations) > LEAST_FULL_CORRELATION)
-    gaps = gaps * (is_tested / (lengths + 1e-30))[:, None]
+    is_tested = (lengths > ROUNDING) & (abs(correlations) > MIN_FULL_CORRELATION)
+    gaps = gaps * (is_tested / (lengths + TINY))[:, None]
     limit = OUTLIER_DEVIATIONS / gaps.shape[1] ** 0.5
     return centred(xp.clip(gaps.astype("float32"), -limit, limit))
-
-
-def _standardized(numbers: Array, is_known: Array) -> Array:
-    xp = namespace(numbers)
-    numbers = xp.where(is_known, numbers, 0)
-    numbers = numbers / (abs(numbers).max(axis=1, keepdims=True) + 1e-30)
-    means = numbers.sum(axis=1, keepdims=True) / xp.maximum(is_known.sum(axis=1, keepdims=True), 1)
-    numbers = (numbers - means.astype(numbers.dtype)) * is_known
-    return numbers / xp.sqrt(row_dot(numbers, numbers) + 1e-30)[:, None]

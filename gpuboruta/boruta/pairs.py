@@ -9,7 +9,7 @@ from gpuboruta.backend.arrays import Array, chunks, namespace, row_dot, to_host
 from gpuboruta.backend.device import Device
 from gpuboruta.backend.workers import stop_if_interrupted
 from gpuboruta.boruta.evidence import Derived
-from gpuboruta.boruta.products import MOST_SEARCHED_OUTPUTS, Partner, ProductTester
+from gpuboruta.boruta.products import MAX_SEARCHED_OUTPUTS, Partner, ProductTester
 from gpuboruta.data.coded_table import CodedTable
 from gpuboruta.data.tiles import Tile
 from gpuboruta.stats.polynomials import trends
@@ -27,7 +27,7 @@ RARE_ROWS = 20  # A trend that rests on this many rows counts half, or chance me
 
 def can_afford_pairs(table: CodedTable, n_outputs: int, device: Device) -> bool:
     """Whether the default searches all pairs."""
-    n_pairs = table.n_columns**2 / 2 * min(n_outputs, MOST_SEARCHED_OUTPUTS)
+    n_pairs = table.n_columns**2 / 2 * min(n_outputs, MAX_SEARCHED_OUTPUTS)
     budget = GPU_BUDGET if device.is_gpu else CPU_BUDGET
     is_affordable = n_pairs * (table.n_rows + OVERHEAD_ROWS) <= budget
     return is_affordable or table.n_columns <= ALWAYS_PAIRED_COLUMNS
@@ -39,8 +39,8 @@ def search_pairs(tester: ProductTester) -> list[Derived]:
     width = GPU_COLUMNS if device.is_gpu else CPU_COLUMNS
     blocks = [np.arange(part.start, part.stop) for part in chunks(table.n_columns, width)]
     log_tries = log(max(table.n_columns - 1, 1))
-    least_z = (2 * (tester.least_search_score + log_tries)) ** 0.5
-    task = partial(_strong_pairs, table, device.put(tester.target), blocks, least_z)
+    min_z = (2 * (tester.min_search_score + log_tries)) ** 0.5
+    task = partial(_strong_pairs, table, device.put(tester.target), blocks, min_z)
 
     search_score, partner = np.zeros(table.n_columns), np.zeros(table.n_columns, int)
     for found in table.workers.map(task, range(len(blocks)), "Pairs"):
@@ -60,14 +60,14 @@ def search_pairs(tester: ProductTester) -> list[Derived]:
 
 
 def _strong_pairs(
-    table: CodedTable, target: Array, blocks: list[np.ndarray], least_z: float, first: int
+    table: CodedTable, target: Array, blocks: list[np.ndarray], min_z: float, first: int
 ) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
     """Columns, their best partners and the products' |z|, for one block with it and later ones."""
     found = []
 
     def keep_strong(sizes: Array, axis: int, own: np.ndarray, others: np.ndarray) -> None:
         best = to_host(sizes.max(axis=axis))
-        if len(strong := np.flatnonzero(best > least_z)):
+        if len(strong := np.flatnonzero(best > min_z)):
             lines = sizes.take(namespace(sizes).asarray(strong), axis=1 - axis)
             found.append((own[strong], others[to_host(lines.argmax(axis=axis))], best[strong]))
 

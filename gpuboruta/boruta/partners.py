@@ -5,7 +5,7 @@ from itertools import chain, combinations, compress
 
 import numpy as np
 
-from gpuboruta.backend.arrays import Array, chunks, row_dot, to_host, transposed
+from gpuboruta.backend.arrays import TINY, Array, chunks, row_dot, to_host, transposed
 from gpuboruta.backend.device import CPU, Device, PerDevice, device_of
 from gpuboruta.boruta.evidence import Derived
 from gpuboruta.boruta.products import Partner, ProductTester
@@ -13,13 +13,13 @@ from gpuboruta.data.sparse_codes import is_sparse
 from gpuboruta.data.tiles import Tile
 from gpuboruta.stats.polynomials import Polynomials
 
-MOST_DEGREE = 6  # It follows two whole waves across a column's range.
+MAX_DEGREE = 6  # It follows two whole waves across a column's range.
 ROWS_PER_PRODUCT = 50  # for each product of two degrees
 N_CROSSED_PREDICTORS = 4  # The products of the best few are partners too, for triples.
 # Multiplications for each cell of X, which take about as long as one screen; more in a small X.
-PRODUCTS_PER_CELL, FEWEST_PRODUCTS = 512, 2**31
+PRODUCTS_PER_CELL, MIN_PRODUCTS = 512, 2**31
 POLYNOMIAL_PRODUCTS = 96  # Making a polynomial costs as much as this many.
-MOST_PROBE_CELLS = 2**24  # 64 MB
+MAX_PROBE_CELLS = 2**24  # 64 MB
 CPU_ROWS = 2**14  # Taller columns are taken in parts, each with its own z, to stay in the cache.
 
 
@@ -39,12 +39,12 @@ class PartnerSearch:
         `target` is what their main effects leave.
         """
         n_rows, n_trends = target.shape[1], len(predictors.codes) * len(target)
-        budget = effort * max(PRODUCTS_PER_CELL, FEWEST_PRODUCTS / (n_rows * n_columns))
-        degrees = np.arange(1, MOST_DEGREE + 1)
+        budget = effort * max(PRODUCTS_PER_CELL, MIN_PRODUCTS / (n_rows * n_columns))
+        degrees = np.arange(1, MAX_DEGREE + 1)
         is_affordable = degrees * (degrees * n_trends + POLYNOMIAL_PRODUCTS) <= budget
         has_enough_rows = degrees**2 * ROWS_PER_PRODUCT <= n_rows
         self._degree = max(int((is_affordable & has_enough_rows).sum()), 1)
-        own_degree = int(np.clip(MOST_PROBE_CELLS / (n_rows * n_trends), 1, self._degree))
+        own_degree = int(np.clip(MAX_PROBE_CELLS / (n_rows * n_trends), 1, self._degree))
 
         by_degree = list(Polynomials(predictors).up_to(own_degree))
         crossed = [a * b for a, b in combinations(by_degree[0][:N_CROSSED_PREDICTORS], 2)]
@@ -116,5 +116,5 @@ def _costs(degrees: np.ndarray) -> np.ndarray:
 def _probes(shapes: np.ndarray, target: np.ndarray, device: Device) -> Array:
     """(outputs x shapes) x rows, at variance 1."""
     probes = (device.put(target)[:, None] * device.put(shapes)).reshape(-1, shapes.shape[1])
-    probes *= device.xp.sqrt(shapes.shape[1] / (row_dot(probes, probes) + 1e-30))[:, None]
+    probes *= device.xp.sqrt(shapes.shape[1] / (row_dot(probes, probes) + TINY))[:, None]
     return probes

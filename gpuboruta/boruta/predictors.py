@@ -16,13 +16,13 @@ from gpuboruta.data.tiles import Tile
 from gpuboruta.null.outputs import normal_scores
 from gpuboruta.stats.polynomials import Polynomials, trends
 
-MOST_CANDIDATES = 256  # Their correlations cost the square of this.
-MOST_NEW_PREDICTORS = 48  # at a time. Each adds a product for every cell of X to the next screen.
+MAX_CANDIDATES = 256  # Their correlations cost the square of this.
+MAX_NEW_PREDICTORS = 48  # at a time. Each adds a product for every cell of X to the next screen.
 ROWS_PER_PREDICTOR = 10  # the usual rule of thumb against overfitting a regression
-LEAST_NEW_VARIANCE = 0.1  # A candidate is a near-copy if the predictors leave less of it.
-MOST_COMPARED_ROWS = 2**12  # These give a correlation to 0.02.
-MOST_EXACT_PREDICTORS = 4  # Each costs a sort, and only a dominant one's rounding hides anything.
-LEAST_CURVE_GAIN = 8  # A chi-square that chance gives one curve in 200.
+MIN_NEW_VARIANCE = 0.1  # A candidate is a near-copy if the predictors leave less of it.
+MAX_COMPARED_ROWS = 2**12  # These give a correlation to 0.02.
+MAX_EXACT_PREDICTORS = 4  # Each costs a sort, and only a dominant one's rounding hides anything.
+MIN_CURVE_GAIN = 8  # A chi-square that chance gives one curve in 200.
 
 
 @dataclass
@@ -42,7 +42,7 @@ class Predictors:
     def include(self, table: CodedTable, columns: np.ndarray) -> None:
         """Add the first of these ascending columns, whatever their evidence."""
         self.considered.update(columns.tolist())
-        if len(columns := columns[:MOST_NEW_PREDICTORS]):
+        if len(columns := columns[:MAX_NEW_PREDICTORS]):
             taken = table.take(columns)
             self.tile = Tile.join([self.tile, Tile(to_host(taken.codes), taken.flags)])
             self.columns += columns.tolist()
@@ -50,7 +50,7 @@ class Predictors:
 
     def add_significant(self, table: CodedTable, evidence: Evidence) -> int:
         """Add the columns that have become significant, and return how many."""
-        capacity = min(MOST_NEW_PREDICTORS, max(table.n_rows // ROWS_PER_PREDICTOR, 1) - len(self))
+        capacity = min(MAX_NEW_PREDICTORS, max(table.n_rows // ROWS_PER_PREDICTOR, 1) - len(self))
         if capacity <= 0:
             return 0
         candidates, numbers, strengths = self._candidates(table, evidence)
@@ -72,7 +72,7 @@ class Predictors:
 
     def exact_terms(self, table: CodedTable) -> np.ndarray:
         """Terms x rows: the normal scores of the leading real ones, without the codes' rounding."""
-        columns = np.sort([j for j in self.columns if j >= 0][:MOST_EXACT_PREDICTORS]).astype(int)
+        columns = np.sort([j for j in self.columns if j >= 0][:MAX_EXACT_PREDICTORS]).astype(int)
         terms = np.zeros((len(columns), table.n_rows), np.float32)
         for term, column in zip(terms, columns, strict=True):
             numbers = table.values(column[None], CPU).numbers[0]
@@ -88,7 +88,7 @@ class Predictors:
         significant = np.flatnonzero(real > threshold)
         significant = significant[~np.isin(significant, list(self.considered))]
         self.considered.update(significant.tolist())
-        columns = np.sort(significant[np.argsort(-real[significant])][:MOST_CANDIDATES])
+        columns = np.sort(significant[np.argsort(-real[significant])][:MAX_CANDIDATES])
         strengths, tiles = real[columns].tolist(), [self.tile.pick(np.empty(0, int))]
         numbers = columns.tolist()
         if len(columns):
@@ -111,7 +111,7 @@ def regression_terms(predictors: Tile, target: np.ndarray) -> np.ndarray:
     terms = []
     for position in range(len(predictors.codes)):
         trend, curve = Polynomials(predictors.pick(np.array([position]))).up_to(2)
-        is_curved = ((target @ curve.T) ** 2).max() > LEAST_CURVE_GAIN
+        is_curved = ((target @ curve.T) ** 2).max() > MIN_CURVE_GAIN
         terms += [trend, curve] if is_curved else [trend]
     return np.vstack(terms)
 
@@ -123,7 +123,7 @@ def _least_redundant(
 
     It is a pivoted Cholesky factorization of their correlations.
     """
-    stride = ceil(tile.codes.shape[1] / MOST_COMPARED_ROWS)
+    stride = ceil(tile.codes.shape[1] / MAX_COMPARED_ROWS)
     sample = trends(Tile(tile.codes[:, ::stride], tile.flags))
     left = sample @ sample.T
     np.fill_diagonal(left, 1)  # A rare value may be missing from the sample.
@@ -138,7 +138,7 @@ def _least_redundant(
     chosen: list[int] = []
     while len(chosen) < capacity:
         new_variance = left.diagonal()
-        priority = strengths * new_variance**2 * (new_variance > LEAST_NEW_VARIANCE)
+        priority = strengths * new_variance**2 * (new_variance > MIN_NEW_VARIANCE)
         best = int(priority.argmax())
         if priority[best] < threshold / 2:
             break

@@ -17,9 +17,9 @@ from gpuboruta.data.coded_table import CodedTable
 from gpuboruta.null.model import NullModel
 from gpuboruta.stats.polynomials import Polynomials, centred
 
-MOST_SEARCHED_OUTPUTS = 8  # as many as one target has main outputs
+MAX_SEARCHED_OUTPUTS = 8  # as many as one target has main outputs
 TAIL_FACTOR = 2.0  # A search takes z squared over 2 for -log p, which is larger by about this.
-MOST_TESTED = 256  # in one search
+MAX_TESTED = 256  # in one search
 
 
 class Partner(NamedTuple):
@@ -37,14 +37,14 @@ class ProductTester:
     target: np.ndarray  # the same, weighted for products with the columns
     is_significant: np.ndarray
     significance_threshold: float  # This and the next are evidence before the search's share.
-    least_search_score: float
+    min_search_score: float
 
     @classmethod
     def of(
         cls, table: CodedTable, null: NullModel, linear: NullModel, evidence: Evidence, share: float
     ) -> "ProductTester":
         """`linear` is `null` given the predictors."""
-        is_significant, values = evidence.is_significant, linear.values[:MOST_SEARCHED_OUTPUTS]
+        is_significant, values = evidence.is_significant, linear.values[:MAX_SEARCHED_OUTPUTS]
         # With less, a column would fail even at a false discovery rate of 1.
         n_tests = table.n_columns * len(values)
         least = log(n_tests / (2 + is_significant.sum()) / share) - TAIL_FACTOR
@@ -63,8 +63,8 @@ class ProductTester:
 
     def promising(self, search_score: np.ndarray) -> np.ndarray:
         """The columns worth a test, given the -log p that the search expects of each."""
-        columns = np.flatnonzero((search_score > self.least_search_score) & ~self.is_significant)
-        return np.sort(columns[np.argsort(-search_score[columns], kind="stable")][:MOST_TESTED])
+        columns = np.flatnonzero((search_score > self.min_search_score) & ~self.is_significant)
+        return np.sort(columns[np.argsort(-search_score[columns], kind="stable")][:MAX_TESTED])
 
     def test(self, columns: np.ndarray, degree: int, partner: Partner, log_tries: float) -> Derived:
         """These columns' polynomials of one degree against the residuals times `partner`.

@@ -19,14 +19,14 @@ from gpuboruta.boruta.bins import Bins
 from gpuboruta.data.sparse_codes import dense
 from gpuboruta.data.tiles import Tile
 from gpuboruta.null.model import Response
-from gpuboruta.null.targets import LEAST_VARIANCE, Adjusted, Targets
+from gpuboruta.null.targets import MIN_VARIANCE, Adjusted, Targets
 from gpuboruta.stats.polynomials import Polynomials
 from gpuboruta.stats.tails import neg_log_p
 
 # Most effects are monotone. The curve, the best split and all the codes share the rest alike.
 TREND_SHARE = 0.7
 OTHER_SHAPE_SHARE = (1 - TREND_SHARE) / 3
-FEWEST_BATCH_COLUMNS = 32  # A product with fewer waits for memory.
+MIN_BATCH_COLUMNS = 32  # A product with fewer waits for memory.
 CPU_BATCH_CELLS, GPU_BATCH_CELLS = 2**19, 2**24  # of results: a CPU's cache; few launches
 
 
@@ -40,7 +40,7 @@ class Detail(IntEnum):
 
 class Screened(NamedTuple):
     evidence: Array  # draws x columns
-    is_slow: np.ndarray  # columns: those that met the null targets of a series
+    is_autocorrelated: np.ndarray  # columns: those that met the null targets of a series
     unordered: np.ndarray  # columns: the real ones' evidence if the order of the rows did not count
 
 
@@ -84,15 +84,15 @@ def _under_null_model(
     device = device_of(like)
     targets = response.targets.on(device)
     evidence = test(targets, None)
-    unordered, is_slow = to_host(evidence[0]).copy(), np.zeros(len(like), bool)
+    unordered, is_autocorrelated = to_host(evidence[0]).copy(), np.zeros(len(like), bool)
     if response.serial is not None and response.row_order is not None:
-        is_slow = to_host(response.row_order.on(device).are_slow(trend()))
-        if len(slow := np.flatnonzero(is_slow)):
+        is_autocorrelated = to_host(response.row_order.on(device).are_autocorrelated(trend()))
+        if len(slow := np.flatnonzero(is_autocorrelated)):
             serial = test(response.serial.on(device), slow)
             if targets.is_clustered:  # Few groups limit the evidence in any order.
                 serial[0] = device.xp.minimum(serial[0], device.put(unordered[slow]))
             evidence[:, device.put(slow)] = serial
-    return Screened(evidence, is_slow, unordered)
+    return Screened(evidence, is_autocorrelated, unordered)
 
 
 def _best_shape(columns: Polynomials, detail: Detail, targets: Targets) -> Array:
@@ -102,7 +102,7 @@ def _best_shape(columns: Polynomials, detail: Detail, targets: Targets) -> Array
     cells = GPU_BATCH_CELLS if on_gpu(tile.codes) else CPU_BATCH_CELLS
     cells //= targets.n_versions**2  # A series' variances are also taken band by band.
     cells_per_column = targets.n_outputs * targets.n_draws * n_codes
-    parts = chunks(len(tile.codes), max(cells // cells_per_column, FEWEST_BATCH_COLUMNS))
+    parts = chunks(len(tile.codes), max(cells // cells_per_column, MIN_BATCH_COLUMNS))
     results = []
     for part in parts:
         stop_if_interrupted()
@@ -132,7 +132,7 @@ def _shape_evidence(
 
     def deviance(squares: Array, variances: Array | float) -> Array:
         if not is_adjusted:  # What the test explains is no part of the noise.
-            variances = xp.maximum(variances - squares / n_rows, LEAST_VARIANCE)
+            variances = xp.maximum(variances - squares / n_rows, MIN_VARIANCE)
         return targets.deviance(squares, variances)
 
     def of_bins(squares: Array, variances: Array | float) -> Array:

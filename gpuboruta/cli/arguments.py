@@ -16,7 +16,7 @@ CRITERIA = {
     "size": "select_best_by_n_features_and_score",
     "overfit": "select_best_by_mean_test_score_and_overfit",
 }
-LEAST_FDR = 0.001  # GPUBoruta's own limit, repeated since loading it would slow --help
+MIN_FDR = 0.001  # GPUBoruta's own limit, repeated since loading it would slow --help
 _UNESCAPED_COMMA = re.compile(r"(?<!\\),")
 EXAMPLES = """examples:
   gpuboruta select train.csv --target Survived --out results
@@ -244,6 +244,6 @@ def _fdr(text: str) -> float | None:
     if text.lower() == "none":
         return None
     with suppress(ValueError):
-        if LEAST_FDR <= float(text) <= 1:
+        if MIN_FDR <= float(text) <= 1:
             return float(text)
-    raise argparse.ArgumentTypeError(f"{text!r} is not a share from {LEAST_FDR} to 1, or none")
+    raise argparse.ArgumentTypeError(f"{text!r} is not a share from {MIN_FDR} to 1, or none")

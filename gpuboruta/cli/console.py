@@ -9,7 +9,7 @@ from gpuboruta.errors import printable
 if TYPE_CHECKING:  # --help must not wait for pandas.
     import pandas as pd
 
-FEWEST_ROWS, MOST_ROWS = 5, 20  # The summary and the table then fit on one screen.
+MIN_ROWS, MAX_ROWS = 5, 20  # The summary and the table then fit on one screen.
 LONGEST_NAME = 48  # characters, which leaves half a line for the numbers
 FORMATS = {
     "importance": "{:,.1f}".format,
@@ -43,7 +43,7 @@ def with_command_options(message: str) -> str:
 
 def leading_rows(table: "pd.DataFrame", n_with_hits: int) -> "pd.DataFrame":
     """The best rows of a run's table: those with a hit, or else a few that came closest."""
-    return table.head(min(max(n_with_hits, FEWEST_ROWS), MOST_ROWS))
+    return table.head(min(max(n_with_hits, MIN_ROWS), MAX_ROWS))
 
 
 def print_table(rows: "pd.DataFrame", n_with_hits: int) -> None:

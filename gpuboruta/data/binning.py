@@ -8,10 +8,10 @@ from gpuboruta.backend.arrays import Array, as_index, blocks, namespace, on_gpu,
 from gpuboruta.backend.trees import N_CODES
 from gpuboruta.data.counts import joint_counts
 
-MOST_CUTS = N_CODES - 2  # One code is kept for blanks.
+MAX_CUTS = N_CODES - 2  # One code is kept for blanks.
 PROBED_ROWS = 8  # Enough to see that most columns are not small whole numbers.
 CPU_COMPARISONS, GPU_COMPARISONS = 2**20, 2**29  # at a time: a CPU's cache; few launches
-FEWEST_REPEATS = 8  # A value in fewer rows can show little of its own.
+MIN_REPEATS = 8  # A value in fewer rows can show little of its own.
 
 
 def cut_shares(n_rows: int) -> np.ndarray:
@@ -22,13 +22,13 @@ def cut_shares(n_rows: int) -> np.ndarray:
     return np.sort(np.r_[tail, np.arange(1, 8) / 8, 1 - tail])
 
 
-def learn_bins(numbers: Array, most_cuts: int) -> tuple[Array, Array, Array]:
+def learn_bins(numbers: Array, max_cuts: int) -> tuple[Array, Array, Array]:
     """Bins of equal counts that later rows can share: the codes, the cuts, and the blanks' codes.
 
     A blank gets code 0, or the middle code in a column that has none here to learn from.
     """
     xp, ordered = namespace(numbers), _Sorted(numbers)
-    cuts = ordered.cuts(np.arange(1, most_cuts + 1) / (most_cuts + 1), most_cuts)
+    cuts = ordered.cuts(np.arange(1, max_cuts + 1) / (max_cuts + 1), max_cuts)
     codes = _codes(numbers, cuts, np.ones(len(numbers), bool))
     counts = joint_counts(codes, cuts.shape[1] + 2)[:, :, 0]
     n_below = counts[:, 1:].cumsum(axis=1).astype(np.intp)
@@ -71,7 +71,7 @@ class _Sorted:
             n_blanks = to_host(xp.isnan(self._values).sum(axis=1, keepdims=True))
             self._last = np.maximum(self._last - n_blanks, 0)
 
-    def cuts(self, shares: np.ndarray, most_cuts: int) -> Array:
+    def cuts(self, shares: np.ndarray, max_cuts: int) -> Array:
         """Ascending cuts for each column, padded with infinity.
 
         A column with few values gets a cut after each, however rare. Others get one at each share.
@@ -86,10 +86,10 @@ class _Sorted:
         # Upper cuts go below their value and lower ones above, to cut off a common one both ways.
         below = np.nextafter(at_shares, dtype.type(-np.inf))
         below = np.minimum(below, at_shares - np.finfo(dtype).tiny)  # GPUs flush less to 0.
-        cuts = np.full((len(found), most_cuts), np.inf, dtype)
+        cuts = np.full((len(found), max_cuts), np.inf, dtype)
         cuts[:, : len(shares)] = np.where(shares > 0.5, below, at_shares)
 
-        if len(few := np.flatnonzero(self._n_steps <= most_cuts)):
+        if len(few := np.flatnonzero(self._n_steps <= max_cuts)):
             steps = to_host(xp.flatnonzero(self._steps[xp.asarray(few)]))
             which, position = np.divmod(steps, self._steps.shape[1])
             slot = np.arange(len(which)) - np.searchsorted(which, which)
@@ -113,11 +113,11 @@ class _Sorted:
     def has_repeats(self) -> np.ndarray:
         """The lowest and the highest value do not count: the cuts set those apart if common."""
         last = self._last[:, 0] + self._n_hidden_zeros
-        has_ties = (self._n_steps > MOST_CUTS) & (self._n_steps < last - FEWEST_REPEATS)
+        has_ties = (self._n_steps > MAX_CUTS) & (self._n_steps < last - MIN_REPEATS)
         if not has_ties.any():
             return has_ties
         values = self._values
-        sampled = values[:, :: FEWEST_REPEATS // 2]
+        sampled = values[:, :: MIN_REPEATS // 2]
         is_run = sampled[:, 2:] == sampled[:, :-2]
         is_run &= (sampled[:, 2:] > values[:, :1]) & (sampled[:, 2:] != values[:, -1:])
         return has_ties & to_host(is_run.any(axis=1))
@@ -155,7 +155,7 @@ def bin_columns(numbers: Array, n_hidden_zeros: int = 0) -> Binned:
         index = as_index(left, numbers)
         others = numbers[index]
         ordered = _Sorted(others, n_hidden_zeros)
-        cuts = ordered.cuts(cut_shares(numbers.shape[1] + n_hidden_zeros), MOST_CUTS)
+        cuts = ordered.cuts(cut_shares(numbers.shape[1] + n_hidden_zeros), MAX_CUTS)
         binned.codes[index] = _codes(others, cuts, ordered.has_blanks)
         binned.has_blanks[left] = ordered.has_blanks
         binned.has_repeats[left] = ordered.has_repeats()
@@ -177,4 +177,4 @@ def _as_own_codes(numbers: Array) -> tuple[Array, np.ndarray, np.ndarray, np.nda
         codes *= is_exact.view(xp.uint8)
         is_own &= ~to_host(((codes == 0) & is_exact).any(axis=1)) | ~has_blanks  # 255 + 1 is 0.
     top = to_host(codes.max(axis=1)).astype(int) - has_blanks
-    return codes, is_own & (top <= MOST_CUTS), has_blanks, top
+    return codes, is_own & (top <= MAX_CUTS), has_blanks, top

@@ -12,7 +12,7 @@ from scipy import sparse
 from gpuboruta.backend.arrays import Array, chunks, to_host
 from gpuboruta.backend.device import Device
 from gpuboruta.backend.workers import Cluster, Workers
-from gpuboruta.data.coder import MOST_SPARSE_DENSITY, Calls, Coder, tile_cells
+from gpuboruta.data.coder import MAX_SPARSE_DENSITY, Calls, Coder, tile_cells
 from gpuboruta.data.containers import (
     Container,
     Table,
@@ -30,14 +30,14 @@ from gpuboruta.data.values import Values
 CACHE_BYTES = 2**30  # Codes of a sparse or streamed X are kept only up to this size.
 CPU_TILE_CELLS = 2**20  # Large enough that NumPy's calls outlast Python's own work between them.
 # A product with few columns waits for memory, but a very tall tile as floats would fill it.
-USUAL_FEWEST_COLUMNS, FEWEST_TILE_COLUMNS, TALL_TILE_CELLS = 32, 8, 2**22
-MOST_TILE_COLUMNS = 2**15  # With few rows, the results for each column outweigh its codes.
-FEWEST_CPU_TILES = 4  # So that a small table keeps a few cores busy.
+USUAL_MIN_COLUMNS, MIN_TILE_COLUMNS, TALL_TILE_CELLS = 32, 8, 2**22
+MAX_TILE_COLUMNS = 2**15  # With few rows, the results for each column outweigh its codes.
+MIN_CPU_TILES = 4  # So that a small table keeps a few cores busy.
 # A smaller table is quick either way, and equals its dense form exactly.
-FEWEST_SPARSE_CELLS = 2**22
+MIN_SPARSE_CELLS = 2**22
 # A sparse tile holds enough values to outweigh its pass over the targets. It must also fit in
 # memory as floats, as some designs need it dense, and its sums by code must too.
-SPARSE_TILE_VALUES, MOST_SPARSE_TILE_CELLS, MOST_SPARSE_TILE_COLUMNS = 2**21, 2**25, 2**12
+SPARSE_TILE_VALUES, MAX_SPARSE_TILE_CELLS, MAX_SPARSE_TILE_COLUMNS = 2**21, 2**25, 2**12
 SPARSE_CODE_BYTES = 4  # a row's number
 
 
@@ -67,7 +67,7 @@ class CodedTable:
         self._tiles: list[Tile] = []  # of a sparse table, in place of `_codes`
         self._frequencies: np.ndarray | None = None
         density = self._density()
-        stays_sparse = density <= MOST_SPARSE_DENSITY
+        stays_sparse = density <= MAX_SPARSE_DENSITY
         self._coder = Coder(rows, self.is_from_genotype_file, stays_sparse)
         self.width = _dense_width(X.shape, workers.device)  # columns to take or read at a time
         self._pass_width = self.width
@@ -142,11 +142,11 @@ class CodedTable:
 
     def _density(self) -> float:
         """The share of the cells that a pass must visit. A source shows it in a few columns."""
-        X, is_small = self._table, self.n_rows * self.n_columns < FEWEST_SPARSE_CELLS
+        X, is_small = self._table, self.n_rows * self.n_columns < MIN_SPARSE_CELLS
         if is_small or self.workers.device.is_gpu or self.is_from_genotype_file:
             return 1.0
         if isinstance(X, ColumnSource):
-            X = X.read(self.spread_columns(USUAL_FEWEST_COLUMNS))
+            X = X.read(self.spread_columns(USUAL_MIN_COLUMNS))
         return X.nnz / np.prod(X.shape, dtype=float) if sparse.issparse(X) else 1.0
 
     def _map_and_keep(self, task: TileTask, parts: list[slice], label: str) -> list[tuple]:
@@ -186,16 +186,16 @@ def _dense_width(shape: tuple[int, int], device: Device) -> int:
     n_rows, n_columns = shape
     width = tile_cells(device, CPU_TILE_CELLS) // n_rows
     if not device.is_gpu:
-        width = min(width, ceil(n_columns / FEWEST_CPU_TILES))
-    fewest = np.clip(TALL_TILE_CELLS // n_rows, FEWEST_TILE_COLUMNS, USUAL_FEWEST_COLUMNS)
-    return int(np.clip(width, fewest, MOST_TILE_COLUMNS))
+        width = min(width, ceil(n_columns / MIN_CPU_TILES))
+    fewest = np.clip(TALL_TILE_CELLS // n_rows, MIN_TILE_COLUMNS, USUAL_MIN_COLUMNS)
+    return int(np.clip(width, fewest, MAX_TILE_COLUMNS))
 
 
 def _sparse_width(shape: tuple[int, int], density: float) -> int:
     """Wide, as each tile also passes over the targets' rows; but some designs need it dense."""
     n_rows, n_columns = shape
-    n_cells = min(SPARSE_TILE_VALUES / (density + 1e-9), MOST_SPARSE_TILE_CELLS)
-    return min(int(n_cells / n_rows), ceil(n_columns / FEWEST_CPU_TILES), MOST_SPARSE_TILE_COLUMNS)
+    n_cells = min(SPARSE_TILE_VALUES / (density + 1e-9), MAX_SPARSE_TILE_CELLS)
+    return min(int(n_cells / n_rows), ceil(n_columns / MIN_CPU_TILES), MAX_SPARSE_TILE_COLUMNS)
 
 
 def _with_flags(coder: Coder, task: TileTask, piece: Table) -> tuple:

@@ -9,7 +9,7 @@ from scipy import sparse
 from gpuboruta.backend.arrays import chunks, code_sums, to_host
 from gpuboruta.backend.device import Device
 from gpuboruta.backend.workers import stop_if_interrupted, task_device
-from gpuboruta.data.binning import MOST_CUTS, Binned, bin_columns
+from gpuboruta.data.binning import MAX_CUTS, Binned, bin_columns
 from gpuboruta.data.containers import Table, by_columns, select_columns
 from gpuboruta.data.genotypes import allele_frequencies, dosage_steps
 from gpuboruta.data.sparse_binning import bin_sparse
@@ -17,9 +17,9 @@ from gpuboruta.data.tiles import ColumnFlag, Tile
 from gpuboruta.data.values import Values, column_values
 
 CPU_BATCH_CELLS = 2**22  # The most that are held as floats at once, where a tile is taller.
-MOST_GPU_TILE_CELLS = 2**26  # 256 MB of floats, which outlast the launches between them
+MAX_GPU_TILE_CELLS = 2**26  # 256 MB of floats, which outlast the launches between them
 GPU_BYTES_PER_CELL = 400  # Sorting takes about 50, in each of four threads; half is left free.
-MOST_SPARSE_DENSITY = 0.25  # A stored cell costs about four dense ones.
+MAX_SPARSE_DENSITY = 0.25  # A stored cell costs about four dense ones.
 
 
 class Calls(NamedTuple):
@@ -86,7 +86,7 @@ class Coder:
         binned = bin_sparse(matrix)
         flags = _flags(binned, np.zeros(matrix.shape[1], bool))
         tile = Tile(binned.codes, flags)
-        return tile if matrix.nnz <= MOST_SPARSE_DENSITY * np.prod(matrix.shape) else tile.dense()
+        return tile if matrix.nnz <= MAX_SPARSE_DENSITY * np.prod(matrix.shape) else tile.dense()
 
     def _code(self, piece: Table, device: Device) -> Tile:
         stop_if_interrupted()
@@ -95,8 +95,8 @@ class Coder:
         if is_category.any():
             index = device.put(np.flatnonzero(is_category))
             levels = numbers[index]
-            has_many_levels[is_category] = to_host(levels.max(axis=1)) > MOST_CUTS
-            numbers[index] = levels % (MOST_CUTS + 1)
+            has_many_levels[is_category] = to_host(levels.max(axis=1)) > MAX_CUTS
+            numbers[index] = levels % (MAX_CUTS + 1)
         frequencies, is_variant = None, np.zeros_like(is_category)
         if self.has_calls:
             frequencies = allele_frequencies(numbers, is_category)
@@ -120,4 +120,4 @@ def tile_cells(device: Device, on_cpu: int) -> int:
     if not device.is_gpu:
         return on_cpu
     # A power of two, so that it seldom changes with the free memory.
-    return min(MOST_GPU_TILE_CELLS, 2 ** int(np.log2(device.free_bytes() / GPU_BYTES_PER_CELL)))
+    return min(MAX_GPU_TILE_CELLS, 2 ** int(np.log2(device.free_bytes() / GPU_BYTES_PER_CELL)))

@@ -6,7 +6,7 @@ from gpuboruta.backend.arrays import Array, count_by, namespace
 
 N_FOLDS = 8  # The first has no fold to learn from, so its rows are lost.
 PRIOR_ROWS = 5.0  # A level's mean is shrunk as if this many more rows had the overall mean.
-MOST_PLAIN_LEVELS = 8  # Trees of depth 6 can sort out this many levels in any order.
+MAX_PLAIN_LEVELS = 8  # Trees of depth 6 can sort out this many levels in any order.
 
 
 class OrderedEncoder:
@@ -66,7 +66,7 @@ def encode_category(
     the number is the class most in excess in the level, plus that excess.
     """
     seen, first = np.unique(levels, return_index=True)
-    if len(seen) <= MOST_PLAIN_LEVELS:
+    if len(seen) <= MAX_PLAIN_LEVELS:
         table = np.full(n_levels, np.nan, np.float32)
         table[seen] = np.argsort(np.argsort(first))
         return table[levels], table

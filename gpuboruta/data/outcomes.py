@@ -12,9 +12,9 @@ from gpuboruta.backend.arrays import to_host
 from gpuboruta.data.containers import Table, collected, is_dask, is_frame
 
 TASKS = ("auto", "classification", "regression", "survival")
-MOST_CLASSES = 10_000  # Each costs the screen a product with every column and shadow.
-MOST_AMBIGUOUS_VALUES = 100  # Up to this many whole numbers are read both ways.
-MOST_CLASS_NUMBERS = 1000  # And up to this many, if they are as dense and as full as class IDs.
+MAX_CLASSES = 10_000  # Each costs the screen a product with every column and shadow.
+MAX_AMBIGUOUS_VALUES = 100  # Up to this many whole numbers are read both ways.
+MAX_CLASS_NUMBERS = 1000  # And up to this many, if they are as dense and as full as class IDs.
 FULL_CLASS = 10  # rows
 
 
@@ -163,9 +163,9 @@ def as_outcome(y: np.ndarray, task: str = "auto", *, labelled: bool = False) -> 
             f"y has {len(labels)} classes in {len(y)} rows, too few rows for each. If it is a "
             "continuous quantity, pass it as numbers with task='regression'."
         )
-    if len(labels) > MOST_CLASSES:
+    if len(labels) > MAX_CLASSES:
         raise ValueError(
-            f"y has {len(labels):,} classes, and the limit is {MOST_CLASSES:,}. Merge the rare "
+            f"y has {len(labels):,} classes, and the limit is {MAX_CLASSES:,}. Merge the rare "
             "ones, or if it is a quantity, pass it as numbers with task='regression'."
         )
     return Outcome(task, classes, alternative=Outcome("regression", y) if is_ambiguous else None)
@@ -196,11 +196,11 @@ def _may_be_either(classes: np.ndarray, labels: np.ndarray) -> bool:
     count = len(labels)
     if count == 2 or count > len(classes) / 3 or (labels != np.floor(labels)).any():
         return False
-    if count <= MOST_AMBIGUOUS_VALUES:
+    if count <= MAX_AMBIGUOUS_VALUES:
         return True
     is_dense = float(labels.max()) - float(labels.min()) < 2 * count
     is_full = np.median(np.bincount(classes)) >= FULL_CLASS
-    return bool(count <= MOST_CLASS_NUMBERS and is_dense and is_full)
+    return bool(count <= MAX_CLASS_NUMBERS and is_dense and is_full)
 
 
 def _survival(y: np.ndarray, task: str) -> Outcome:

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from gpuboruta.data.binning import FEWEST_REPEATS, Binned, bin_columns
+from gpuboruta.data.binning import MIN_REPEATS, Binned, bin_columns
 from gpuboruta.data.sparse_codes import SparseColumns
 
 # Zeros that are binned with each column's stored cells, and stand for all the others.
-FEWEST_ZEROS = 2 * FEWEST_REPEATS
+MIN_ZEROS = 2 * MIN_REPEATS
 
 
 def bin_sparse(matrix: Any) -> Binned:
@@ -17,11 +17,11 @@ def bin_sparse(matrix: Any) -> Binned:
     n_stored = np.diff(matrix.indptr)
     codes, zero_codes = np.empty(matrix.nnz, np.uint8), np.empty(n_columns, np.uint8)
     found = np.empty((3, n_columns), bool)
-    size_classes = np.log2(n_stored + FEWEST_ZEROS).astype(int)
+    size_classes = np.log2(n_stored + MIN_ZEROS).astype(int)
     for size_class in np.unique(size_classes):  # Columns of like length share an array.
         is_member = size_classes == size_class
-        length = min(n_stored[is_member].max() + FEWEST_ZEROS, n_rows)
-        length += (n_rows - length) % FEWEST_REPEATS  # Runs are then sampled as in the dense form.
+        length = min(n_stored[is_member].max() + MIN_ZEROS, n_rows)
+        length += (n_rows - length) % MIN_REPEATS  # Runs are then sampled as in the dense form.
         is_stored = np.arange(length) < n_stored[is_member, None]
         cells = slice(None) if is_member.all() else np.repeat(is_member, n_stored)
         numbers = np.zeros(is_stored.shape, matrix.dtype)

@@ -24,8 +24,8 @@ from gpuboruta.data.outcomes import (
 )
 from gpuboruta.data.values import Values, column_values
 
-FEWEST_ROWS = 10  # With fewer, no column can stand clear of its shadows.
-FEWEST_GROUPS = 4  # Fewer have too few patterns of signs for a null distribution.
+MIN_ROWS = 10  # With fewer, no column can stand clear of its shadows.
+MIN_GROUPS = 4  # Fewer have too few patterns of signs for a null distribution.
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ def prepare_study(
     groups: Any,
     *,
     task: str,
-    fewest_rows: int = FEWEST_ROWS,
+    min_rows: int = MIN_ROWS,
 ) -> Study:
     if y is None:
         raise ValueError("This selector requires y to be passed, but the target y is None.")
@@ -87,9 +87,9 @@ def prepare_study(
     kept = slice(None) if rows is None else rows
     targets = split_targets(y, task)
     labels = [as_labels(X, target, task)[kept] for target in targets]
-    if len(labels[0]) < fewest_rows:
+    if len(labels[0]) < min_rows:
         raise ValueError(
-            f"Too few rows: got {len(labels[0])} sample(s), and at least {fewest_rows} are needed. "
+            f"Too few rows: got {len(labels[0])} sample(s), and at least {min_rows} are needed. "
             "If features are in the rows, transpose X."
         )
     # A label that no row has, as in a fold of multi-label data, bears on no column.
@@ -113,9 +113,9 @@ def _outcome_at(outcome: Outcome, rows: np.ndarray) -> Outcome:
 
 def _number_groups(labels: np.ndarray) -> np.ndarray | None:
     groups, names = pd.factorize(labels)
-    if len(names) < FEWEST_GROUPS:
+    if len(names) < MIN_GROUPS:
         raise ValueError(
-            f"groups has {len(names)} group(s), and at least {FEWEST_GROUPS} are needed to shuffle "
+            f"groups has {len(names)} group(s), and at least {MIN_GROUPS} are needed to shuffle "
             "them. Pass a few batches or sites as covariates instead."
         )
     return groups if len(names) < len(groups) else None

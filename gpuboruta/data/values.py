@@ -16,7 +16,9 @@ from gpuboruta.data.text.categories import Labels
 from gpuboruta.data.text.cells import TextColumn, are_plain_labels
 from gpuboruta.data.text.origin import FRAME_REMEDIES, Origin
 
-MOST_CACHED_LEVELS = 16  # More come in too many orders to be seen twice.
+MAX_CACHED_LEVELS = 16  # More come in too many orders to be seen twice.
+_MIXING_KEY = (5, 7)  # Arbitrary. It keeps this stream apart from one that made the caller's data.
+# What pandas' `infer_dtype` calls the contents of a column of objects.
 _NUMBER_OBJECTS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
 _DATE_OBJECTS = {"date", "datetime", "datetime64"}
 _TEXT_OBJECTS = {"string", "mixed", "mixed-integer"}
@@ -167,7 +169,7 @@ def _is_text(cells: np.ndarray) -> bool:
 
 def _text_values(cells: np.ndarray, name: object, origin: Origin) -> tuple[np.ndarray, bool]:
     codes, found = pd.factorize(cells)
-    if len(found) <= MOST_CACHED_LEVELS and are_plain_labels(tuple(found)):
+    if len(found) <= MAX_CACHED_LEVELS and are_plain_labels(tuple(found)):
         return _level_numbers(codes, name), True
     values = TextColumn.of(codes, found, str(name), origin).typed([])
     if isinstance(values, Labels):
@@ -216,5 +218,5 @@ def _level_numbers(labels: Any, name: object) -> np.ndarray:
 @lru_cache(maxsize=16)  # Seeding a generator costs more than the rest of a short column.
 def _mixed_numbers(n_levels: int) -> np.ndarray:
     """In order of appearance, levels would tell the row, and with it y in a sorted table."""
-    mixed = np.random.default_rng([n_levels, 5, 7]).permutation(n_levels)
+    mixed = np.random.default_rng([n_levels, *_MIXING_KEY]).permutation(n_levels)
     return mixed.astype(np.float32 if n_levels < 2**24 else float)

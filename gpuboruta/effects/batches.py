@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from gpuboruta.backend.arrays import row_dot, to_host
+from gpuboruta.backend.arrays import to_host
 from gpuboruta.backend.device import CPU
 from gpuboruta.data.coded_table import CodedTable
 from gpuboruta.effects.comparisons import second_of_two, spelled
@@ -37,20 +37,6 @@ def read_batch(table: CodedTable, columns: np.ndarray) -> Batch:
     is_known, is_blank = np.isfinite(numbers), np.isnan(numbers)
     numbers[~is_known] = 0
     return Batch(numbers, is_known, to_host(table.take(columns).codes), is_blank, units)
-
-
-def standardized(numbers: np.ndarray, is_known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Columns x rows in float32 at mean 0 and variance 1, and their standard deviations.
-
-    They have 0 where they are not known, before and after.
-    """
-    n_known = np.maximum(is_known.sum(axis=1), 1)
-    means = numbers.sum(axis=1, dtype=float) / n_known
-    centred = (numbers - means[:, None].astype(numbers.dtype)) * is_known
-    reach = np.maximum(np.abs(centred).max(axis=1), np.finfo(centred.dtype).tiny)
-    columns = (centred / reach[:, None]).astype(np.float32, copy=False)
-    spreads = np.sqrt(row_dot(columns, columns) / n_known + 1e-30).astype(np.float32)
-    return columns / spreads[:, None], spreads * reach.astype(float)
 
 
 def _as_indicator(levels: np.ndarray, cells: pd.Series) -> tuple[np.ndarray, str | None]:

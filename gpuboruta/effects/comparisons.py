@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gpuboruta.backend.arrays import TINY
 from gpuboruta.data.outcomes import Outcome
 from gpuboruta.data.study import Study
 from gpuboruta.null.outputs import main_outputs
@@ -88,7 +89,7 @@ def _correlator(comparisons: list[Comparison]) -> Callable[[np.ndarray], np.ndar
     outcome = comparisons[0].outcome
     if len(comparisons) == 1:
         output = main_outputs([outcome]).T
-        return lambda scores: scores @ output / (output.std() + 1e-30)
+        return lambda scores: scores @ output / (output.std() + TINY)
     classes = Factor.of(outcome.values)
     shares = np.bincount(classes.levels) / len(classes.levels)
     return lambda scores: classes.sums(scores) / np.sqrt(shares * (1 - shares))

@@ -12,7 +12,7 @@ from gpuboruta.backend.arrays import chunks, row_dot
 from gpuboruta.backend.workers import stop_if_interrupted
 from gpuboruta.data.coded_table import CodedTable
 from gpuboruta.data.study import Study
-from gpuboruta.effects.batches import PER_ALLELE, Batch, read_batch, standardized
+from gpuboruta.effects.batches import PER_ALLELE, Batch, read_batch
 from gpuboruta.effects.comparisons import Comparison, Comparisons
 from gpuboruta.effects.regressions import Estimates, Regressions
 from gpuboruta.effects.shapes import CodeSums, Shape, find_shapes
@@ -20,6 +20,7 @@ from gpuboruta.null.adjustment import Adjustment
 from gpuboruta.null.model import NullModel
 from gpuboruta.null.outputs import normal_scores
 from gpuboruta.stats.factor import Factor
+from gpuboruta.stats.scaling import standardized
 
 BATCH_CELLS = 2**17  # A batch's dozen arrays then stay in a CPU's cache.
 
@@ -135,6 +136,7 @@ def _estimate(
     if are_counts:
         numbers, units = np.log2(1 + numbers), ["per doubling"] * len(units)
     columns, scales = standardized(numbers, batch.is_known)
+    columns = columns.astype(np.float32, copy=False)
     if task == "regression":
         measure = f"change in {subject}"
         estimates = regressions.slopes(columns, batch.is_known)

@@ -13,17 +13,17 @@ from gpuboruta.data.coded_table import CodedTable
 from gpuboruta.data.outcomes import Outcome
 from gpuboruta.data.study import Study
 
-MOST_SUSPECTS = 256  # the best columns
+MAX_SUSPECTS = 256  # the best columns
 N_CLEAN_LEADERS = 3  # Giveaways lead all others, so the search ends after this many that are none.
-FEWEST_ROWS, FEWEST_GROUPS = 50, 20  # With fewer, an honest marker often separates the classes.
-MOST_ROWS = 2**14  # These measure an agreement to under 0.01.
+MIN_ROWS, MIN_GROUPS = 50, 20  # With fewer, an honest marker often separates the classes.
+MAX_ROWS = 2**14  # These measure an agreement to under 0.01.
 # Agreement between neighbours. The best honest columns of the usual teaching sets reach about 0.9.
-LEAST_CLASS_AGREEMENT, LEAST_RANK_AGREEMENT = 0.95, 0.98
-LEAST_AUC = 0.995  # The best column of the breast cancer table has 0.975.
+MIN_CLASS_AGREEMENT, MIN_RANK_AGREEMENT = 0.95, 0.98
+MIN_AUC = 0.995  # The best column of the breast cancer table has 0.975.
 # A column with few values is a copy of y, or of its bins, if they explain this share of it.
-FEW_VALUES, LEAST_EXPLAINED_SHARE = 20, 0.9
-MOST_COUNTER_RANGE = 10  # times the rows, so that a counter shows in a sample of its table too
-LEAST_DISTINCT_SHARE = 0.99  # Numbers that were drawn from so narrow a range would repeat more.
+FEW_VALUES, MIN_EXPLAINED_SHARE = 20, 0.9
+MAX_COUNTER_RANGE = 10  # times the rows, so that a counter shows in a sample of its table too
+MIN_DISTINCT_SHARE = 0.99  # Numbers that were drawn from so narrow a range would repeat more.
 
 
 class Leaks(NamedTuple):
@@ -37,16 +37,16 @@ def find_leaks(table: CodedTable, study: Study, best_first: np.ndarray) -> Leaks
     """No variant is a suspect: one that determines a trait is the finding."""
     if (frequencies := table.frequencies()) is not None:
         best_first = best_first[np.isnan(frequencies[best_first])]
-    if study.n_rows < FEWEST_ROWS:
+    if study.n_rows < MIN_ROWS:
         return Leaks([], [])
-    suspects = best_first[:MOST_SUSPECTS]
+    suspects = best_first[:MAX_SUSPECTS]
     return Leaks(
         list(_giveaways(table, study, suspects)), list(_counters(table, np.sort(suspects)))
     )
 
 
 def _giveaways(table: CodedTable, study: Study, best_first: np.ndarray) -> Iterator[int]:
-    sample = np.random.default_rng(0).choice(study.n_rows, min(study.n_rows, MOST_ROWS), False)
+    sample = np.random.default_rng(0).choice(study.n_rows, min(study.n_rows, MAX_ROWS), False)
     targets, n_clean = [target for y in study.outcomes for target in _targets(y)], 0
     for column in best_first.tolist():
         numbers, rows = table.values(np.array([column]), CPU).numbers[0], sample
@@ -55,7 +55,7 @@ def _giveaways(table: CodedTable, study: Study, best_first: np.ndarray) -> Itera
             pairs = pd.MultiIndex.from_arrays([study.groups[rows], numbers[rows]])
             rows = rows[~pairs.duplicated()]
         rows = rows[np.argsort(numbers[rows], kind="stable")]
-        is_enough = len(rows) >= FEWEST_GROUPS
+        is_enough = len(rows) >= MIN_GROUPS
         if is_enough and any(_follows(y.values[rows], y.task, numbers[rows]) for y in targets):
             yield column
         elif (n_clean := n_clean + 1) == N_CLEAN_LEADERS:
@@ -77,33 +77,33 @@ def _follows(y: np.ndarray, task: str, ascending: np.ndarray) -> bool:
     if task == "classification":
         shares = np.bincount(y) / n_rows
         n_changes = np.count_nonzero(np.diff(y)) - (np.count_nonzero(shares) - 1)
-        if n_changes + 1 < (1 - LEAST_CLASS_AGREEMENT) * (1 - shares @ shares) * n_rows:
+        if n_changes + 1 < (1 - MIN_CLASS_AGREEMENT) * (1 - shares @ shares) * n_rows:
             return True
         if len(shares) > 2:
             return False
         n_ones = y.sum()
         auc = (rankdata(levels)[y == 1].mean() - (n_ones + 1) / 2) / (n_rows - n_ones)
-        if max(auc, 1 - auc) >= LEAST_AUC:
+        if max(auc, 1 - auc) >= MIN_AUC:
             return True
     ranks = rankdata(y) - (n_rows + 1) / 2
     if levels.max() < min(FEW_VALUES, n_rows / FEW_VALUES):
         explained = (np.bincount(levels, ranks) ** 2 / np.bincount(levels)).sum()
-        return bool(explained > LEAST_EXPLAINED_SHARE * (ranks @ ranks))
+        return bool(explained > MIN_EXPLAINED_SHARE * (ranks @ ranks))
     # Neighbours that agree show a link of any shape (Chatterjee, 2021).
-    return bool(np.mean(np.diff(ranks) ** 2) < (1 - LEAST_RANK_AGREEMENT) * 2 * ranks.var())
+    return bool(np.mean(np.diff(ranks) ** 2) < (1 - MIN_RANK_AGREEMENT) * 2 * ranks.var())
 
 
 def _counters(table: CodedTable, columns: np.ndarray) -> Iterator[int]:
     """Whole numbers that hardly repeat, and either lie close together or follow the rows."""
     for part in chunks(len(columns), table.width):
         numbers, is_category = table.values(columns[part], CPU)
-        first = numbers[:, :FEWEST_ROWS]
+        first = numbers[:, :MIN_ROWS]
         is_whole = ~(first > np.floor(first)).any(axis=1) & ~is_category
         n_repeats = (np.diff(np.sort(first, axis=1), axis=1) == 0).sum(axis=1)
         for k in np.flatnonzero(is_whole & (n_repeats <= 2)):
             known = numbers[k][np.isfinite(numbers[k])]
-            if len(pd.unique(known)) < LEAST_DISTINCT_SHARE * table.n_rows:
+            if len(pd.unique(known)) < MIN_DISTINCT_SHARE * table.n_rows:
                 continue
-            is_close = np.ptp(known) < MOST_COUNTER_RANGE * table.n_rows
+            is_close = np.ptp(known) < MAX_COUNTER_RANGE * table.n_rows
             if is_close or (np.diff(known) >= 0).all():
                 yield int(columns[part][k])

@@ -7,9 +7,9 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from gpuboruta.backend.arrays import row_dot
+from gpuboruta.backend.arrays import TINY, row_dot
 
-MOST_STEPS = 15  # A finite estimate needs about five, and one that runs off never stops.
+MAX_STEPS = 15  # A finite estimate needs about five, and one that runs off never stops.
 LAST_STEP_SHARE = 0.01  # of the estimate. The step after it would be a hundredth of that again.
 LAST_STEP_LENGTH = 0.02  # in the log odds or log hazard of the farthest row
 LARGEST_PREDICTOR = 30  # keeps the exponential inside float32
@@ -71,7 +71,7 @@ class Cox(NamedTuple):
 
         observed = (self.weight[columns] * self.event)[:, None]
         risk = (self.weight[columns] * np.exp(predictor))[:, None]
-        total_risk = at_risk(risk) + 1e-30
+        total_risk = at_risk(risk) + TINY
         means, hazard = at_risk(risk * terms) / total_risk, observed / total_risk
         expected = risk * so_far(hazard)
         log_likelihood = (observed * (predictor[:, None] - np.log(total_risk))).sum(axis=(1, 2))
@@ -88,7 +88,7 @@ def maximize(likelihood: Likelihood, terms: np.ndarray, start: np.ndarray) -> Fi
     best, reach = np.full(n_columns, -np.inf), np.abs(terms[:, -1]).max(axis=1)
     variances, influences = np.zeros(n_columns), np.zeros((n_columns, n_rows), np.float32)
     active = np.arange(n_columns)
-    for _ in range(MOST_STEPS):
+    for _ in range(MAX_STEPS):
         own = terms if len(active) == n_columns else terms[active]
         trial = coefficients[active] + steps[active]
         predictor = (trial[:, None].astype(np.float32) @ own)[:, 0]

@@ -8,14 +8,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, logit
 
-from gpuboruta.backend.arrays import row_dot
+from gpuboruta.backend.arrays import TINY, row_dot
 from gpuboruta.effects.comparisons import Comparison
 from gpuboruta.effects.likelihoods import Cox, Fit, Logistic, maximize
 from gpuboruta.null.adjustment import Adjustment
 from gpuboruta.null.model import NullModel
 from gpuboruta.stats.factor import Factor
 
-MOST_STEPS = 12  # Newton's method needs about five where an estimate is finite.
+MAX_STEPS = 12  # Newton's method needs about five where an estimate is finite.
 LARGEST_LOG_ODDS = 10  # A covariate's level with one class alone would have no bound.
 LAST_STEP = 1e-3  # in log odds or log fold change, far below any standard error
 PRIOR_READS = 1.0  # spread over all rows, so that a gene that one class lacks has a finite change
@@ -41,7 +41,7 @@ class Regressions:
         adjustment, (outcome, scale) = self.null.adjustment, self._standardized
         adjusted = adjustment.apply(self._completed(adjustment, columns, is_known))
         target = adjustment.apply(outcome[None])
-        sizes = row_dot(adjusted, adjusted) + 1e-30
+        sizes = row_dot(adjusted, adjusted) + TINY
         slopes = row_dot(adjusted, target) / sizes
         residuals = (target - slopes[:, None] * adjusted) * is_known
         variances = (
@@ -59,7 +59,7 @@ class Regressions:
         if (separated := ~fit.has_converged).any():
             # Half a row's leverage goes to each class, as in Firth (1993), but only once.
             squares = terms[separated, -1] ** 2
-            leverage = 1 / len(base) + squares / (squares.sum(axis=1, keepdims=True) + 1e-30)
+            leverage = 1 / len(base) + squares / (squares.sum(axis=1, keepdims=True) + TINY)
             smoothed = (outcome[separated] + leverage / 2) / (1 + leverage)
             model = Logistic(smoothed, weight[separated] * (1 + leverage))
             for whole, part in zip(fit, maximize(model, terms[separated], start), strict=True):
@@ -89,8 +89,8 @@ class Regressions:
         sides = np.stack([np.maximum(contrast, 0), np.maximum(-contrast, 0)], axis=1)
         counts = counts + PRIOR_READS / len(outcome)
         changes, undone = np.zeros(len(counts), np.float32), counts
-        for _ in range(MOST_STEPS):  # On the log of the two sides' ratio, which is nearly linear.
-            totals = undone @ sides + 1e-30
+        for _ in range(MAX_STEPS):  # On the log of the two sides' ratio, which is nearly linear.
+            totals = undone @ sides + TINY
             means = undone @ (sides * outcome[:, None]) / totals
             log_ratios = np.log(totals[:, 0] / totals[:, 1])
             steps = log_ratios / np.maximum(means[:, 0] - means[:, 1], 1e-6)
@@ -98,7 +98,7 @@ class Regressions:
                 break
             changes += steps
             undone = counts * np.exp(np.clip(-changes[:, None] * outcome, -30, 30))
-        slopes = undone @ (contrast * outcome) + 1e-30
+        slopes = undone @ (contrast * outcome) + TINY
         influences = adjustment.apply(undone) * target / slopes[:, None]
         # Counts have no one variance for a model to pool.
         return self._estimates(changes, np.zeros(len(counts)), influences, 1 / scale / log(2))
@@ -119,7 +119,7 @@ class Regressions:
         outcome = self.comparison.values
         log_odds = np.full(len(outcome), logit(np.average(outcome, weights=self.weight)))
         design = self.null.adjustment
-        for _ in range(MOST_STEPS if self.null.covariates is not None else 0):
+        for _ in range(MAX_STEPS if self.null.covariates is not None else 0):
             chance = expit(log_odds)
             variance = chance * (1 - chance)
             design = self.null.design.weighted(self.weight * variance)
@@ -149,7 +149,7 @@ class Regressions:
             mixed, output = self.null.adjustment, self.null.values[:1]
             columns = mixed.completed(columns, is_known)
             own = mixed.transpose(mixed.apply(columns)) / mixed.root_weight**2
-            scale = row_dot(own, columns) / (row_dot(own, own) + 1e-30)
+            scale = row_dot(own, columns) / (row_dot(own, own) + TINY)
             own *= scale[:, None]  # so that the column's slope on it is 1
             before = replace(mixed, components=None).apply(output)
             variance_ratio = mixed.variances(mixed.apply(output)) / mixed.variances(before)

@@ -5,16 +5,17 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtri
 
+from gpuboruta.backend.arrays import TINY
 from gpuboruta.backend.trees import N_CODES
 from gpuboruta.stats.polynomials import weighted_polynomials
 
 # Chi-squares on one degree of freedom. The column is known to matter, so the first is mild.
-LEAST_TREND, LEAST_BLANK_EFFECT = 6.6, 10.8  # p = 0.01 and 0.001
-LEAST_STEP = 15  # for the best rising or falling fit, which chance reaches once in 200
-LEAST_TURN = 4  # by which a parabola must beat that fit
+MIN_TREND, MIN_BLANK_EFFECT = 6.6, 10.8  # p = 0.01 and 0.001
+MIN_STEP = 15  # for the best rising or falling fit, which chance reaches once in 200
+MIN_TURN = 4  # by which a parabola must beat that fit
 LACK_OF_FIT_P = 0.001  # strict, as a lack of fit blanks the effect
 # Among many rows any wiggle is significant. One with less of the link's variance does not count.
-LEAST_TURN_SHARE = 0.1
+MIN_TURN_SHARE = 0.1
 
 
 class CodeSums(NamedTuple):
@@ -44,10 +45,10 @@ class Shape(NamedTuple):
 
 def find_shapes(bins: CodeSums, design_effects: np.ndarray) -> Shape:
     """Dependent rows inflate a column's chi-squares, so they are divided by its design effect."""
-    weights, total = bins.weights, bins.weights.sum(axis=1) + 1e-30
+    weights, total = bins.weights, bins.weights.sum(axis=1) + TINY
     centre = bins.sums.sum(axis=1) / total
     sums = (bins.sums - weights * centre[:, None]) / np.sqrt(design_effects)[:, None]
-    standardized = sums / np.sqrt(weights + 1e-30)
+    standardized = sums / np.sqrt(weights + TINY)
     any_shape = (standardized**2).sum(axis=1)
     trend, curve = (
         (polynomial * standardized).sum(axis=1) ** 2
@@ -55,14 +56,14 @@ def find_shapes(bins: CodeSums, design_effects: np.ndarray) -> Shape:
     )
     monotone = np.maximum(_rising_fit(sums, weights), _rising_fit(-sums, weights))
     chance = chdtri(np.maximum((weights > 0).sum(axis=1) - 1, 1), LACK_OF_FIT_P)
-    turns = (trend + curve > monotone + LEAST_TURN) | (any_shape > monotone + chance)
-    turns &= any_shape - monotone > LEAST_TURN_SHARE * any_shape
-    has_direction = (trend > LEAST_TREND) | (monotone > LEAST_STEP)
+    turns = (trend + curve > monotone + MIN_TURN) | (any_shape > monotone + chance)
+    turns &= any_shape - monotone > MIN_TURN_SHARE * any_shape
+    has_direction = (trend > MIN_TREND) | (monotone > MIN_STEP)
 
     gap = bins.blank_sums - bins.blank_weights * centre
-    blanks = gap**2 * total / ((bins.blank_weights + 1e-30) * (bins.blank_weights + total))
+    blanks = gap**2 * total / ((bins.blank_weights + TINY) * (bins.blank_weights + total))
     values_matter = has_direction | turns | (any_shape > chance)
-    return Shape(has_direction & ~turns, (blanks > LEAST_BLANK_EFFECT) & ~values_matter)
+    return Shape(has_direction & ~turns, (blanks > MIN_BLANK_EFFECT) & ~values_matter)
 
 
 def _rising_fit(sums: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -74,7 +75,7 @@ def _rising_fit(sums: np.ndarray, weights: np.ndarray) -> np.ndarray:
         return through[:, None, :] - (through - values)[:, :, None]
 
     span_weights = over_spans(weights)
-    means = np.where(span_weights > 0, over_spans(sums) / np.maximum(span_weights, 1e-30), np.inf)
+    means = np.where(span_weights > 0, over_spans(sums) / np.maximum(span_weights, TINY), np.inf)
     lowest_onward = np.minimum.accumulate(means[:, :, ::-1], axis=2)[:, :, ::-1]
     starts_in_time = np.tri(N_CODES, dtype=bool).T
     fitted = np.where(starts_in_time, lowest_onward, -np.inf).max(axis=1)

@@ -33,10 +33,10 @@ from gpuboruta.io.unpacking import text_blocks
 LONGEST_CELL = 10**7  # characters; a long novel, or a bacterial genome
 # Arrow's CSV reader pays for each column. At 60,000 it takes twice the time and memory of
 # splitting row by row, and near this width the two cost the same.
-MOST_READER_COLUMNS = 5000
+MAX_READER_COLUMNS = 5000
 READER_BLOCK_BYTES = 2**21  # stays in the cache, unless a row needs more
 CHUNK_BYTES = 2**12  # of each column in a block, so that a wide table's chunks are not tiny
-FEWEST_HEAD_ROWS = 4  # however long they are: a header, and enough rows to outvote it
+MIN_HEAD_ROWS = 4  # however long they are: a header, and enough rows to outvote it
 
 
 def read_delimited(path: Path, options: FileOptions, notes: list[str]) -> Body:
@@ -49,7 +49,7 @@ def read_delimited(path: Path, options: FileOptions, notes: list[str]) -> Body:
         layout = find_layout(list(islice(head, HEAD_LINES)), path, options, notes)
         first_rows = "".join(start[layout.first_line - 1 :])
         text = map(splitter.unpadded, chain([first_rows], blocks))
-        split = splitter.by_rows if layout.width > MOST_READER_COLUMNS else splitter.by_columns
+        split = splitter.by_rows if layout.width > MAX_READER_COLUMNS else splitter.by_columns
         grid, lines = split(text, layout)
     if any(_longest_cell(strip) > LONGEST_CELL for strip in grid.strips):
         raise _too_long(path)
@@ -87,7 +87,7 @@ def _first_lines(blocks: Iterator[str]) -> list[str]:
     for block in blocks:
         lines += _lines(block if lines else block.removeprefix("\ufeff"))
         n_rows = sum(not line.startswith(COMMENT_MARKS) for line in lines[:HEAD_LINES])
-        if len(lines) >= HEAD_LINES or n_rows >= FEWEST_HEAD_ROWS:
+        if len(lines) >= HEAD_LINES or n_rows >= MIN_HEAD_ROWS:
             break
     return lines
 

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import ArrayLike
 
 BLOCK_CELLS = 2**19  # A block's floats stay in the processor's cache.
-FEWEST_BLOCK_COLUMNS = 256  # where each row must be sliced for each block
+MIN_BLOCK_COLUMNS = 256  # where each row must be sliced for each block
 N_EDGE_COLUMNS = 50  # IDs, labels and totals stand near an end, and a table may be millions wide.
 
 
@@ -61,7 +61,7 @@ class Grid:
 
     def blocks(self, columns: np.ndarray) -> Iterator[tuple[np.ndarray, "Grid"]]:
         """These columns a few at a time: which they are, and their grid."""
-        fewest = 1 if self.by_columns else FEWEST_BLOCK_COLUMNS
+        fewest = 1 if self.by_columns else MIN_BLOCK_COLUMNS
         width = max(BLOCK_CELLS // max(self.shape[0], 1), fewest)
         for start in range(0, len(columns), width):
             part = columns[start : start + width]

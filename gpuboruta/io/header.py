@@ -20,7 +20,7 @@ _NAMES_ROWS = re.compile(
     r"|.*(name|code|date|time)"
 )
 # So many whole numbers next to each other, and none equal, come by chance once in 20,000 times.
-FEWEST_NEIGHBOURS = 20
+MIN_NEIGHBOURS = 20
 
 
 def column_names(body: Body, path: Path, options: FileOptions) -> list[str]:
@@ -122,4 +122,4 @@ def _are_row_names(words: list[str]) -> bool:
         return not all(map(is_number, words))
     numbers = np.array(words, float)
     n_neighbours = (np.diff(np.sort(numbers)) == 1).sum()
-    return bool((np.diff(numbers) > 0).all() or n_neighbours >= FEWEST_NEIGHBOURS)
+    return bool((np.diff(numbers) > 0).all() or n_neighbours >= MIN_NEIGHBOURS)

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from gpuboruta.data.text.labels import tidy
 from gpuboruta.errors import examples
 
-MOST_NAMES_SEARCHED = 100_000  # for a near miss, which takes about a second
+MAX_NAMES_SEARCHED = 100_000  # for a near miss, which takes about a second
 _SAMPLE = re.compile(r"(sample|row|cell)?ids?|(sample|row|cell)names?|samples?|iid|barcodes?")
 _COUNTER = re.compile(r"index|no|nr|num|number|row|obs|serial|(s|sl|sr|row|record)(no|nr|number)|")
 _SUBJECT = re.compile(
@@ -76,7 +76,7 @@ def unique_names(names: Sequence[str], notes: list[str]) -> list[str]:
 
 def suggest(name: str, names: Sequence[str]) -> str:
     """A sentence with the nearest names, or else the first few."""
-    spelling = {other.casefold(): other for other in names[:MOST_NAMES_SEARCHED]}
+    spelling = {other.casefold(): other for other in names[:MAX_NAMES_SEARCHED]}
     if near := difflib.get_close_matches(name.casefold(), spelling):
         return f"Did you mean {' or '.join(repr(spelling[key]) for key in near)}?"
     return f"The names are {examples(names, 15)}."

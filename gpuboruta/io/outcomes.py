@@ -18,7 +18,7 @@ from gpuboruta.io.tables import as_text
 _MISSING_CODE = re.compile(r"-?(9+(\.9+)?|9+[78]|77+|88+)")
 
 
-MOST_CODES = 3  # A questionnaire has one each for refused, unknown and not applicable.
+MAX_CODES = 3  # A questionnaire has one each for refused, unknown and not applicable.
 
 
 def read_outcome(columns: Columns, column: Column, labels: list[str], role: str) -> pd.Series:
@@ -54,7 +54,7 @@ def _refuse_missing_codes(
     if values.dtype.kind != "f":
         return
     distinct = np.unique(values[np.isfinite(values)])
-    ends = {*distinct[:MOST_CODES].tolist(), *distinct[-MOST_CODES:].tolist()}
+    ends = {*distinct[:MAX_CODES].tolist(), *distinct[-MAX_CODES:].tolist()}
     suspects = [value for value in sorted(ends) if _MISSING_CODE.fullmatch(_spelled(value))]
     rest = np.setdiff1d(distinct, suspects)
     if len(rest) < 2:

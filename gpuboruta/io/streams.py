@@ -26,8 +26,8 @@ from gpuboruta.io.names import unique_names
 from gpuboruta.io.tables import FileTable, add_notes, as_text
 
 VALUE_BYTES = 8  # a float32 and the copy that a frame makes of it, or a float64
-MOST_OPEN_PARTS = 100  # more than most genomes have chromosomes, and fewer than a process may open
-MOST_OPEN_FILES = 2  # of any other format: the data, and a sheet
+MAX_OPEN_PARTS = 100  # more than most genomes have chromosomes, and fewer than a process may open
+MAX_OPEN_FILES = 2  # of any other format: the data, and a sheet
 Opened = TypeVar("Opened")
 Block: TypeAlias = np.ndarray | sparse.spmatrix | pd.DataFrame  # samples x columns
 Reader: TypeAlias = Callable[[np.ndarray], Block]  # from ascending positions of columns
@@ -39,7 +39,7 @@ def once_a_process(
 ) -> Callable[..., Opened]:
     """Keeps the last files open, so that a source can stay small enough to pickle."""
     lock = threading.Lock()
-    n_kept = MOST_OPEN_PARTS if by_chromosome else MOST_OPEN_FILES
+    n_kept = MAX_OPEN_PARTS if by_chromosome else MAX_OPEN_FILES
     cached = lru_cache(n_kept)(lambda _version, *arguments: open_file(*arguments))
 
     @wraps(open_file)

@@ -12,9 +12,9 @@ from gpuboruta.io.formats import DataFile
 from gpuboruta.io.ids import Key, columns_named_as_ids
 from gpuboruta.io.names import is_id_name, loose, names_subjects
 
-FEWEST_OTHER_GROUPS = 10  # A region_id with fewer values is an ordinary category.
+MIN_OTHER_GROUPS = 10  # A region_id with fewer values is an ordinary category.
 # Rows that share an ID count as alike if it explains this much of the outcome, at this p-value.
-LEAST_EXPLAINED, SIGNIFICANCE = 0.05, 0.01
+MIN_EXPLAINED, SIGNIFICANCE = 0.05, 0.01
 N_TESTED_CLASSES = 3  # the commonest. Rarer ones add more noise than evidence.
 
 
@@ -41,7 +41,7 @@ def find_subjects(
             is_subject = _is_surely_subject(key, data) or (
                 names_subjects(key.name) and not are_kinds
             )
-            fewest = _fewest_subjects() if is_subject else FEWEST_OTHER_GROUPS
+            fewest = _fewest_subjects() if is_subject else MIN_OTHER_GROUPS
             if groups[kept].nunique() >= fewest and _is_clustered(outcome[kept], groups[kept]):
                 found.append((key, groups))
     if not found:
@@ -72,9 +72,9 @@ def find_subjects(
 
 
 def _fewest_subjects() -> int:
-    from gpuboruta.data.study import FEWEST_GROUPS  # Only now, as it loads scikit-learn.
+    from gpuboruta.data.study import MIN_GROUPS  # Only now, as it loads scikit-learn.
 
-    return FEWEST_GROUPS
+    return MIN_GROUPS
 
 
 def _is_surely_subject(key: Key, data: DataFile) -> bool:
@@ -114,4 +114,4 @@ def _is_clustered(outcome: pd.Series, groups: pd.Series) -> bool:
     explained = 1 - within_variance / total_variance
     f_statistic = between / (n_groups - 1) / within_variance
     pvalue = fdtrc(n_groups - 1, n_rows - n_groups, f_statistic)
-    return bool(explained > LEAST_EXPLAINED and pvalue < SIGNIFICANCE)
+    return bool(explained > MIN_EXPLAINED and pvalue < SIGNIFICANCE)

@@ -16,7 +16,7 @@ from gpuboruta.io.names import loose
 if TYPE_CHECKING:
     from gpuboruta.io.streams import Features
 
-MOST_NOTES = 10  # of one kind, as each of thousands of columns may have one
+MAX_NOTES = 10  # of one kind, as each of thousands of columns may have one
 
 
 class FileTable(ABC):
@@ -87,6 +87,6 @@ def as_text(values: pd.Series) -> np.ndarray:
 
 
 def add_notes(notes: list[str], about_columns: list[str]) -> None:
-    notes += about_columns[:MOST_NOTES]
-    if len(about_columns) > MOST_NOTES:
-        notes.append(f"Likewise in {len(about_columns) - MOST_NOTES:,} more column(s).")
+    notes += about_columns[:MAX_NOTES]
+    if len(about_columns) > MAX_NOTES:
+        notes.append(f"Likewise in {len(about_columns) - MAX_NOTES:,} more column(s).")

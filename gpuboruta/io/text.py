@@ -25,7 +25,7 @@ from gpuboruta.io.tables import FileTable, add_notes
 from gpuboruta.io.totals import sample_rows
 
 PROBED_CELLS = 2**16  # enough to show most columns' kinds, in milliseconds
-MOST_SEPARATE_COLUMNS = 100  # Gathering them into blocks costs a copy; pandas wants it past this.
+MAX_SEPARATE_COLUMNS = 100  # Gathering them into blocks costs a copy; pandas wants it past this.
 # MARCH1, SEPT2, OCT4 and DEC1, once Excel has made dates of them (Ziemann et al., 2016).
 _EXCEL_GENE = re.compile(r"\d{4}-(03|09|10|12)-\d\d|\d{1,2}-(Mar|Sep|Oct|Dec)")
 
@@ -122,7 +122,7 @@ class TextTable(FileTable):
         typed = self._other_columns(rest, categorical, len(columns))
         others.update({k: as_pandas(values)[kept] for k, values in typed.items()})
         numbers = _as_int8_if_exact(matrix[: len(in_matrix)])
-        if len(columns) <= MOST_SEPARATE_COLUMNS:
+        if len(columns) <= MAX_SEPARATE_COLUMNS:
             return self._frame([], others | dict(zip(in_matrix, numbers, strict=True)))
         return self._frame([pd.DataFrame(numbers.T, columns=in_matrix, copy=False)], others)
 

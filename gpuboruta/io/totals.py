@@ -19,7 +19,7 @@ _is_summary = re.compile(
     rf"({_TOTALS}|{_MEANS}|median|min|max|count|n|sd|sem?|std\.? ?(dev)?):?", re.IGNORECASE
 ).fullmatch
 _MENTIONS_TOTAL = "(?i)total|summe|gesamt|average|mittelwert"  # as Excel's "North Total" does
-MOST_SUMMARY_ROWS = 8  # one for each statistic above
+MAX_SUMMARY_ROWS = 8  # one for each statistic above
 N_LABEL_COLUMNS = 3  # A subtotal's label stands in the column that the rows are grouped by.
 N_CLOSING_ROWS = 3  # The last subtotal, or the grand total, shows a label column further right.
 N_SUMMED_COLUMNS = 4  # from each end; by chance, a row holds a sum once in a hundred columns
@@ -47,7 +47,7 @@ def sample_rows(
 def _closing_start(grid: Grid) -> int:
     """Where the closing rows of totals and means start. A word that repeats is a label."""
     first, n_rows = grid.column(0), grid.shape[0]
-    for start in range(max(n_rows - MOST_SUMMARY_ROWS, 0), n_rows):
+    for start in range(max(n_rows - MAX_SUMMARY_ROWS, 0), n_rows):
         words = list(map(tidy, first[start:].to_pylist()))
         is_closing = all(map(_is_summary, words)) and len(set(words)) == len(words)
         if is_closing and is_total(words[0]) and pc.index(first, first[start]).as_py() == start:
@@ -143,11 +143,11 @@ def _as_numbers(cells: ArrowCells, spelling: Spelling) -> np.ndarray:
     return numbers
 
 
-def _is_sum(value: float, parts: np.ndarray, fewest_parts: int) -> bool | None:
+def _is_sum(value: float, parts: np.ndarray, min_parts: int) -> bool | None:
     """None where a match would show nothing: the sum is near zero, or of too few cells."""
     parts = parts[np.isfinite(parts)]
     total, tolerance = parts.sum(), SUM_TOLERANCE * np.linalg.norm(parts)
-    if np.isnan(value) or np.count_nonzero(parts) < fewest_parts or abs(total) <= 10 * tolerance:
+    if np.isnan(value) or np.count_nonzero(parts) < min_parts or abs(total) <= 10 * tolerance:
         return None
     return bool(abs(value - total) <= tolerance)
 

@@ -12,7 +12,7 @@ from gpuboruta.io.loci import ALLELES, describe_features, is_annotation, is_locu
 from gpuboruta.io.tables import FileTable
 from gpuboruta.io.totals import is_total
 
-MOST_NAME_COLUMNS_TRIED = 6  # featureCounts and PLINK put six columns before the samples
+MAX_NAME_COLUMNS_TRIED = 6  # featureCounts and PLINK put six columns before the samples
 N_SAMPLED_NAMES = 100  # enough to tell words from numbers
 
 
@@ -60,7 +60,7 @@ def _feature_key(data: DataFile, samples: list[int]) -> Key | None:
 def _text_key(table: FileTable, samples: list[int]) -> Key | None:
     """The first column, of those near either edge, that holds mostly distinct words."""
     rest = np.delete(np.arange(len(table.names)), samples).tolist()
-    for k in dict.fromkeys(rest[:MOST_NAME_COLUMNS_TRIED] + rest[-MOST_NAME_COLUMNS_TRIED:]):
+    for k in dict.fromkeys(rest[:MAX_NAME_COLUMNS_TRIED] + rest[-MAX_NAME_COLUMNS_TRIED:]):
         key = Key(table, (k,))
         if not is_locus(key.name) and key.is_mostly_distinct:
             stride = table.n_rows // N_SAMPLED_NAMES + 1

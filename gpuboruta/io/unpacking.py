@@ -16,7 +16,7 @@ from gpuboruta.errors import InputError, examples
 from gpuboruta.io.access import reading
 from gpuboruta.io.options import FileOptions
 
-MOST_TEXT_BYTES = 32 * 10**9  # unpacked; 150 times a matrix of 500 samples by 60,000 genes
+MAX_TEXT_BYTES = 32 * 10**9  # unpacked; 150 times a matrix of 500 samples by 60,000 genes
 LONGEST_LINE = 200 * 10**6  # characters; the names of ten million variants
 BLOCK_CHARACTERS = 2**20  # A block fits the cache, and Python's cost for each is negligible.
 # A compressed file's size is projected only after this much, as a header compresses unlike rows.
@@ -47,10 +47,10 @@ DECOMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {
 
 def require_size(path: Path, n_bytes: float, free: int, factor: float) -> None:
     """Refuse an unpacked size past the limit, or of which `factor` times is not `free`."""
-    if n_bytes > MOST_TEXT_BYTES:
+    if n_bytes > MAX_TEXT_BYTES:
         raise InputError(
             f"{path.name} holds about {n_bytes / 1e9:,.0f} GB of text, and the limit is "
-            f"{MOST_TEXT_BYTES / 1e9:,.0f} GB. {_TOO_LARGE}"
+            f"{MAX_TEXT_BYTES / 1e9:,.0f} GB. {_TOO_LARGE}"
         )
     memory.require_room(factor * n_bytes, free, f"Reading {path.name}", _TOO_LARGE)
 

@@ -6,15 +6,15 @@ from typing import Self
 
 import numpy as np
 
-from gpuboruta.backend.arrays import Array
+from gpuboruta.backend.arrays import TINY, Array
 from gpuboruta.boruta.boosted import tree_codes
 from gpuboruta.boruta.evidence import DerivedColumn
 from gpuboruta.data.coded_table import CodedTable
 from gpuboruta.data.tiles import Tile
 from gpuboruta.needed.curves import with_ordered_levels
 
-MOST_CELLS = 2**23  # of the candidates' codes; their terms take 16 bytes each
-FEWEST_ROWS = 2**13  # These show an effect that explains a thousandth of the variance.
+MAX_CELLS = 2**23  # of the candidates' codes; their terms take 16 bytes each
+MIN_ROWS = 2**13  # These show an effect that explains a thousandth of the variance.
 
 
 @dataclass(frozen=True)
@@ -39,8 +39,8 @@ class Candidates:
         rng: np.random.Generator,
     ) -> Self:
         """`confirmed` are best first, and `target` is outputs x rows."""
-        n_rows = min(table.n_rows, max(MOST_CELLS // len(confirmed), FEWEST_ROWS))
-        leaders = confirmed[: MOST_CELLS // n_rows]
+        n_rows = min(table.n_rows, max(MAX_CELLS // len(confirmed), MIN_ROWS))
+        leaders = confirmed[: MAX_CELLS // n_rows]
         real = np.sort(leaders)
         allowed = {*real.tolist(), *forced.tolist()}
         derived = [one for one in derived if allowed.issuperset(one.sources)]
@@ -74,5 +74,5 @@ def _sample(target: np.ndarray, count: int, rng: np.random.Generator) -> np.ndar
     if count == target.shape[1]:
         return np.arange(count)
     sizes = (target**2).sum(axis=0)
-    keys = rng.exponential(size=len(sizes)) / (sizes + sizes.mean() + 1e-30)
+    keys = rng.exponential(size=len(sizes)) / (sizes + sizes.mean() + TINY)
     return np.sort(np.argpartition(keys, count)[:count])

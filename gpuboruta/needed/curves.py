@@ -13,13 +13,13 @@ from gpuboruta.data.tiles import ColumnFlag, Tile
 from gpuboruta.null.adjustment import Adjustment
 from gpuboruta.stats.polynomials import centred, weighted_polynomials
 
-MOST_DEGREE = 4  # It follows three bends. Trees add the rest.
-FEWEST_CURVED_ROWS = 100  # Each degree needs twice the rows of the one before.
+MAX_DEGREE = 4  # It follows three bends. Trees add the rest.
+MIN_CURVED_ROWS = 100  # Each degree needs twice the rows of the one before.
 BATCH_CELLS = 2**18  # A batch's arrays then stay in a CPU's cache.
 
 
 def degree_for(n_rows: int) -> int:
-    return int(np.clip(2 + np.log2(n_rows / FEWEST_CURVED_ROWS), 1, MOST_DEGREE))
+    return int(np.clip(2 + np.log2(n_rows / MIN_CURVED_ROWS), 1, MAX_DEGREE))
 
 
 def with_ordered_levels(tile: Tile, target: np.ndarray) -> Tile:

@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from gpuboruta.backend.arrays import row_dot
+from gpuboruta.backend.arrays import TINY, row_dot
 from gpuboruta.backend.workers import Workers
 from gpuboruta.boruta.boosted import CrossFitted, TreeParams, tree_codes
 from gpuboruta.needed.candidates import Candidates
 from gpuboruta.needed.stepwise import Stepwise
 
-MOST_OTHER_COLUMNS = 64  # as in the engine's own model
-MOST_ROUNDS = 5  # Each adds twice as many columns as the one before.
+MAX_OTHER_COLUMNS = 64  # as in the engine's own model
+MAX_ROUNDS = 5  # Each adds twice as many columns as the one before.
 # Two models on the same columns differ by about this share of the error, or by this chi-square.
-LEAST_SHARE, LEAST_CHI_SQUARE = 0.005, 10
+MIN_SHARE, MIN_CHI_SQUARE = 0.005, 10
 # Where a few rows hold most of the error they differ by more, which a paired test allows for.
 STANDARD_ERRORS = 1.645  # one-sided, at 5%
 
@@ -30,7 +30,7 @@ def add_for_trees(
     if not len(others):
         return
     residuals = stepwise.residuals()
-    residuals = residuals / (residuals.std(axis=1, keepdims=True) + 1e-30)
+    residuals = residuals / (residuals.std(axis=1, keepdims=True) + TINY)
     put = workers.device.put
     codes = workers.device.xp.concatenate(
         [tree_codes(candidates.tile, rng), candidates.forced_codes]
@@ -42,12 +42,12 @@ def add_for_trees(
         chosen = codes.take(put(np.r_[blocks, forced]), axis=0)
         return CrossFitted(chosen, residuals, halves, params, workers, rng)
 
-    pool = np.union1d(kept, others[np.argsort(candidates.ranks[others])][:MOST_OTHER_COLUMNS])
+    pool = np.union1d(kept, others[np.argsort(candidates.ranks[others])][:MAX_OTHER_COLUMNS])
     full = fit(pool)
     goal = _explained(full, residuals)
     gains = np.zeros(len(candidates.sources))
     gains[pool] = full.gains()[: len(pool)]
-    for number in range(MOST_ROUNDS if _is_clear(goal) else 0):
+    for number in range(MAX_ROUNDS if _is_clear(goal) else 0):
         if not _is_clear(goal - _explained(fit(kept), residuals)):
             return
         for _ in range(2**number):
@@ -66,7 +66,7 @@ def _explained(models: CrossFitted, residuals: np.ndarray) -> np.ndarray:
     """
     predictions = models.predictions()
     residuals = residuals[: len(predictions)]
-    slopes = row_dot(predictions, residuals) / (row_dot(predictions, predictions) + 1e-30)
+    slopes = row_dot(predictions, residuals) / (row_dot(predictions, predictions) + TINY)
     shrunk = predictions * np.maximum(slopes, 0)[:, None]
     return (residuals**2 - (residuals - shrunk) ** 2).mean(axis=0)
 
@@ -74,5 +74,5 @@ def _explained(models: CrossFitted, residuals: np.ndarray) -> np.ndarray:
 def _is_clear(gains: np.ndarray) -> bool:
     """Whether the mean of the rows' gains is more than two models differ by anyway."""
     standard_error = gains.std() / len(gains) ** 0.5
-    threshold = max(LEAST_SHARE, LEAST_CHI_SQUARE / len(gains), STANDARD_ERRORS * standard_error)
+    threshold = max(MIN_SHARE, MIN_CHI_SQUARE / len(gains), STANDARD_ERRORS * standard_error)
     return bool(gains.mean() > threshold)

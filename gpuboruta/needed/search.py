@@ -16,18 +16,19 @@ from gpuboruta.needed.similarity import measure_similarity
 from gpuboruta.needed.stepwise import Stepwise
 from gpuboruta.null.adjustment import Adjustment
 from gpuboruta.null.model import NullModel
+from gpuboruta.stats.seeds import BorutaStream, generator
 
 # A column is needed if it adds at p < 0.007, and takes a thousandth off the squared error.
-LEAST_EVIDENCE, LEAST_SHARE = 5.0, 0.001
+MIN_EVIDENCE, MIN_SHARE = 5.0, 0.001
 # Where the others together would take off a hundredth, many weak effects add up. No test can tell
 # which, so all are kept of which the others leave half.
-LEAST_JOINT_SHARE, LEAST_TOLERANCE = 0.01, 0.5
+MIN_JOINT_SHARE, MIN_TOLERANCE = 0.01, 0.5
 AKAIKE_EVIDENCE = 1.85  # of a chi-square of 2
 # Favours a column that tells y plainly over one whose small difference from a kept one does,
 # which trees cannot use.
 COLLINEARITY_RIDGE = 0.05
-MOST_CURVES = 256  # Each step then costs more than a screen of the candidates.
-FEWEST_ORDERED = 32  # so that `top` can go past the needed ones
+MAX_CURVES = 256  # Each step then costs more than a screen of the candidates.
+MIN_ORDERED = 32  # so that `top` can go past the needed ones
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ def find_needed(
     """`confirmed` are best first, and leave out the `forced`, which `null` has adjusted for."""
     if not len(confirmed):
         return Needed(confirmed, 0, np.empty((0, 0)))
-    workers, rng = table.workers, np.random.default_rng([null.seed, 5])
+    workers, rng = table.workers, generator(null.seed, BorutaStream.NEEDED)
     target, adjustment = _target(null)
     candidates = Candidates.of(table, confirmed, forced, derived, target, rng)
     rows = candidates.rows
@@ -71,15 +72,15 @@ def find_needed(
     _add_curves(stepwise)
     _drop_superseded(stepwise)
     evidence, share = stepwise.joint_gain()
-    if evidence >= LEAST_EVIDENCE and share >= LEAST_JOINT_SHARE:
+    if evidence >= MIN_EVIDENCE and share >= MIN_JOINT_SHARE:
         _add_all_but_copies(stepwise)
     add_for_trees(stepwise, candidates, null.folds(2, rng)[rows], trees, workers, rng)
     count = len(candidates.columns(stepwise.taken))
 
-    while len(stepwise.taken) < min(FEWEST_ORDERED, len(candidates.sources)):
+    while len(stepwise.taken) < min(MIN_ORDERED, len(candidates.sources)):
         stepwise.take(int(stepwise.gains(COLLINEARITY_RIDGE)[0].argmax()))
     order = np.array(list(dict.fromkeys(candidates.columns(stepwise.taken) + confirmed.tolist())))
-    heads = np.r_[forced, order[: max(count, FEWEST_ORDERED)]]
+    heads = np.r_[forced, order[: max(count, MIN_ORDERED)]]
     return Needed(order, count, measure_similarity(table, order, heads, target))
 
 
@@ -95,21 +96,21 @@ def _target(null: NullModel) -> tuple[np.ndarray, Adjustment]:
 
 def _add_curves(stepwise: Stepwise) -> None:
     """Forward selection. Something was confirmed, so it takes at least one block."""
-    for _ in range(MOST_CURVES):
+    for _ in range(MAX_CURVES):
         stop_if_interrupted()
         evidence, shares = stepwise.gains(COLLINEARITY_RIDGE)
         best = int(evidence.argmax())
-        if stepwise.taken and (evidence[best] < LEAST_EVIDENCE or shares[best] < LEAST_SHARE):
+        if stepwise.taken and (evidence[best] < MIN_EVIDENCE or shares[best] < MIN_SHARE):
             return
         stepwise.take(best)
 
 
 def _add_all_but_copies(stepwise: Stepwise) -> None:
     """And those near-copies that still gain more than they cost to estimate."""
-    while len(stepwise.taken) < MOST_CURVES:
+    while len(stepwise.taken) < MAX_CURVES:
         stop_if_interrupted()
         evidence, _ = stepwise.gains(COLLINEARITY_RIDGE)
-        is_eligible = (stepwise.tolerances() > LEAST_TOLERANCE) | (evidence > AKAIKE_EVIDENCE)
+        is_eligible = (stepwise.tolerances() > MIN_TOLERANCE) | (evidence > AKAIKE_EVIDENCE)
         if not is_eligible.any():
             return
         stepwise.take(int(np.where(is_eligible, evidence, -np.inf).argmax()))
@@ -120,6 +121,6 @@ def _drop_superseded(stepwise: Stepwise) -> None:
     while len(taken := stepwise.taken) > 1:
         evidence, shares = stepwise.losses()
         worst = int(evidence.argmin())
-        if evidence[worst] >= LEAST_EVIDENCE and shares[worst] >= LEAST_SHARE:
+        if evidence[worst] >= MIN_EVIDENCE and shares[worst] >= MIN_SHARE:
             return
         stepwise.restart(taken[:worst] + taken[worst + 1 :])

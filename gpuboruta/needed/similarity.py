@@ -5,14 +5,14 @@ from math import ceil
 import numpy as np
 
 from gpuboruta.backend.arrays import Array, chunks, namespace, to_host
-from gpuboruta.boruta.predictors import MOST_COMPARED_ROWS
+from gpuboruta.boruta.predictors import MAX_COMPARED_ROWS
 from gpuboruta.data.coded_table import CodedTable
 from gpuboruta.data.tiles import ColumnFlag, Tile
 from gpuboruta.needed.curves import with_ordered_levels
 from gpuboruta.stats.polynomials import Polynomials, centred
 
 DEGREE = 2  # so that a square finds its root
-LEAST_CHI_SQUARE = 20  # on nine degrees of freedom at most; less is no similarity
+MIN_CHI_SQUARE = 20  # on nine degrees of freedom at most; less is no similarity
 BATCH_COLUMNS = 512  # Their terms then take 25 MB.
 
 
@@ -20,7 +20,7 @@ def measure_similarity(
     table: CodedTable, columns: np.ndarray, others: np.ndarray, target: np.ndarray
 ) -> np.ndarray:
     """Columns x others: the summed squared correlations of their terms, or 0 if that is chance."""
-    stride = ceil(table.n_rows / MOST_COMPARED_ROWS)
+    stride = ceil(table.n_rows / MAX_COMPARED_ROWS)
 
     def terms(columns: np.ndarray) -> Array:
         """(Terms x columns) x sampled rows: the polynomials, and being blank."""
@@ -38,5 +38,5 @@ def measure_similarity(
         squares = to_host(terms(columns[ascending[part]]) @ theirs.T) ** 2
         by_terms = squares.reshape(DEGREE + 1, -1, DEGREE + 1, len(others))
         similarity[ascending[part]] = by_terms.sum(axis=(0, 2))
-    similarity *= similarity * theirs.shape[1] > LEAST_CHI_SQUARE
+    similarity *= similarity * theirs.shape[1] > MIN_CHI_SQUARE
     return similarity[:, np.argsort(np.argsort(others))]

@@ -10,16 +10,16 @@ from typing import Any, Self
 
 import numpy as np
 
-from gpuboruta.backend.arrays import Array, chunks, namespace, row_chunks, row_dot
+from gpuboruta.backend.arrays import TINY, Array, chunks, namespace, row_chunks, row_dot
 from gpuboruta.backend.device import Device
 from gpuboruta.data.sparse_codes import dense, is_sparse
 from gpuboruta.stats.factor import Factor
 
 # A term is dropped if the others leave less of its variance. Float32 resolves about 1e-6.
-LEAST_NEW_VARIANCE = 1e-4
-LEAST_WEIGHT = 1e-6  # of the mean, so that dividing by a weight's root is safe
+MIN_NEW_VARIANCE = 1e-4
+MIN_WEIGHT = 1e-6  # of the mean, so that dividing by a weight's root is safe
 # Each step leaves the share of the error that the blanks have of their batch or population.
-COMPLETION_TOLERANCE, MOST_COMPLETION_STEPS = 1e-3, 50
+COMPLETION_TOLERANCE, MAX_COMPLETION_STEPS = 1e-3, 50
 BATCH_CELLS = 2**22  # bounds the temporary arrays when many terms are added
 
 
@@ -105,7 +105,7 @@ class Adjustment:
         columns, weight = columns.copy(), self.root_weight**2
         active = np.flatnonzero(~is_known.all(axis=1))
         tolerances = COMPLETION_TOLERANCE**2 * row_dot(columns, columns)
-        for _ in range(MOST_COMPLETION_STEPS):
+        for _ in range(MAX_COMPLETION_STEPS):
             if not len(active):
                 break
             left = self.transpose(self.apply(columns[active])) / weight * ~is_known[active]
@@ -120,7 +120,7 @@ class Adjustment:
 
     def weighted(self, weights: np.ndarray) -> Self:
         """This unweighted map with weights. On the host."""
-        root_weight = np.sqrt(np.maximum(weights / weights.mean(), LEAST_WEIGHT), dtype=np.float32)
+        root_weight = np.sqrt(np.maximum(weights / weights.mean(), MIN_WEIGHT), dtype=np.float32)
         weighted = replace(self, root_weight=root_weight, basis=self.basis[:0], is_weighted=True)
         return weighted.extended(self.basis)
 
@@ -134,7 +134,7 @@ class Adjustment:
         for part in chunks(len(terms), BATCH_CELLS // self.n_rows):
             batch = terms[part].astype(np.float32)
             weighted = self._weigh(batch)
-            batch /= np.sqrt(row_dot(weighted, weighted) + 1e-30)[:, None]
+            batch /= np.sqrt(row_dot(weighted, weighted) + TINY)[:, None]
             left[part] = self.apply(batch)
         # Rounding leaves the first pass only nearly orthogonal, which a second one mends.
         left = _orthonormalize(left)
@@ -180,7 +180,7 @@ class Adjustment:
 def _orthonormalize(vectors: np.ndarray) -> np.ndarray:
     """An orthonormal basis of vectors x rows, written over them."""
     variances, directions = np.linalg.eigh((vectors @ vectors.T).astype(float))
-    kept = variances > LEAST_NEW_VARIANCE
+    kept = variances > MIN_NEW_VARIANCE
     mixing = (directions[:, kept] / np.sqrt(variances[kept])).T.astype(np.float32)
     for rows in row_chunks(vectors) if len(vectors) else ():
         vectors[: len(mixing), rows] = mixing @ vectors[:, rows]

@@ -13,13 +13,13 @@ from gpuboruta.backend.device import CPU
 from gpuboruta.data.coded_table import CodedTable
 
 FIRST_COLUMNS = 4  # A few measurements tell all rows apart, which ends the search at once.
-MOST_COLUMNS = 2**12  # Rows that agree in so many random columns all but agree in the rest.
+MAX_COLUMNS = 2**12  # Rows that agree in so many random columns all but agree in the rest.
 BATCH_CELLS = 2**22  # 32 MB of doubles
 # Rows are copies if independent columns would give the whole table fewer such ties than this.
-MOST_CHANCE_TIES = 0.01
+MAX_CHANCE_TIES = 0.01
 # Copies agree on y. Rows that share only some cause of their columns conflict nearly as others do.
-MOST_CONFLICTS = 0.1
-FEWEST_CHANCE_CONFLICTS = 3  # With fewer to expect, agreeing on y shows nothing.
+MAX_CONFLICTS = 0.1
+MIN_CHANCE_CONFLICTS = 3  # With fewer to expect, agreeing on y shows nothing.
 
 
 class _Column(NamedTuple):
@@ -41,14 +41,14 @@ def find_originals(table: CodedTable, labels: np.ndarray) -> np.ndarray | None:
     _, firsts, counts = np.unique(patterns, return_index=True, return_counts=True)
     tied = np.flatnonzero(counts > 1)
     expected = n_rows * np.exp(_log_probabilities(table)[firsts[tied]])
-    is_unlikely = n_rows * poisson.sf(counts[tied] - 2, expected) < MOST_CHANCE_TIES
+    is_unlikely = n_rows * poisson.sf(counts[tied] - 2, expected) < MAX_CHANCE_TIES
     n_differing = np.bincount(patterns, labels != labels[firsts[patterns]])[tied]
 
     # The chance that as many unrelated rows would all have the first one's y.
     agreement = (np.bincount(labels) / n_rows)[labels[firsts[tied]]] ** (counts[tied] - 1)
     by_chance = (1 - agreement)[is_unlikely].sum()
     n_conflicts = (n_differing > 0)[is_unlikely].sum()
-    if by_chance < FEWEST_CHANCE_CONFLICTS or n_conflicts > MOST_CONFLICTS * by_chance:
+    if by_chance < MIN_CHANCE_CONFLICTS or n_conflicts > MAX_CONFLICTS * by_chance:
         return None
     # Once some rows are plainly copies, so are the other ties, unless chance expects them.
     is_copied = np.zeros(len(counts), bool)
@@ -84,7 +84,7 @@ def _log_probabilities(table: CodedTable) -> np.ndarray:
 
 def _batches(table: CodedTable) -> Iterator[Iterator[_Column]]:
     """Ever more columns at a time, in a fixed random order, without row counters and names."""
-    columns = np.random.default_rng(0).permutation(table.n_columns)[:MOST_COLUMNS]
+    columns = np.random.default_rng(0).permutation(table.n_columns)[:MAX_COLUMNS]
     start, stop = 0, FIRST_COLUMNS
     while start < len(columns):
         batch = _read(table, np.sort(columns[start:stop]))

@@ -8,22 +8,23 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from gpuboruta.backend.arrays import TINY
 from gpuboruta.backend.device import CPU
 from gpuboruta.data.values import Values
 from gpuboruta.null.adjustment import Adjustment
 from gpuboruta.stats.factor import Factor
 
-MOST_NUMBERED_LEVELS = 50  # Whole numbers with more values are a quantity, not batch numbers.
+MAX_NUMBERED_LEVELS = 50  # Whole numbers with more values are a quantity, not batch numbers.
 UNITS_PER_LEVEL = 8  # With fewer, a level each would use up the rows or groups.
-MOST_DENSE_LEVELS = 32  # The largest factor past this is absorbed, at a cost free of its levels.
-MOST_TERMS = 2000  # Orthogonalizing them takes rows x terms squared.
+MAX_DENSE_LEVELS = 32  # The largest factor past this is absorbed, at a cost free of its levels.
+MAX_TERMS = 2000  # Orthogonalizing them takes rows x terms squared.
 BYTES_PER_TERM = 16  # for each row: four float32 copies while the basis is built
-MOST_KNOTS = 8  # Five suit most curves (Harrell, 2015), and large samples can afford more.
+MAX_KNOTS = 8  # Five suit most curves (Harrell, 2015), and large samples can afford more.
 UNITS_PER_KNOT = 50  # Curves that y has not asked for use up at most 2% of the rows or groups.
 UNITS_PER_ADDED_TERM = 15  # The usual rule of thumb against overfitting a regression.
-MOST_ADDED_TERMS = 40  # Each costs a new search, and a product for every cell of X.
-MOST_CROSSED_TERMS = 64  # Trying their products costs the square of this.
-LEAST_GAIN = 12  # A chi-square that chance gives one term in 2,000.
+MAX_ADDED_TERMS = 40  # Each costs a new search, and a product for every cell of X.
+MAX_CROSSED_TERMS = 64  # Trying their products costs the square of this.
+MIN_GAIN = 12  # A chi-square that chance gives one term in 2,000.
 
 
 @dataclass(frozen=True)
@@ -43,8 +44,8 @@ class Covariates:
                 n_units = groups.n_levels
             # Batches are often numbered, and a level for each covers any curve as well.
             is_whole = (np.isnan(distinct) | (distinct == np.floor(distinct))).all()
-            most_levels = min(MOST_NUMBERED_LEVELS, n_units / UNITS_PER_LEVEL) if is_whole else 0
-            if is_category or len(distinct) <= max(3, most_levels):
+            max_levels = min(MAX_NUMBERED_LEVELS, n_units / UNITS_PER_LEVEL) if is_whole else 0
+            if is_category or len(distinct) <= max(3, max_levels):
                 levels.append(level)
             else:
                 numbers.append(row.astype(float))
@@ -54,7 +55,7 @@ class Covariates:
     def adjustment(self, n_rows: int) -> Adjustment:
         """The unweighted map that takes out every level, and a curve for every number."""
         dense, factor = self.levels, None
-        if dense and dense[-1].max() >= MOST_DENSE_LEVELS:
+        if dense and dense[-1].max() >= MAX_DENSE_LEVELS:
             dense, factor = dense[:-1], Factor.of(dense[-1])
         knots = [self._n_knots(units) for units in self.units]
         n_dense = sum(int(level.max()) for level in dense)
@@ -73,9 +74,9 @@ class Covariates:
         orders = [np.argsort(trend) for trend in trends[: len(self.numbers)]]
         index = np.linalg.lstsq(trends @ trends.T, trends @ outputs[0], rcond=1e-6)[0] @ trends
         n_units = min(self.units, default=adjustment.n_rows)
-        most_terms = adjustment.n_terms + min(MOST_ADDED_TERMS, n_units // UNITS_PER_ADDED_TERM)
-        n_knots = int(np.clip(n_units // UNITS_PER_ADDED_TERM, 3, MOST_KNOTS))
-        while adjustment.n_terms < most_terms:
+        max_terms = adjustment.n_terms + min(MAX_ADDED_TERMS, n_units // UNITS_PER_ADDED_TERM)
+        n_knots = int(np.clip(n_units // UNITS_PER_ADDED_TERM, 3, MAX_KNOTS))
+        while adjustment.n_terms < max_terms:
             left = adjustment.apply(outputs)
 
             def candidates(left: np.ndarray = left) -> Iterator[np.ndarray]:
@@ -93,7 +94,7 @@ class Covariates:
                 for terms in map(adjustment.new_directions, candidates())
             )
             gain, terms = max(scored, key=lambda pair: pair[0], default=(0, left))
-            if gain < LEAST_GAIN:
+            if gain < MIN_GAIN:
                 break
             adjustment = adjustment.extended(terms)
         return adjustment
@@ -101,13 +102,13 @@ class Covariates:
     def _n_knots(self, n_units: int) -> int:
         """Two knots give a straight line, which is all that a few dozen units can afford."""
         affordable = 2 + n_units // (UNITS_PER_KNOT * len(self.numbers))
-        return min(affordable, MOST_KNOTS)
+        return min(affordable, MAX_KNOTS)
 
     def _trends(self, n_rows: int) -> np.ndarray:
         """The standardized terms x rows whose products and sums may be added: numbers first."""
         flags = (level == k for level in self.levels for k in range(level.max()))
         rows = (_unit_range(row) for row in self.numbers)
-        trends = list(islice(chain(rows, flags), MOST_CROSSED_TERMS))
+        trends = list(islice(chain(rows, flags), MAX_CROSSED_TERMS))
         stacked = np.array(trends, np.float32).reshape(-1, n_rows)
         stacked -= stacked.mean(axis=1, keepdims=True)
         stacked /= stacked.std(axis=1, keepdims=True) + 1e-12
@@ -119,7 +120,7 @@ class Covariates:
         def of_output(residual: np.ndarray) -> float:
             parts = terms * residual
             parts = parts if self.groups is None else self.groups.sums(parts)
-            return float((parts.sum(axis=1) ** 2 / ((parts**2).sum(axis=1) + 1e-30) - 1).sum())
+            return float((parts.sum(axis=1) ** 2 / ((parts**2).sum(axis=1) + TINY) - 1).sum())
 
         return max(map(of_output, residuals)) if terms.size else 0.0
 
@@ -134,10 +135,10 @@ def _check_size(n_rows: int, n_dense: int, n_absorbed: int) -> None:
             f"The covariates need {n_dense + n_absorbed} terms, too many for {n_rows} rows. Drop "
             "some, or merge rare levels. If one names subjects or families, pass it as groups."
         )
-    if n_dense > MOST_TERMS:
+    if n_dense > MAX_TERMS:
         raise ValueError(
             f"Beside the one with the most levels, the covariates need {n_dense:,} terms, and the "
-            f"limit is {MOST_TERMS:,}. Drop some, or merge rare levels."
+            f"limit is {MAX_TERMS:,}. Drop some, or merge rare levels."
         )
 
 

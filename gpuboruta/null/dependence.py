@@ -11,7 +11,7 @@ from gpuboruta.backend.device import CPU
 from gpuboruta.backend.workers import Cluster, Workers
 from gpuboruta.data.coded_table import CodedTable
 from gpuboruta.data.containers import Table
-from gpuboruta.data.study import FEWEST_ROWS, Study
+from gpuboruta.data.study import MIN_ROWS, Study
 from gpuboruta.null.copies import find_originals
 from gpuboruta.null.kinship import KinshipSummary, are_genotypes
 from gpuboruta.null.row_order import RowOrder
@@ -92,7 +92,7 @@ def _copied_rows(table: CodedTable, study: Study) -> np.ndarray | None:
     for outcome in study.outcomes:
         labels = pd.factorize(labels * study.n_rows + pd.factorize(outcome.values)[0])[0]
     originals = find_originals(table, labels)
-    if originals is None or len(np.unique(originals)) < FEWEST_ROWS:
+    if originals is None or len(np.unique(originals)) < MIN_ROWS:
         return None
     return originals
 

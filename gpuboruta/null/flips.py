@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from gpuboruta.backend.arrays import Array, namespace, row_dot
+from gpuboruta.backend.arrays import TINY, Array, namespace, row_dot
 from gpuboruta.backend.device import Device
 from gpuboruta.data.sparse_codes import dense, is_sparse
 from gpuboruta.null.adjustment import Adjustment
 from gpuboruta.null.groups import GroupShares, within_variance
-from gpuboruta.null.targets import LEAST_VARIANCE, Adjusted
+from gpuboruta.null.targets import MIN_VARIANCE, Adjusted
 from gpuboruta.stats.factor import Factor
 
 FAILED_MODEL_RATIO = 2  # Chance seldom doubles a variance that rests on a dozen groups.
@@ -38,14 +38,14 @@ class Flipped(Adjusted):
         scale[:, 1:, 0] = self._kept[:, None] ** -0.5
         weight = adjustment.root_weight**2
         variance = adjustment.variances(residual) / self._kept
-        residual = (residual / np.sqrt(variance + 1e-30)[:, None]).astype(np.float32)
+        residual = (residual / np.sqrt(variance + TINY)[:, None]).astype(np.float32)
         self._restored = residual * scale[:, -1]
         # Those of precision weights, of sampling weights, and as observed.
         observed = self._restored**2 * weight
         self._row_variances = device.put(
             np.vstack([weight, weight**2 / np.mean(weight**2), observed])
         )
-        shares = observed / (observed.sum(axis=1, keepdims=True) + 1e-30)
+        shares = observed / (observed.sum(axis=1, keepdims=True) + TINY)
         self._leverage = device.put(row_dot(shares, shares)[:, None, None])
         real = device.put(residual)[:, None]
 
@@ -64,7 +64,7 @@ class Flipped(Adjusted):
             own = columns if self._covariates is None else self._covariates.residuals(columns)
             squares = own * own
             noise = self._row_variances @ squares.T
-        variances = noise[1:] * (sizes / (noise[0] + 1e-30))
+        variances = noise[1:] * (sizes / (noise[0] + TINY))
         explained = products * products
         model = xp.maximum(sizes, variances[0]) - explained / columns.shape[1]
         if self._is_cautious:
@@ -140,5 +140,5 @@ def _penalized_sandwich(sandwich: Array, model: Array, uncertainty: Array) -> Ar
 def _share_kept(adjustment: Adjustment, residual: np.ndarray, signs: np.ndarray) -> float:
     """How much of a flipped residual's variance the covariates leave."""
     flips = (adjustment.without_covariates(residual * row) for row in signs[1:][:N_LEVERAGE_DRAWS])
-    share = np.mean([flip @ flip for flip in flips]) / (residual @ residual + 1e-30)
-    return max(float(share), LEAST_VARIANCE)
+    share = np.mean([flip @ flip for flip in flips]) / (residual @ residual + TINY)
+    return max(float(share), MIN_VARIANCE)

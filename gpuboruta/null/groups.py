@@ -5,11 +5,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, cg
 
+from gpuboruta.backend.arrays import TINY
 from gpuboruta.null.adjustment import Adjustment
 from gpuboruta.stats.factor import Factor
 
 # Capped, so that a y which hardly varies inside groups is still read between them.
-MOST_INTRACLASS_CORRELATION = 0.7
+MAX_INTRACLASS_CORRELATION = 0.7
 
 
 class GroupShares(NamedTuple):
@@ -32,7 +33,7 @@ def discount_groups(
     discounted = np.array([_less_intercepts(adjustment, *pair, groups) for pair in pairs])
     sizes, shared = groups.sums(weight), np.array(correlations, np.float32)[:, None]
     expected = sizes / (1 - shared + shared * sizes)
-    observed = np.maximum(groups.sums(residuals * discounted * weight), 1e-30)
+    observed = np.maximum(groups.sums(residuals * discounted * weight), TINY)
     shares = (part / part.sum(axis=1, keepdims=True) for part in (expected, observed))
     return discounted, GroupShares(*shares)
 
@@ -75,4 +76,4 @@ def _intraclass_correlation(adjustment: Adjustment, residual: np.ndarray, groups
     within = float(within_variance(scores, weight, groups))
     squares = float((groups.sums(scores) ** 2 / groups.sums(weight)).sum())
     between = max(squares - groups.n_levels * within, 0) / len(residual)
-    return min(between / (between + within + 1e-30), MOST_INTRACLASS_CORRELATION)
+    return min(between / (between + within + TINY), MAX_INTRACLASS_CORRELATION)

@@ -13,7 +13,7 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.stats import chi2
 
-from gpuboruta.backend.arrays import Array, chunks, to_host
+from gpuboruta.backend.arrays import TINY, Array, chunks, to_host
 from gpuboruta.backend.workers import Workers
 from gpuboruta.data.coded_table import CodedTable
 from gpuboruta.data.sources import ColumnSource
@@ -22,25 +22,25 @@ from gpuboruta.null.adjustment import Adjustment
 from gpuboruta.null.targets import Targets
 from gpuboruta.stats.polynomials import trends
 
-FEWEST_VARIANTS = 500  # Fewer columns of 0, 1 and 2 may be answers, and tell no kinship anyway.
+MIN_VARIANTS = 500  # Fewer columns of 0, 1 and 2 may be answers, and tell no kinship anyway.
 # A few columns tell the kind of table, which may hold some that are no variants.
 N_PROBED_COLUMNS, GENOTYPE_SHARE = 32, 0.9
 # The lack of heterozygotes: continents together give about 0.1, and inbred lines nearly 1.
-MOST_OUTBRED_INBREEDING, LEAST_INBRED_INBREEDING = 0.18, 0.8
+MAX_OUTBRED_INBREEDING, MIN_INBRED_INBREEDING = 0.18, 0.8
 INFLATED_Z = 2.5  # Unrelated samples pass it in one fit of a hundred.
-MOST_COMPONENTS = 128  # Each costs the screens two more multiplications a cell.
+MAX_COMPONENTS = 128  # Each costs the screens two more multiplications a cell.
 ROWS_PER_COMPONENT = 4  # so that most degrees of freedom are left to the tests
 # More components would span the variants themselves, and absorb their effects: the proximal
 # contamination of Listgarten et al. (2012).
 VARIANTS_PER_COMPONENT = 32
 # 8,192 variants give a kinship to 0.01, and the median of 2,048 gives an inflation to 5%.
-FEWEST_KINSHIP_VARIANTS, FEWEST_CONTROL_VARIANTS = 2**13, 2**11
-SAMPLED_SHARE, MOST_SAMPLED_VARIANTS = 1 / 40, 2**15  # A very wide table can afford more.
-MOST_SAMPLED_CELLS = 2**30  # 1 GB of codes
+MIN_KINSHIP_VARIANTS, MIN_CONTROL_VARIANTS = 2**13, 2**11
+SAMPLED_SHARE, MAX_SAMPLED_VARIANTS = 1 / 40, 2**15  # A very wide table can afford more.
+MAX_SAMPLED_CELLS = 2**30  # 1 GB of codes
 SKETCH_STRIDE = 4  # The first guess at the eigenvectors needs only a share of the variants.
 BLOCK_CELLS = 2**20  # 4 MB of floats for each thread
 HERITABILITY_BOUNDS = (0.01, 0.95)  # Near 1, whitening would blow up what the components leave.
-LEAST_EIGENVALUE_SHARE = 1e-4  # of the largest; below it is the rounding of float32
+MIN_EIGENVALUE_SHARE = 1e-4  # of the largest; below it is the rounding of float32
 _COHORT_ROOTS: WeakKeyDictionary[ColumnSource, np.ndarray] = WeakKeyDictionary()
 
 
@@ -63,7 +63,7 @@ class Kinship:
         component. `residual` is M y, outputs x rows.
         """
         device = self.workers.device
-        scale = np.sqrt(adjustment.variances(residual) + 1e-30)[:, None]
+        scale = np.sqrt(adjustment.variances(residual) + TINY)[:, None]
         target = device.put(adjustment.transpose(residual / scale))
         adjustment = adjustment.to(device)
 
@@ -80,7 +80,7 @@ class Kinship:
 
 def are_genotypes(table: CodedTable) -> bool:
     """Whether the table is wide, and its columns are nearly all counts of an allele."""
-    if table.n_columns < FEWEST_VARIANTS or table.is_sparse:
+    if table.n_columns < MIN_VARIANTS or table.is_sparse:
         return False
     if table.is_from_genotype_file:
         return True
@@ -93,13 +93,13 @@ def are_genotypes(table: CodedTable) -> bool:
     # Answers on a scale of three, and flags, are far from Hardy-Weinberg's proportions.
     expected = (2 * frequencies * (1 - frequencies) * counts.sum(axis=0)).sum()
     inbreeding = 1 - counts[1].sum() / max(expected, 1)
-    is_plausible = abs(inbreeding) < MOST_OUTBRED_INBREEDING or inbreeding > LEAST_INBRED_INBREEDING
+    is_plausible = abs(inbreeding) < MAX_OUTBRED_INBREEDING or inbreeding > MIN_INBRED_INBREEDING
     return bool(is_plausible and counts[2].any())
 
 
 def is_inflated(table: CodedTable, targets: Targets) -> bool:
     """Whether the typical variant beats its shadows, as relatedness and ancestry make it."""
-    variants, workers = _sample(table, FEWEST_CONTROL_VARIANTS), table.workers
+    variants, workers = _sample(table, MIN_CONTROL_VARIANTS), table.workers
 
     def sizes(part: np.ndarray) -> np.ndarray:
         return np.abs(to_host(targets.products(trends(variants.pick(part)))))
@@ -132,7 +132,7 @@ def fit_kinship(table: CodedTable, adjustment: Adjustment, outputs: np.ndarray) 
     fitted = variances(minimize_scalar(restricted_deviance, bounds=HERITABILITY_BOUNDS).x)
     shrinkage = (1 - fitted**-0.5).astype(np.float32)
     # Other variants than those above, where there are enough: the fit has absorbed part of those.
-    control = _sample(table, FEWEST_CONTROL_VARIANTS, shift=1)
+    control = _sample(table, MIN_CONTROL_VARIANTS, shift=1)
     return Kinship(
         replace(adjustment, components=components, shrinkage=shrinkage),
         KinshipSummary(len(components), float(along @ (1 - 1 / fitted) ** 2 / total)),
@@ -144,9 +144,9 @@ def fit_kinship(table: CodedTable, adjustment: Adjustment, outputs: np.ndarray) 
 def _leading_components(root: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The eigenvalues and eigenvectors x rows of root' root."""
     eigenvalues, axes = np.linalg.eigh((root @ root.T).astype(float))
-    kept = np.flatnonzero(eigenvalues > LEAST_EIGENVALUE_SHARE * eigenvalues.max())
-    most_components = root.shape[1] // ROWS_PER_COMPONENT
-    kept = kept[-most_components:]
+    kept = np.flatnonzero(eigenvalues > MIN_EIGENVALUE_SHARE * eigenvalues.max())
+    max_components = root.shape[1] // ROWS_PER_COMPONENT
+    kept = kept[-max_components:]
     whitening = (axes[:, kept] / np.sqrt(eigenvalues[kept])).T.astype(np.float32)
     return eigenvalues[kept], whitening @ root
 
@@ -164,10 +164,10 @@ def _kinship_root(table: CodedTable, adjustment: Adjustment) -> np.ndarray:
 
     It is the randomized Nystrom approximation (Halko, Martinsson and Tropp, 2011).
     """
-    variants, workers = _sample(table, FEWEST_KINSHIP_VARIANTS), table.workers
+    variants, workers = _sample(table, MIN_KINSHIP_VARIANTS), table.workers
     n_rows, blocks = adjustment.n_rows, _blocks(variants)
     n_variants = len(variants.codes)
-    rank = min(MOST_COMPONENTS, n_rows // ROWS_PER_COMPONENT, n_variants // VARIANTS_PER_COMPONENT)
+    rank = min(MAX_COMPONENTS, n_rows // ROWS_PER_COMPONENT, n_variants // VARIANTS_PER_COMPONENT)
     sketch = np.random.default_rng(0).standard_normal((rank, len(variants.codes)), np.float32)
 
     def sketched(part: np.ndarray) -> Array:
@@ -182,16 +182,16 @@ def _kinship_root(table: CodedTable, adjustment: Adjustment) -> np.ndarray:
     task = partial(kinship_times, workers.device.put(adjustment.transpose(start)))
     image = adjustment.apply(to_host(workers.sum(task, blocks))) * (n_rows / len(variants.codes))
     sizes, axes = np.linalg.eigh((start @ image.T).astype(float))
-    kept = sizes > LEAST_EIGENVALUE_SHARE * sizes.max()
+    kept = sizes > MIN_EIGENVALUE_SHARE * sizes.max()
     return (axes[:, kept] / np.sqrt(sizes[kept])).T.astype(np.float32) @ image
 
 
 def _sample(table: CodedTable, fewest: int, shift: int = 0) -> Tile:
-    count = int(np.clip(SAMPLED_SHARE * table.n_columns, fewest, MOST_SAMPLED_VARIANTS))
-    return table.take(table.spread_columns(min(count, MOST_SAMPLED_CELLS // table.n_rows), shift))
+    count = int(np.clip(SAMPLED_SHARE * table.n_columns, fewest, MAX_SAMPLED_VARIANTS))
+    return table.take(table.spread_columns(min(count, MAX_SAMPLED_CELLS // table.n_rows), shift))
 
 
 def _blocks(tile: Tile) -> list[np.ndarray]:
     n_columns, n_rows = tile.codes.shape
-    width = max(BLOCK_CELLS // n_rows, MOST_COMPONENTS)
+    width = max(BLOCK_CELLS // n_rows, MAX_COMPONENTS)
     return [np.arange(n_columns)[part] for part in chunks(n_columns, width)]

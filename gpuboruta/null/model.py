@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from gpuboruta.backend.arrays import TINY
 from gpuboruta.backend.device import Device, PerDevice
 from gpuboruta.data.coded_table import CodedTable
 from gpuboruta.data.study import Study
@@ -20,12 +21,13 @@ from gpuboruta.null.series import Serial
 from gpuboruta.null.survival import Survival
 from gpuboruta.null.targets import Shuffled, ShuffledClasses, Targets
 from gpuboruta.stats.factor import Factor
+from gpuboruta.stats.seeds import BorutaStream, generator
 
 # Of y's variance, of which float32 rounding leaves about 1e-12.
-LEAST_UNEXPLAINED, ROUNDING_SHARE = 1e-8, 1e-10
+MIN_UNEXPLAINED, ROUNDING_SHARE = 1e-8, 1e-10
 # A rotation of a shuffle is a shuffle too, at a twentieth of the cost. Among this many rows, the
 # rotations are as good as independent.
-FEWEST_ROTATED_ROWS = 2**14
+MIN_ROTATED_ROWS = 2**14
 
 
 class Response(NamedTuple):
@@ -84,7 +86,7 @@ class NullModel:
         values, weight = self.values, self.adjustment.root_weight**2
         centred = values - np.average(values, axis=1, weights=weight)[:, None]
         left = self.adjustment.residuals(values)
-        return (left**2 @ weight) / (centred**2 @ weight + 1e-30)
+        return (left**2 @ weight) / (centred**2 @ weight + TINY)
 
     def target(self, values: np.ndarray) -> np.ndarray:
         """Outputs x rows whose plain product with a column is its adjusted score; at variance 1."""
@@ -116,7 +118,7 @@ class NullModel:
         serial = row_order = None
         # What a fit leaves of a slow target is seldom as free of drift as it looks.
         order = self.row_order
-        if order is not None and (order.has_slow_target or order.is_slow(scores)):
+        if order is not None and (order.has_autocorrelated_y or order.is_autocorrelated(scores)):
             serial = PerDevice(partial(draws.serial, scores))
             row_order = PerDevice(order.to)
         if not (flipped or self.is_adjusted or groups is not None):
@@ -169,7 +171,7 @@ def fit_null_model(study: Study, n_draws: int, seed: int, row_order: RowOrder | 
         row_order,
         survival,
     )
-    if covariates is not None and model.unexplained().max() < LEAST_UNEXPLAINED:
+    if covariates is not None and model.unexplained().max() < MIN_UNEXPLAINED:
         raise ValueError(
             "The covariates determine y exactly. Is y itself among them, or in always_keep?"
         )
@@ -180,15 +182,15 @@ def _at_unit_variance(residuals: np.ndarray, values: np.ndarray) -> np.ndarray:
     """An output of whose `values` only rounding is left becomes 0."""
     variances = (residuals**2).mean(axis=1, keepdims=True)
     is_left = variances > ROUNDING_SHARE * (values**2).mean(axis=1, keepdims=True)
-    return (residuals * is_left / np.sqrt(variances + 1e-30)).astype(np.float32)
+    return (residuals * is_left / np.sqrt(variances + TINY)).astype(np.float32)
 
 
 def permutations(n_rows: int, n_draws: int, seed: int) -> np.ndarray:
     """(1 + n_draws) x rows: the rows as they are, and then shuffled."""
     rows = np.tile(np.arange(n_rows, dtype=np.int32), (1 + n_draws, 1))
     for number in range(n_draws):
-        rng = np.random.default_rng([seed, 1, number])
-        if number and n_rows >= FEWEST_ROTATED_ROWS:
+        rng = generator(seed, BorutaStream.SHUFFLES, number)
+        if number and n_rows >= MIN_ROTATED_ROWS:
             rows[1 + number] = np.roll(rows[1], rng.integers(1, n_rows))
         else:
             rng.shuffle(rows[1 + number])
@@ -238,7 +240,7 @@ class _Draws(NamedTuple):
 
     def _signs(self, n_units: int) -> np.ndarray:
         """(1 + n_draws) x units: all 1, and then random."""
-        rng = np.random.default_rng([self.seed, 2])
+        rng = generator(self.seed, BorutaStream.SIGNS)
         signs = 1 - 2 * rng.integers(2, size=(1 + self.n_draws, n_units), dtype=np.int8)
         # Among a few groups, chance would give them all one sign, which is the real target again.
         signs[signs.min(axis=1) == signs.max(axis=1), : n_units // 2] *= -1

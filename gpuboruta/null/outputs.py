@@ -12,10 +12,10 @@ from gpuboruta.data.outcomes import Outcome
 from gpuboruta.null.adjustment import Adjustment
 from gpuboruta.null.survival import Survival
 
-MOST_MAIN_CLASSES = 8  # Past this, classes share the main outputs, and get their own as well.
-MOST_MAIN_OUTPUTS = 32  # Every step pays for each of these. Further ones are only screened.
+MAX_MAIN_CLASSES = 8  # Past this, classes share the main outputs, and get their own as well.
+MAX_MAIN_OUTPUTS = 32  # Every step pays for each of these. Further ones are only screened.
 COMMON_VALUE_SHARE = 0.2  # A value this common, such as no claim, is apart from the others' size.
-FEWEST_BALANCED_ROWS = 10  # A smaller class counts for less, as it is mostly noise.
+MIN_BALANCED_ROWS = 10  # A smaller class counts for less, as it is mostly noise.
 
 
 class Family(NamedTuple):
@@ -31,9 +31,9 @@ def main_outputs(outcomes: Sequence[Outcome]) -> np.ndarray:
     """Outputs x rows: normal scores of each quantity, and indicators of each target's classes."""
     outputs: list[np.ndarray] = []
     for outcome in outcomes:
-        if len(outputs) < MOST_MAIN_OUTPUTS:
+        if len(outputs) < MAX_MAIN_OUTPUTS:
             outputs.extend(_outputs(outcome))
-    return np.array(outputs[:MOST_MAIN_OUTPUTS], np.float32)
+    return np.array(outputs[:MAX_MAIN_OUTPUTS], np.float32)
 
 
 def balanced_outputs(outcomes: Sequence[Outcome]) -> np.ndarray | None:
@@ -45,19 +45,17 @@ def balanced_outputs(outcomes: Sequence[Outcome]) -> np.ndarray | None:
         return None
     classes = outcomes[0].values
     sizes = np.bincount(classes)
-    n_outputs = min(len(sizes), MOST_MAIN_OUTPUTS)
+    n_outputs = min(len(sizes), MAX_MAIN_OUTPUTS)
     indicators = _indicators(_ranks_by_size(classes) % n_outputs, 0, n_outputs)
-    return (
-        indicators * (np.maximum(sizes, FEWEST_BALANCED_ROWS) ** -0.5).astype(np.float32)[classes]
-    )
+    return indicators * (np.maximum(sizes, MIN_BALANCED_ROWS) ** -0.5).astype(np.float32)[classes]
 
 
 def count_main_outputs(outcomes: Sequence[Outcome]) -> int:
-    return min(sum(map(_n_outputs, outcomes)), MOST_MAIN_OUTPUTS)
+    return min(sum(map(_n_outputs, outcomes)), MAX_MAIN_OUTPUTS)
 
 
-def further_families(outcomes: Sequence[Outcome], most_outputs: int) -> list[Family]:
-    """What the main outputs could miss, in families of at most `most_outputs`.
+def further_families(outcomes: Sequence[Outcome], max_outputs: int) -> list[Family]:
+    """What the main outputs could miss, in families of at most `max_outputs`.
 
     These are the other reading of whole numbers, each one of many classes, the size of a quantity
     that is mostly one value, and the targets past the limit.
@@ -70,15 +68,15 @@ def further_families(outcomes: Sequence[Outcome], most_outputs: int) -> list[Fam
         readings = [outcome, outcome.alternative] if outcome.alternative else [outcome]
         n_main += _n_outputs(outcome)
         for reading in readings:
-            is_main = reading is outcome and n_main <= MOST_MAIN_OUTPUTS
+            is_main = reading is outcome and n_main <= MAX_MAIN_OUTPUTS
             if reading.task == "regression":
                 sizes.extend(_sizes(reading.values))
             if _has_many_classes(reading):
-                kinds.append(_class_families(reading.values, most_outputs))
+                kinds.append(_class_families(reading.values, max_outputs))
             elif not is_main:
                 left_over.extend(_outputs(reading))
     for outputs in filter(None, (left_over, sizes)):
-        parts = [outputs[part] for part in chunks(len(outputs), most_outputs)]
+        parts = [outputs[part] for part in chunks(len(outputs), max_outputs)]
         kinds.append([Family(partial(np.array, part, np.float32), len(part), 1) for part in parts])
     return [
         family._replace(share=1 / len(kinds) / len(families))
@@ -91,7 +89,7 @@ def quantity_positions(outcomes: Sequence[Outcome]) -> list[int]:
     """Which of the main outputs are quantities, and so have a spread apart from their mean."""
     starts = np.cumsum([0, *map(_n_outputs, outcomes)]).tolist()
     is_quantity = [outcome.task == "regression" for outcome in outcomes]
-    return [k for k, yes in zip(starts, is_quantity, strict=False) if yes and k < MOST_MAIN_OUTPUTS]
+    return [k for k, yes in zip(starts, is_quantity, strict=False) if yes and k < MAX_MAIN_OUTPUTS]
 
 
 def normal_scores(values: np.ndarray) -> np.ndarray:
@@ -103,7 +101,7 @@ def normal_scores(values: np.ndarray) -> np.ndarray:
 def _n_outputs(outcome: Outcome) -> int:
     if outcome.task != "classification" or outcome.values.max() == 1:
         return 1
-    return min(int(outcome.values.max()) + 1, MOST_MAIN_CLASSES)
+    return min(int(outcome.values.max()) + 1, MAX_MAIN_CLASSES)
 
 
 def _outputs(outcome: Outcome) -> np.ndarray:
@@ -111,11 +109,11 @@ def _outputs(outcome: Outcome) -> np.ndarray:
         return normal_scores(outcome.values)[None]
     if outcome.task == "survival":
         return Survival(outcome, None, Adjustment.of(len(outcome.values))).martingale_residuals()
-    return _indicators(_ranks_by_size(outcome.values) % MOST_MAIN_CLASSES, 0, _n_outputs(outcome))
+    return _indicators(_ranks_by_size(outcome.values) % MAX_MAIN_CLASSES, 0, _n_outputs(outcome))
 
 
 def _has_many_classes(outcome: Outcome) -> bool:
-    return outcome.task == "classification" and bool(outcome.values.max() >= MOST_MAIN_CLASSES)
+    return outcome.task == "classification" and bool(outcome.values.max() >= MAX_MAIN_CLASSES)
 
 
 def _ranks_by_size(classes: np.ndarray) -> np.ndarray:
@@ -127,9 +125,9 @@ def _indicators(classes: np.ndarray, first: int, stop: int) -> np.ndarray:
     return (np.arange(first, stop)[:, None] == classes).astype(np.float32)
 
 
-def _class_families(classes: np.ndarray, most_outputs: int) -> list[Family]:
+def _class_families(classes: np.ndarray, max_outputs: int) -> list[Family]:
     families = []
-    for part in chunks(int(classes.max()) + 1, most_outputs):
+    for part in chunks(int(classes.max()) + 1, max_outputs):
         build = partial(_indicators, classes, part.start, part.stop)
         families.append(Family(build, part.stop - part.start, share=1, by_class=True))
     return families

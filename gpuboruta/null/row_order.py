@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from gpuboruta.backend.arrays import Array, cosine_transform, namespace, to_host
+from gpuboruta.backend.arrays import TINY, Array, cosine_transform, namespace, to_host
 from gpuboruta.backend.device import Device
 from gpuboruta.data.coded_table import CodedTable
 from gpuboruta.data.study import Study
@@ -17,25 +17,25 @@ from gpuboruta.stats.factor import Factor
 from gpuboruta.stats.polynomials import trends, unit_length
 from gpuboruta.stats.tails import neg_log_p
 
-SHORTEST_SERIES = 12  # Fewer steps cannot show an autocorrelation at SLOW_P.
-SLOW_P = 0.01  # The p-value at which an output counts as slow.
+SHORTEST_SERIES = 12  # Fewer steps cannot show an autocorrelation at OUTPUT_ALPHA.
+OUTPUT_ALPHA = 0.01  # The p-value at which an output counts as slow.
 # A column needs more, as sorted rows would lose every column that passed by chance. Where slow
 # columns are common, though, a hint is enough.
-SLOW_COLUMN_P, HINTED_COLUMN_P = 0.002, 0.2
+COLUMN_ALPHA, LENIENT_COLUMN_ALPHA = 0.002, 0.2
 # A negative autocorrelation this weak adds an eighth to a variance, and a fit can leave one behind.
 HARMLESS_ALTERNATION = 0.25
 COMMON_SHARE = 0.25  # of the columns: over a hundred times what chance gives
 # They give the share of slow columns to 0.03, and take 16 MB.
-MOST_SAMPLED_COLUMNS, MOST_SAMPLED_CELLS = 256, 2**22
-MOST_Y_BINS, ROWS_PER_Y_BIN = 16, 20  # The bins' means take any function of y out of a column.
+MAX_SAMPLED_COLUMNS, MAX_SAMPLED_CELLS = 256, 2**22
+MAX_Y_BINS, ROWS_PER_Y_BIN = 16, 20  # The bins' means take any function of y out of a column.
 
 
 @dataclass(frozen=True)
 class RowOrder:
     steps: Factor | None  # Neighbours of one group are one step, as the groups cover those.
     given_y: Adjustment  # takes y out of a column, and the columns that the rows are sorted by
-    slow_column_p: float = SLOW_COLUMN_P
-    has_slow_target: bool = False
+    column_alpha: float = COLUMN_ALPHA
+    has_autocorrelated_y: bool = False
     is_series: bool = False  # the target is slow, and so are more columns than chance explains
 
     @classmethod
@@ -46,40 +46,46 @@ class RowOrder:
         outputs = main_outputs(study.outcomes)
         levels = study.outcomes[0].values
         if study.outcomes[0].task != "classification":
-            n_bins = int(np.clip(study.n_rows // ROWS_PER_Y_BIN, 2, MOST_Y_BINS))
+            n_bins = int(np.clip(study.n_rows // ROWS_PER_Y_BIN, 2, MAX_Y_BINS))
             edges = np.quantile(outputs[0], np.arange(1, n_bins) / n_bins)
             levels = np.searchsorted(edges, outputs[0])
         order = cls(steps, Adjustment.of(study.n_rows, factor=Factor.of(levels)).extended(outputs))
-        if not order.is_slow(outputs - outputs.mean(axis=1, keepdims=True)):
+        if not order.is_autocorrelated(outputs - outputs.mean(axis=1, keepdims=True)):
             return order
         # Rows that were sorted by columns are independent given those. A series' rows are not.
         for terms in reversed(list(sort_key_terms(table))):
             residuals = Adjustment.of(study.n_rows).extended(terms).apply(outputs)
-            if not order.is_slow(residuals):
+            if not order.is_autocorrelated(residuals):
                 order = cls(steps, order.given_y.extended(terms))
                 break
-        count = int(np.clip(MOST_SAMPLED_CELLS // study.n_rows, 32, MOST_SAMPLED_COLUMNS))
+        count = int(np.clip(MAX_SAMPLED_CELLS // study.n_rows, 32, MAX_SAMPLED_COLUMNS))
         sample = trends(table.take(table.spread_columns(count)))
-        is_slow = to_host(order.to(table.workers.device).are_slow(sample))
-        slow_column_p = HINTED_COLUMN_P if is_slow.mean() > COMMON_SHARE else SLOW_COLUMN_P
-        is_series = bool(is_slow.mean() > 10 * SLOW_COLUMN_P)  # well past what chance gives
-        return cls(order.steps, order.given_y, slow_column_p, True, is_series)
+        is_autocorrelated = to_host(order.to(table.workers.device).are_autocorrelated(sample))
+        column_alpha = (
+            LENIENT_COLUMN_ALPHA if is_autocorrelated.mean() > COMMON_SHARE else COLUMN_ALPHA
+        )
+        is_series = bool(
+            is_autocorrelated.mean() > 10 * COLUMN_ALPHA
+        )  # well past what chance gives
+        return cls(order.steps, order.given_y, column_alpha, True, is_series)
 
     def to(self, device: Device) -> Self:
         steps = None if self.steps is None else self.steps.to(device)
         return replace(self, steps=steps, given_y=self.given_y.to(device))
 
-    def is_slow(self, outputs: np.ndarray) -> bool:
+    def is_autocorrelated(self, outputs: np.ndarray) -> bool:
         """Whether any of the centred outputs x rows has a memory."""
-        return bool(self._autocorrelation_evidence(outputs).max() > log(len(outputs) / SLOW_P))
+        return bool(
+            self._autocorrelation_evidence(outputs).max() > log(len(outputs) / OUTPUT_ALPHA)
+        )
 
-    def are_slow(self, columns: Array) -> Array:
+    def are_autocorrelated(self, columns: Array) -> Array:
         """Which of columns x rows, at unit length, have a memory that y does not account for.
 
         The others are as good as shuffled given y, as when independent rows are sorted by y.
         """
         left = unit_length(self.given_y.apply(columns))
-        return self._autocorrelation_evidence(left) > -log(self.slow_column_p)
+        return self._autocorrelation_evidence(left) > -log(self.column_alpha)
 
     def _autocorrelation_evidence(self, vectors: Array) -> Array:
         """-log p that each of vectors x rows is in random order.
@@ -94,7 +100,7 @@ class RowOrder:
         if n_steps < SHORTEST_SERIES:
             return xp.zeros(len(vectors), "float32")
         power = cosine_transform(vectors)[:, 1:] ** 2
-        power *= (n_steps - 1) / (power.sum(axis=1, keepdims=True) + 1e-20)
+        power *= (n_steps - 1) / (power.sum(axis=1, keepdims=True) + TINY)
         cosines = np.cos(np.pi * np.arange(1, n_steps) / n_steps).astype(np.float32)
         correlation = power @ xp.asarray(cosines) / n_steps
         beyond = xp.maximum(xp.maximum(correlation, -correlation - HARMLESS_ALTERNATION), 0.0)

@@ -10,22 +10,22 @@ from scipy import fft
 from scipy.optimize import isotonic_regression
 from scipy.sparse.linalg import LinearOperator, cg
 
-from gpuboruta.backend.arrays import Array, cosine_transform, namespace, row_dot
+from gpuboruta.backend.arrays import TINY, Array, cosine_transform, namespace, row_dot
 from gpuboruta.backend.device import Device
 from gpuboruta.null.adjustment import Adjustment
-from gpuboruta.null.targets import LEAST_VARIANCE, Adjusted
+from gpuboruta.null.targets import MIN_VARIANCE, Adjusted
 from gpuboruta.stats.factor import Factor
 
-LEAST_SPECTRUM = 1e-3  # of its mean, so that whitening a smooth y does not blow up its rounding
+MIN_SPECTRUM = 1e-3  # of its mean, so that whitening a smooth y does not blow up its rounding
 NORMAL_KURTOSIS = 3  # A sum of squared products then rests on a third of the rows.
 N_POOLED_OCTAVES = 4  # the slowest 15 cosines
 POOLED_DF = 2.0**N_POOLED_OCTAVES - 2  # less the one that a fit uses up
 # Where one trend explains more of another, what is left is the rounding to codes, and looks flat.
-LEAST_NOISE = 0.25
-FEWEST_BANDS = 12  # so that a fast wobble that two series share is seen too
-LEAST_POWER = 1e-9  # keeps a logarithm finite
+MIN_NOISE = 0.25
+MIN_BANDS = 12  # so that a fast wobble that two series share is seen too
+MIN_POWER = 1e-9  # keeps a logarithm finite
 # Over each of the next two octaves. A flat spectrum seldom exceeds it; a random walk's is about 60.
-MOST_FLAT_RATIO = 4
+MAX_FLAT_RATIO = 4
 
 
 class Serial(Adjusted):
@@ -55,7 +55,7 @@ class Serial(Adjusted):
         innovations = fft.idct(coefficients / amplitudes, norm="ortho")
         coefficients = fft.dct(innovations[:, None] * signs, norm="ortho") * amplitudes[:, None]
         coefficients[..., 0] = 0
-        coefficients /= np.sqrt((coefficients**2).mean(axis=-1, keepdims=True)) + 1e-30
+        coefficients /= np.sqrt((coefficients**2).mean(axis=-1, keepdims=True)) + TINY
         draws = fft.idct(coefficients, norm="ortho")
 
         def some(part: slice) -> Array:
@@ -66,7 +66,7 @@ class Serial(Adjusted):
         self._groups = None if groups is None else groups.to(device)
         self._has_excess = is_weighted or groups is not None
         jumps = np.diff(residual, axis=1) ** 2
-        self._jumps = device.put(jumps / (jumps.mean(axis=1, keepdims=True) + 1e-30))
+        self._jumps = device.put(jumps / (jumps.mean(axis=1, keepdims=True) + TINY))
         self._real = device.put(draws[:, 0].copy())
         self._bands = _octaves(adjustment.n_rows)
         widths = np.array([band.stop - band.start for band in self._bands], np.float32)
@@ -89,10 +89,10 @@ class Serial(Adjusted):
             power, vectors = self._band_power[:, levels], self._levels
             overlaps = [vectors[:, b] @ part.T for b, part in zip(self._bands, parts, strict=True)]
             overlap = xp.stack(overlaps).reshape(len(parts), *products[levels].shape)
-            squares = products[levels] * products[levels] + LEAST_VARIANCE
+            squares = products[levels] * products[levels] + MIN_VARIANCE
             of_column = _Residual(power, own, overlap, self._widths).t_deviance(squares)
             of_target = _Residual(own, power, overlap, self._widths).likelihood_ratio(jumps)
-            deviance = xp.maximum(xp.maximum(of_column, of_target), LEAST_VARIANCE**2)
+            deviance = xp.maximum(xp.maximum(of_column, of_target), MIN_VARIANCE**2)
             variances[levels] = xp.minimum(variances[levels], squares / deviance)
         variances[len(products) // 2 :] *= jumps
         # Steps at the same rows also raise the levels' variance, by up to a half.
@@ -104,7 +104,7 @@ class Serial(Adjusted):
     def _shared_jumps(self, adjusted: Array) -> Array:
         """How far the changes' variance rises as both series move most in the same rows."""
         steps = (adjusted[:, 1:] - adjusted[:, :-1]) ** 2
-        ratios = self._jumps @ steps.T / (steps.sum(axis=1) + 1e-30)
+        ratios = self._jumps @ steps.T / (steps.sum(axis=1) + TINY)
         return namespace(steps).maximum(ratios, 1.0)[:, None]
 
     def _excess(self, adjusted: Array, products: Array) -> Array:
@@ -129,8 +129,8 @@ class _Residual:
 
     def __init__(self, given: Array, other: Array, overlap: Array, widths: Array) -> None:
         self._xp, self._given, self._other, self._widths = namespace(overlap), given, other, widths
-        slope = overlap.sum(axis=0) / (given.sum(axis=0) + LEAST_VARIANCE)
-        left = self._xp.maximum(other + slope * (slope * given - 2 * overlap), LEAST_POWER)
+        slope = overlap.sum(axis=0) / (given.sum(axis=0) + MIN_VARIANCE)
+        left = self._xp.maximum(other + slope * (slope * given - 2 * overlap), MIN_POWER)
         self._density = left / widths
         self._density[:N_POOLED_OCTAVES] = left[:N_POOLED_OCTAVES].sum(axis=0) / POOLED_DF
 
@@ -140,8 +140,8 @@ class _Residual:
         variances = (density * self._given).sum(axis=0)
         deviance = xp.log1p(squares / (variances * POOLED_DF)) * POOLED_DF
         faster = density[N_POOLED_OCTAVES : N_POOLED_OCTAVES + 2].min(axis=0)
-        is_flat = density[0] < MOST_FLAT_RATIO * faster
-        is_noise = (density * self._widths).sum(axis=0) > LEAST_NOISE * self._other.sum(axis=0)
+        is_flat = density[0] < MAX_FLAT_RATIO * faster
+        is_noise = (density * self._widths).sum(axis=0) > MIN_NOISE * self._other.sum(axis=0)
         return deviance * (is_flat & is_noise).astype("float32")
 
     def likelihood_ratio(self, jumps: Array) -> Array:
@@ -149,7 +149,7 @@ class _Residual:
 
         It is for the target, whose drift may be one cosine that many a slow column would match.
         """
-        alone = self._other / self._widths + LEAST_POWER
+        alone = self._other / self._widths + MIN_POWER
         parts = self._xp.log(alone / self._density) * self._widths
         # A few shared jumps fill all the faster cosines at once.
         faster = parts[N_POOLED_OCTAVES:].sum(axis=0)
@@ -184,14 +184,14 @@ def _spectrum(coefficients: np.ndarray) -> np.ndarray:
     widths = [band.stop - band.start for band in bands]
     power = [np.mean(coefficients[band].astype(float) ** 2) for band in bands]
     power = isotonic_regression(power, weights=widths, increasing=False).x
-    power = np.maximum(power, LEAST_SPECTRUM * np.average(power, weights=widths) + 1e-30)
+    power = np.maximum(power, MIN_SPECTRUM * np.average(power, weights=widths) + TINY)
     centres = [frequencies[band].mean() for band in bands]
     return np.exp(np.interp(frequencies, centres, np.log(power)))
 
 
 def _octaves(n_rows: int) -> list[slice]:
     """Bands of cosines, without the constant: 1, 2-3, 4-7 and so on, up to a greatest width."""
-    widest, starts = max(2**N_POOLED_OCTAVES, n_rows // FEWEST_BANDS), [1]
+    widest, starts = max(2**N_POOLED_OCTAVES, n_rows // MIN_BANDS), [1]
     while starts[-1] + 2 * (width := min(starts[-1], widest)) <= n_rows:
         starts.append(starts[-1] + width)
     return list(map(slice, starts, [*starts[1:], n_rows]))

@@ -7,11 +7,11 @@ from typing import Self
 import numpy as np
 
 from gpuboruta.data.outcomes import Outcome
-from gpuboruta.null.adjustment import LEAST_WEIGHT, Adjustment
+from gpuboruta.null.adjustment import MIN_WEIGHT, Adjustment
 
-MOST_STEPS = 25  # Newton's method needs about five, unless a level has no events.
+MAX_STEPS = 25  # Newton's method needs about five, unless a level has no events.
 LONGEST_STEP = 2  # in log hazards; a longer one can overshoot
-LEAST_GAIN = 0.01  # in the log likelihood, times 2
+MIN_GAIN = 0.01  # in the log likelihood, times 2
 
 
 @dataclass(frozen=True)
@@ -54,10 +54,10 @@ class Survival:
     def log_hazards(self) -> np.ndarray:
         """Each row's, in the model on the covariates, by Newton's method."""
         risk = np.zeros(self.covariates.n_rows)
-        for _ in range(MOST_STEPS):
+        for _ in range(MAX_STEPS):
             output, expected = self._working(risk)
             step = (output - self.regressors.weighted(expected).residuals(output))[0]
-            if (expected * step**2).sum() < LEAST_GAIN:
+            if (expected * step**2).sum() < MIN_GAIN:
                 break
             risk += step / max(np.abs(step).max() / LONGEST_STEP, 1)
         return risk
@@ -73,5 +73,5 @@ class Survival:
         moment = np.unique(time, return_inverse=True)[1]
         at_risk = np.bincount(moment, exposed)[::-1].cumsum()[::-1]
         expected = exposed * (np.bincount(moment, observed) / at_risk).cumsum()[moment]
-        expected = np.maximum(expected, LEAST_WEIGHT * expected.mean())
+        expected = np.maximum(expected, MIN_WEIGHT * expected.mean())
         return (observed / expected - 1)[None].astype(np.float32), expected

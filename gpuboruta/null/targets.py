@@ -11,13 +11,13 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from gpuboruta.backend.arrays import Array, chunks, namespace, row_dot, transposed
+from gpuboruta.backend.arrays import TINY, Array, chunks, namespace, row_dot, transposed
 from gpuboruta.backend.device import CPU, Device
 from gpuboruta.data.sparse_codes import SparseColumns, is_sparse
 from gpuboruta.null.adjustment import Adjustment
 
 # Keeps a column that the covariates or y explain in full from being divided by rounding noise.
-LEAST_VARIANCE = 1e-4
+MIN_VARIANCE = 1e-4
 MILD_SKEWNESS = MILD_KURTOSIS = 0.5  # Below this a correction is not worth its time.
 CPU_BATCH_CELLS, GPU_BATCH_CELLS = 2**20, 2**26  # a CPU's cache; few launches
 
@@ -51,7 +51,7 @@ class Targets:
 
     def __init__(self, target: np.ndarray, device: Device) -> None:
         self._n_rows = target.shape[1]
-        standard = target / (np.sqrt((target**2).mean(axis=1, keepdims=True)) + 1e-30)
+        standard = target / (np.sqrt((target**2).mean(axis=1, keepdims=True)) + TINY)
         squares = standard**2
         skewness = (squares * standard).mean(axis=1)
         self._is_skewed = bool(np.abs(skewness).max() > MILD_SKEWNESS)
@@ -204,7 +204,7 @@ class Adjusted(Targets, ABC):
         xp = namespace(columns)
         allowance = super().variances(columns, products) - 1.0
         model, sandwich = self._model_and_sandwich(columns, products)
-        return xp.maximum(xp.maximum(model + allowance, sandwich), LEAST_VARIANCE)
+        return xp.maximum(xp.maximum(model + allowance, sandwich), MIN_VARIANCE)
 
     @abstractmethod
     def _model_and_sandwich(self, columns: Array, products: Array) -> tuple[Array, Array]:

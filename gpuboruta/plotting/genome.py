@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from scipy.special import betaincinv, chdtri
 from sklearn.utils.validation import check_is_fitted
 
-from gpuboruta.boruta.decisions import LEAST_PVALUE
+from gpuboruta.boruta.decisions import MIN_PVALUE
 from gpuboruta.data.genome import genome_order, is_placed
 from gpuboruta.plotting.fitted import FittedBoruta
 from gpuboruta.plotting.labels import PLAIN, label_width, short_labels
@@ -17,7 +17,7 @@ from gpuboruta.plotting.style import (
     COLOURS,
     INK,
     LABEL_SIZE,
-    MOST_VECTOR_DOTS,
+    MAX_VECTOR_DOTS,
     PALE,
     add_legend,
     axes_or_new,
@@ -31,7 +31,7 @@ CHROMOSOME_WIDTH = 8  # ems: enough for an accession such as NC_000001
 LABEL_GAP = 0.25  # ems between two chromosomes' names
 CELLS_PER_EM = 9  # a third of a dot's width, within which two dots look like one
 # The gap between chromosomes is 1/200 of the genome, or less if the gaps would pass a tenth of it.
-GAP_SHARE, MOST_GAPS_SHARE = 1 / 200, 1 / 10
+GAP_SHARE, MAX_GAPS_SHARE = 1 / 200, 1 / 10
 UNPLACED = "?"
 N_BAND_POINTS = 200  # enough for the QQ plot's band to look smooth
 NEGATIVE_LOG_P = "\N{MINUS SIGN}log\N{SUBSCRIPT ONE}\N{SUBSCRIPT ZERO} p"
@@ -167,8 +167,8 @@ def inflation_factor(selector: FittedBoruta) -> float:
 
 def _neg_log10_p(pvalues: np.ndarray, scores: np.ndarray) -> np.ndarray:
     """-log10 p. Where p is too small for a float, the score keeps a peak from going flat."""
-    heights = -np.log10(np.maximum(pvalues, LEAST_PVALUE))
-    return np.where(pvalues > LEAST_PVALUE, heights, np.maximum(heights, scores / np.log(10)))
+    heights = -np.log10(np.maximum(pvalues, MIN_PVALUE))
+    return np.where(pvalues > MIN_PVALUE, heights, np.maximum(heights, scores / np.log(10)))
 
 
 def _draw_dots(ax: "Axes", x: np.ndarray, y: np.ndarray, mask: np.ndarray, **style: Any) -> None:
@@ -176,7 +176,7 @@ def _draw_dots(ax: "Axes", x: np.ndarray, y: np.ndarray, mask: np.ndarray, **sty
     width, height = (round(CELLS_PER_EM * ems) for ems in size_in_ems(ax))
     cell = _grid_index(x, width) * (height + 1) + _grid_index(y, height)
     shown = np.flatnonzero(mask)[~pd.Index(cell[mask]).duplicated()]
-    ax.plot(x[shown], y[shown], "o", ms=3, mew=0, rasterized=len(shown) > MOST_VECTOR_DOTS, **style)
+    ax.plot(x[shown], y[shown], "o", ms=3, mew=0, rasterized=len(shown) > MAX_VECTOR_DOTS, **style)
 
 
 def _lay_out(count: int, chromosome: ArrayLike | None, position: ArrayLike | None) -> _Layout:
@@ -201,7 +201,7 @@ def _lay_out(count: int, chromosome: ArrayLike | None, position: ArrayLike | Non
     number = np.argsort(order)[found]  # A blank is -1, which picks the last name.
     offset = _offsets(np.where(placed, place, 0), number)
     length = pd.Series(offset).groupby(number).max().to_numpy()
-    gap = length.sum() * min(GAP_SHARE, MOST_GAPS_SHARE / len(names))
+    gap = length.sum() * min(GAP_SHARE, MAX_GAPS_SHARE / len(names))
     room = length + max(gap, 1)
     starts = room.cumsum() - room
     return _Layout(offset + starts[number], number, [names[k] for k in order], starts + length / 2)

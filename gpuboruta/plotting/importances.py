@@ -12,7 +12,7 @@ from gpuboruta.plotting.style import (
     COLOURS,
     INK,
     LABEL_SIZE,
-    MOST_VECTOR_DOTS,
+    MAX_VECTOR_DOTS,
     add_legend,
     axes_or_new,
     size_in_ems,
@@ -63,7 +63,7 @@ def draw_importances(selector: FittedBoruta, leaders: pd.DataFrame, ax: "Axes | 
     height = rows + np.linspace(-JITTER, JITTER, len(history))[:, None]
 
     ax = axes_or_new(ax, importances_size(len(leaders)))
-    style: dict[str, Any] = {"lw": 0.7, "rasterized": tried.sum() > MOST_VECTOR_DOTS}
+    style: dict[str, Any] = {"lw": 0.7, "rasterized": tried.sum() > MAX_VECTOR_DOTS}
     for decision, colour in COLOURS.items():
         with_decision = tried & (leaders["decision"] == decision).to_numpy()
         for dots, fill in ((with_decision & hit, colour), (with_decision & ~hit, "none")):

@@ -12,7 +12,7 @@ from gpuboruta.errors import printable
 # Names are users' text: a dollar sign must not start a formula.
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
 ELLIPSIS = "…"
-MOST_DIFFERENCES = 3  # A label in more pieces cannot be read.
+MAX_DIFFERENCES = 3  # A label in more pieces cannot be read.
 # Widths in ems of DejaVu Sans, Matplotlib's font. The fonts that stand in for it are narrower.
 NARROW, LOWER_CASE, UPPER_CASE, WIDE = 0.42, 0.64, 0.79, 1.0
 
@@ -27,7 +27,7 @@ def short_labels(names: Iterable[object], width: float) -> list[str]:
     texts = [printable(str(name)) for name in names]
     differences: list[list[int]] = [[] for _ in texts]
     labels = [_abridged(text, [], width) for text in texts]
-    for _ in range(MOST_DIFFERENCES):
+    for _ in range(MAX_DIFFERENCES):
         for alike in _duplicates(labels):
             difference = _first_difference([texts[k] for k in alike])
             for k in alike:

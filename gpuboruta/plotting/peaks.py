@@ -10,7 +10,7 @@ from gpuboruta.plotting.style import INK, LABEL_SIZE, size_in_ems
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-MOST_NAMED_PEAKS = 5  # More would hide the plot.
+MAX_NAMED_PEAKS = 5  # More would hide the plot.
 PEAK_SHARE = 1 / 16  # of the plot's width: a dot that is nearer to a higher one is of its peak
 NAME_SHARE = 0.4  # of the plot's width at most, so that a name fits on one side of any peak
 OFFSET = 0.3  # ems from a dot's centre to its name
@@ -60,7 +60,7 @@ def _highest_peaks(x: np.ndarray, y: np.ndarray, gap: float) -> list[int]:
     """The highest dots that are more than `gap` from each other."""
     peaks: list[int] = []
     candidates = np.argsort(-y, kind="stable")
-    while len(candidates) and len(peaks) < MOST_NAMED_PEAKS:
+    while len(candidates) and len(peaks) < MAX_NAMED_PEAKS:
         peaks.append(int(candidates[0]))
         candidates = candidates[np.abs(x[candidates] - x[candidates[0]]) > gap]
     return peaks

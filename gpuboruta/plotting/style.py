@@ -17,7 +17,7 @@ COLOURS = {
     "rejected": "#8c8c8c",
 }
 INK, PALE = "#333333", "#c4c4c4"  # for lines and text, and for what stays in the background
-MOST_VECTOR_DOTS = 1000  # More are saved as pixels, to keep an SVG or a PDF small.
+MAX_VECTOR_DOTS = 1000  # More are saved as pixels, to keep an SVG or a PDF small.
 LABEL_SIZE = 9  # points: the smallest text, which a phone still shows legibly
 POINTS_PER_INCH = 72
 # In ems: a legend's symbol, the gap after it, and the gap between entries.

@@ -15,8 +15,8 @@ from gpuboruta.data.encoding import N_FOLDS, encode_category
 from gpuboruta.data.reading import Levels, Reading, read_first
 from gpuboruta.data.slices import load_columns
 from gpuboruta.pruning.sample import Sample
-from gpuboruta.pruning.seeds import Stream, generator
 from gpuboruta.pruning.splits import Split
+from gpuboruta.stats.seeds import PruningStream, generator
 
 MIN_BATCH_COLUMNS = 8  # Fewer would each pay for a pass over a row-major table.
 CPU_BATCH_CELLS, GPU_BATCH_CELLS = 2**19, 2**23  # many tasks for threads; few launches
@@ -124,6 +124,6 @@ def _encoding_folds(sample: Sample, rows: np.ndarray, seed: int) -> np.ndarray:
     The first folds are small, as their rows have little to learn from.
     """
     units = sample.units_at(rows)
-    draws = generator(seed, Stream.ENCODING).random(units.max() + 1)
+    draws = generator(seed, PruningStream.ENCODING).random(units.max() + 1)
     fold_of_unit = (N_FOLDS * np.sqrt(draws)).astype(np.intp)
     return fold_of_unit[units]

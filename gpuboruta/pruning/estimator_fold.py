@@ -16,8 +16,8 @@ from gpuboruta.pruning.column_transformers import narrow_transformers
 from gpuboruta.pruning.estimator_importances import fitted_importances
 from gpuboruta.pruning.folds import Fold, Problem, checked_importances
 from gpuboruta.pruning.scoring import takes_weights
-from gpuboruta.pruning.seeds import Stream, generator
 from gpuboruta.pruning.splits import Split
+from gpuboruta.stats.seeds import PruningStream, generator
 
 
 class EstimatorFold(Fold):
@@ -42,7 +42,9 @@ class EstimatorFold(Fold):
 
     def best_first(self, columns: np.ndarray, importances: np.ndarray) -> np.ndarray:
         """Ties are broken at random, so that the order of X's columns does not decide them."""
-        tie_breaks = generator(self.problem.seed, Stream.TIES).random(self.problem.X.shape[1])
+        tie_breaks = generator(self.problem.seed, PruningStream.TIES).random(
+            self.problem.X.shape[1]
+        )
         return columns[np.lexsort((tie_breaks[columns], -importances))]
 
     def _fit(self, columns: np.ndarray) -> BaseEstimator:

@@ -14,8 +14,8 @@ from gpuboruta.data.containers import Table
 from gpuboruta.data.slices import load_columns, take_rows, with_shuffled
 from gpuboruta.pruning.sample import Sample
 from gpuboruta.pruning.scoring import Scoring, score_estimator
-from gpuboruta.pruning.seeds import Stream, generator
 from gpuboruta.pruning.splits import Split
+from gpuboruta.stats.seeds import PruningStream, generator
 
 TARGET_SHUFFLED_ROWS = 2500  # A mean over these varies less than the hold-out itself does.
 MAX_SHUFFLES = 5  # as in scikit-learn's permutation_importance
@@ -83,7 +83,7 @@ class Fold(ABC):
         rows = self.split.test
         count = min(MAX_SHUFFLES, ceil(TARGET_SHUFFLED_ROWS / len(rows)))
         positions = np.arange(count * len(rows)).reshape(count, -1)
-        order = generator(self.problem.seed, Stream.SHUFFLES).permuted(positions, axis=1)
+        order = generator(self.problem.seed, PruningStream.SHUFFLES).permuted(positions, axis=1)
         return np.tile(rows, count), order.ravel()
 
     def _score(self, estimator: BaseEstimator, table: Table, rows: np.ndarray) -> float:

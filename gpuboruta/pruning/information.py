@@ -4,7 +4,7 @@ import numpy as np
 
 from gpuboruta.backend.arrays import Array, chunks, namespace, to_host
 from gpuboruta.data.counts import column_batches, joint_counts
-from gpuboruta.data.encoding import MOST_PLAIN_LEVELS
+from gpuboruta.data.encoding import MAX_PLAIN_LEVELS
 from gpuboruta.pruning.sample import Sample
 
 # Bins grow with the cube root of the rows (Terrell and Scott, 1985), and are few enough that a
@@ -72,7 +72,7 @@ class Information:
         counts = to_host(joint_counts(codes, n_codes, weights=self._counts)[:, :, 0])
         new_codes = np.zeros(counts.shape, np.uint8)  # columns x old codes
         new_codes[:, 1:] = 1 + _quantile_bins(counts[:, 1:], n_bins)
-        has_few_values = ~counts[:, MOST_PLAIN_LEVELS + 1 :].any(axis=1)
+        has_few_values = ~counts[:, MAX_PLAIN_LEVELS + 1 :].any(axis=1)
         new_codes[has_few_values] = np.arange(n_codes)
         lookup = xp.asarray(new_codes)
         merged = xp.empty_like(codes)

@@ -56,7 +56,7 @@ def read_sample(X: Table, y: object, sample_weight: object, groups: object, task
     """The selectors' shared checks, with the result spread over all rows, which splitters count."""
     y = collected(y)  # It is read twice.
     check_indexes(y=y, sample_weight=sample_weight, groups=groups)
-    study = prepare_study(X, y, sample_weight, None, None, task=task, fewest_rows=MIN_ROWS)
+    study = prepare_study(X, y, sample_weight, None, None, task=task, min_rows=MIN_ROWS)
     if study.task == "survival":
         raise ValueError(
             "Pruning predicts classes or a quantity, and y is a survival outcome. Use GPUBoruta "

@@ -13,10 +13,10 @@ from sklearn.model_selection import StratifiedGroupKFold, check_cv
 from gpuboruta.data.containers import Table
 from gpuboruta.data.outcomes import Outcome
 from gpuboruta.data.sources import ColumnSource
-from gpuboruta.data.study import FEWEST_ROWS, Study
+from gpuboruta.data.study import MIN_ROWS, Study
 from gpuboruta.null.dependence import dependent_units
 from gpuboruta.pruning.sample import Sample
-from gpuboruta.pruning.seeds import Stream, generator
+from gpuboruta.stats.seeds import PruningStream, generator
 
 # A number of folds, a splitter or a list of (train, test). scikit-learn has no type for these.
 CV: TypeAlias = Any
@@ -48,7 +48,7 @@ def with_dependent_units(cv: CV, X: Table, sample: Sample) -> Sample:
     """Where we make the folds and have no groups, copies and a series' blocks act as groups."""
     if sample.groups is not None or not _is_fold_count(cv):
         return sample
-    if len(sample.kept) < FEWEST_ROWS:
+    if len(sample.kept) < MIN_ROWS:
         return sample
     numbers = sample.numbers[sample.kept]
     values = numbers if sample.classes is None else pd.factorize(numbers)[0]
@@ -64,7 +64,7 @@ def with_dependent_units(cv: CV, X: Table, sample: Sample) -> Sample:
 def make_splits(cv: CV, X: Table, sample: Sample, seed: int) -> list[Split]:
     """The folds of a `cv` parameter, over the rows that are kept."""
     if _is_fold_count(cv):
-        rng = generator(seed, Stream.FOLDS)
+        rng = generator(seed, PruningStream.FOLDS)
         return _random_folds(sample, sample.kept, _fold_count(cv, sample), rng)
     for_splitter = np.empty((X.shape[0], 0)) if isinstance(X, ColumnSource) else X
     splits = [
@@ -137,7 +137,7 @@ def _random_holdouts(sample: Sample, rows: np.ndarray, seed: int) -> list[Split]
     n_folds = max(INNER_FOLDS, len(rows) // MAX_HELD_ROWS)
     n_folds = max(2, min(n_folds, _count_units(sample, rows)))
     n_used = ceil(TARGET_HELD_ROWS * n_folds / len(rows))
-    return _random_folds(sample, rows, n_folds, generator(seed, Stream.HOLDOUTS))[:n_used]
+    return _random_folds(sample, rows, n_folds, generator(seed, PruningStream.HOLDOUTS))[:n_used]
 
 
 def _count_units(sample: Sample, rows: np.ndarray) -> int:

@@ -24,7 +24,7 @@ class TreeModel:
     classes: np.ndarray | None
     centre: float  # A quantity is learnt at unit scale, where float32 and XGBoost's limits suit it.
     scale: float
-    most_chance_gain: float = np.inf  # A split that gains more is never put down to chance.
+    max_chance_gain: float = np.inf  # A split that gains more is never put down to chance.
 
     def output(self, raw: np.ndarray) -> np.ndarray:
         return as_output(raw, self.classes, self.centre, self.scale)
@@ -53,7 +53,7 @@ class TreeModel:
         columns, gains = self.boosted.splits()
         if not len(gains):
             return np.zeros(len(self.columns))
-        chance = min(CHANCE_MEDIANS * np.median(gains), self.most_chance_gain)
+        chance = min(CHANCE_MEDIANS * np.median(gains), self.max_chance_gain)
         credited = np.maximum(gains - chance, 0) + CHANCE_SHARE * gains
         return np.bincount(columns, credited, len(self.columns))
 

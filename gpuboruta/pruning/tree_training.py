@@ -71,7 +71,7 @@ class TreeTrainer:
             self.sample.classes,
             self._centre,
             self._scale,
-            most_chance_gain=MIN_GAINS[0],
+            max_chance_gain=MIN_GAINS[0],
         )
         return model, self.output(raw)
 

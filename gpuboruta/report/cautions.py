@@ -9,7 +9,7 @@ MIXED_MODEL_NOTE = "taken out"  # in the sentence on kinship, unless it was only
 
 def cautions(run: Run) -> list[str]:
     """What a reader must know before trusting the list."""
-    notices = run.selector._notices
+    notices = run.notices
     found = [*run.dataset.warnings, *notices.about_leaks(), *notices.about_dependence(COMMAND)]
     found += _about_local_kinship(run)
     if run.selector.fdr is None:

@@ -66,7 +66,7 @@ FEATURE_COLUMNS = (
         "importance",
         "Importance",
         "What XGBoost loses without the feature, or the chi-square of its best test if that is "
-        "larger. Within a decision, it sets the order of the features.",
+        "larger.",
         "{:,.1f}".format,
         largest_first=True,
     ),

@@ -9,8 +9,8 @@ from gpuboruta.data.containers import Table, select_columns
 from gpuboruta.data.values import column_values
 
 STRONG = 0.7  # Such features share half of their variance.
-MOST_FEATURES = 10_000  # Their ranks take 200 MB, and all pairs of them some seconds.
-MOST_ROWS = 5_000  # A correlation of 0.7 is then known to about 0.01.
+MAX_FEATURES = 10_000  # Their ranks take 200 MB, and all pairs of them some seconds.
+MAX_ROWS = 5_000  # A correlation of 0.7 is then known to about 0.01.
 BATCH_CELLS = 2**23  # read at a time: 64 MB as floats
 BLOCK = 256  # features whose correlations come from one matrix product
 
@@ -21,7 +21,7 @@ def correlated_groups(X: Table, best_first: np.ndarray, rows: np.ndarray) -> pd.
     The best free column leads a group, and takes every free column whose rank correlation with it
     on `rows` is STRONG. The result is indexed by column, and leaves out those that stand alone.
     """
-    columns = best_first[:MOST_FEATURES]
+    columns = best_first[:MAX_FEATURES]
     leader, correlation = _clump(unit_ranks(X, columns, rows))
     grouped = np.bincount(leader, minlength=len(leader))[leader] > 1
     table = {
@@ -33,8 +33,8 @@ def correlated_groups(X: Table, best_first: np.ndarray, rows: np.ndarray) -> pd.
 
 def unit_ranks(X: Table, columns: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """Columns x rows: ranks, scaled so that a dot product is Spearman's (1904) correlation."""
-    if len(rows) > MOST_ROWS:
-        rows = np.sort(np.random.default_rng(0).choice(rows, MOST_ROWS, replace=False))
+    if len(rows) > MAX_ROWS:
+        rows = np.sort(np.random.default_rng(0).choice(rows, MAX_ROWS, replace=False))
     ranks = np.zeros((len(columns), len(rows)), np.float32)
     ascending = np.argsort(columns)
     for batch in chunks(len(columns), BATCH_CELLS // X.shape[0]):

@@ -8,13 +8,13 @@ from scipy.sparse.csgraph import connected_components
 from gpuboruta.backend.arrays import chunks
 from gpuboruta.data.containers import Table
 from gpuboruta.data.genome import chromosome_key, is_placed
-from gpuboruta.report.correlation import BLOCK, MOST_FEATURES, unit_ranks
+from gpuboruta.report.correlation import BLOCK, MAX_FEATURES, unit_ranks
 
 NEAR = 250_000  # base pairs: PLINK's window for clumping (Purcell et al., 2007)
 # Linkage reaches megabases in crosses and breeds. Past this it is likelier to be ancestry.
 FARTHEST_LINKAGE = 10_000_000
-LEAST_R_SQUARED = 0.1  # the usual bound for calling two lead variants independent
-LEAST_CHI_SQUARE = 20  # r squared times the samples, so that few samples link nothing by chance
+MIN_R_SQUARED = 0.1  # the usual bound for calling two lead variants independent
+MIN_CHI_SQUARE = 20  # r squared times the samples, so that few samples link nothing by chance
 N_REPRESENTATIVES = 16  # the best variants of a stretch, which stand for it
 # Of the lead's row in features.csv.
 LEAD_COLUMNS = (
@@ -34,7 +34,7 @@ def number_loci(X: Table, variants: pd.DataFrame, rows: np.ndarray) -> pd.Series
     position = np.where(placed, variants["position"].astype(float), np.nan)
     locus = _merge_neighbours(np.arange(len(variants)), chromosome, position)
     rank_in_stretch = pd.Series(locus).groupby(locus).cumcount().to_numpy()
-    leaders = np.flatnonzero(rank_in_stretch < N_REPRESENTATIVES)[:MOST_FEATURES]
+    leaders = np.flatnonzero(rank_in_stretch < N_REPRESENTATIVES)[:MAX_FEATURES]
     ranks = unit_ranks(X, variants.index.to_numpy()[leaders], rows)
     first, second = _linked_pairs(ranks, chromosome[leaders], position[leaders])
     locus = _merge_pairs(locus, leaders[first], leaders[second])
@@ -86,7 +86,7 @@ def _linked_pairs(
     `ranks` is variants x samples. A variant with no place is paired only with the one that is
     most like it, so that it joins no two loci.
     """
-    least = max(LEAST_R_SQUARED, LEAST_CHI_SQUARE / ranks.shape[1])
+    least = max(MIN_R_SQUARED, MIN_CHI_SQUARE / ranks.shape[1])
     placed, numbers = chromosome >= 0, np.arange(len(ranks))
     pairs = [np.empty((0, 2), int)]
     for part in chunks(len(ranks), BLOCK):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from gpuboruta.report.loci import FARTHEST_LINKAGE, LEAST_R_SQUARED, NEAR
+from gpuboruta.report.loci import FARTHEST_LINKAGE, MIN_R_SQUARED, NEAR
 from gpuboruta.report.run import SUBSAMPLE, Run
 from gpuboruta.report.wording import counted, joined, listed, outcome_name
 
@@ -35,7 +35,7 @@ CRITERIA = {
 }
 CLUMPING = (
     f"Confirmed variants formed one locus if they lay within {NEAR // 1000} kb of each other, or "
-    f"within {FARTHEST_LINKAGE // 10**6} Mb with r² ≥ {LEAST_R_SQUARED}."
+    f"within {FARTHEST_LINKAGE // 10**6} Mb with r² ≥ {MIN_R_SQUARED}."
 )
 
 
@@ -84,12 +84,12 @@ def library_size_sentences(run: Run) -> Iterable[str]:
 
 
 def _design(run: Run) -> Iterable[str]:
-    dataset, notices = run.dataset, run.selector._notices
+    dataset, notices = run.dataset, run.notices
     if dataset.sample_weight is not None:
         yield "Samples were weighted."
     adjusted = ""
     if dataset.covariates is not None:
-        names = ", ".join(map(str, dataset.covariates.columns))
+        names = joined(list(map(str, dataset.covariates.columns)))
         adjusted = f", and they and the outcome were adjusted for {names}"
     yield f"Features were binned{adjusted}."
     yield from run.selector.dependence_.values()
@@ -104,7 +104,7 @@ def _design(run: Run) -> Iterable[str]:
 
 
 def _procedure(run: Run) -> Iterable[str]:
-    pairs = "all other features" if run.selector._notices.searched_pairs else "those"
+    pairs = "all other features" if run.notices.searched_pairs else "those"
     yield (
         "Features and shadows got the same score tests, against the outcome and against what the "
         f"clearest features left of it. Features were also searched for interactions with {pairs}, "
@@ -129,7 +129,7 @@ def _decision(run: Run) -> Iterable[str]:
     if fdr is None:
         yield f"Features with a hit {confirmed}, with no control of false discoveries."
         return
-    trends = ", or with a drift that chance could explain," if run.selector._notices.trends else ""
+    trends = ", or with a drift that chance could explain," if run.notices.trends else ""
     yield (
         f"Features with a hit and q ≤ {fdr:g} {confirmed}, and those with a hit alone{trends} were "
         f"tentative (n = {counts['tentative']:,}). This control of the false discovery rate has "

@@ -13,7 +13,7 @@ from gpuboruta.report.methods import CLUMPING, REFERENCES, methods_paragraph
 from gpuboruta.report.run import Run
 from gpuboruta.report.templates import render
 
-MOST_BYTES = 4_900_000  # under 5 MB, so that it goes through any mail server
+MAX_BYTES = 4_900_000  # under 5 MB, so that it goes through any mail server
 
 
 def render_page(run: Run) -> str:
@@ -47,7 +47,7 @@ def render_page(run: Run) -> str:
     )
     # The rows for the script get the room that the rest of the page leaves.
     rest = page(rows_json="", n_rows=0).encode(errors="replace")
-    rows_json, n_rows = features.as_json(MOST_BYTES - len(rest))
+    rows_json, n_rows = features.as_json(MAX_BYTES - len(rest))
     return page(rows_json=rows_json, n_rows=n_rows)
 
 

@@ -25,6 +25,7 @@ from gpuboruta.report.correlation import correlated_groups
 from gpuboruta.report.folder import PROGRAM
 from gpuboruta.report.loci import describe_loci, number_loci
 from gpuboruta.selectors.boruta import GPUBoruta
+from gpuboruta.selectors.notices import Notices
 from gpuboruta.selectors.pruning import RecursiveEliminationCV
 
 FORMAT_VERSION = 1  # It rises when a key or a column goes, or changes its meaning.
@@ -87,6 +88,18 @@ class Run:
             variants = _by_pvalue(table[is_confirmed])
             table["locus"] = number_loci(self.dataset.X, variants, self.rows)
         return table
+
+    @property
+    def notices(self) -> Notices:
+        return self.selector._notices
+
+    @property
+    def order(self) -> str:
+        """That of the features, in words."""
+        by_decision = "by decision, and then by importance"
+        if self.selector.keep == "needed":
+            return f"the needed ones first, as they were added, and the others {by_decision}"
+        return by_decision
 
     @property
     def has_loci(self) -> bool:

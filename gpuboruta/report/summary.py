@@ -81,10 +81,13 @@ def decisions(run: Run) -> dict[str, str]:
         )
     if run.forced:
         meanings["forced"] = "Named in --always-keep. The others were judged beside it."
-    if run.selector._notices.trends:
+    if run.notices.trends:
         drift = "A trend over the rows that chance could explain is tentative, whatever its q."
         meanings["tentative"] = f"{meanings.get('tentative', '')} {drift}".strip()
-    return meanings | {"rejected": "No hit, however low its q. That does not show it to be null."}
+    no_hit = "No hit and no such trend" if run.notices.trends else "No hit"
+    return meanings | {
+        "rejected": f"{no_hit}, however low its q. That does not show it to be null."
+    }
 
 
 def loci(run: Run) -> list[str]:

@@ -11,7 +11,7 @@ from gpuboruta.report.columns import FEATURE_COLUMNS, LOCUS_COLUMNS, Column, col
 from gpuboruta.report.run import Run
 
 FIRST_ROWS = 50  # They fill a printed page.
-MOST_ROWS = 40_000  # A phone still searches and sorts them between two keystrokes.
+MAX_ROWS = 40_000  # A phone still searches and sorts them between two keystrokes.
 SHRINK = 0.95  # Rows differ in length, so aim a little under the room.
 
 
@@ -28,7 +28,7 @@ class PageTable:
             cells.append(np.array([*texts, ""], object)[codes])  # -1 is a blank.
         return list(zip(*cells, strict=True))
 
-    def as_json(self, most_bytes: int) -> tuple[Markup, int]:
+    def as_json(self, max_bytes: int) -> tuple[Markup, int]:
         """As many of the first rows as fit, for a script element, and their count."""
         n_rows = len(self.values)
         while True:
@@ -37,13 +37,13 @@ class PageTable:
             text = json.dumps(columns, ensure_ascii=False, separators=(",", ":"))
             text = text.replace("<", r"\u003c")  # Only this could end the element.
             n_bytes = len(text.encode(errors="replace"))
-            if n_bytes <= most_bytes or n_rows <= FIRST_ROWS:
+            if n_bytes <= max_bytes or n_rows <= FIRST_ROWS:
                 return Markup(text), n_rows
-            n_rows = max(int(SHRINK * n_rows * most_bytes / n_bytes), FIRST_ROWS)
+            n_rows = max(int(SHRINK * n_rows * max_bytes / n_bytes), FIRST_ROWS)
 
 
 def feature_table(run: Run) -> PageTable:
-    values = run.table.head(MOST_ROWS)
+    values = run.table.head(MAX_ROWS)
     # A q-value can lie a float's last bit under its p-value, and so round the other way.
     values = values.assign(qvalue=np.maximum(values["qvalue"], values["pvalue"]))
     if "selected" in values:  # Only a confirmed feature could have been kept.

@@ -253,6 +253,8 @@ class GPUBoruta(TableSelector):
             "qvalue": self.qvalues_,
         }
         summary = pd.DataFrame(table)
+        # A forced feature is tested beside itself, which says nothing of whether it matters.
+        summary.loc[self._forced, ["pvalue", "qvalue"]] = np.nan
         if self._details is not None:
             summary = summary.join(self._details.table(names))
         if self._needed is not None:

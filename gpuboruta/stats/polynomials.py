@@ -5,12 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
-from gpuboruta.backend.arrays import Array, namespace, row_dot
+from gpuboruta.backend.arrays import TINY, Array, namespace, row_dot
 from gpuboruta.data.sparse_codes import is_sparse
 from gpuboruta.data.tiles import ColumnFlag, Tile
 
 # A column with k values has no polynomial of degree k. Rounding leaves less of one than this.
-LEAST_NEW_VARIANCE = 1e-6
+MIN_NEW_VARIANCE = 1e-6
 
 
 class Polynomials:
@@ -29,7 +29,7 @@ class Polynomials:
         if is_known is None:
             codes -= (totals / codes.shape[1])[:, None]
         else:
-            codes -= (totals / (row_dot(is_known, self._ones) + 1e-30))[:, None]
+            codes -= (totals / (row_dot(is_known, self._ones) + TINY))[:, None]
             codes *= is_known
         codes *= _inverse_lengths(codes)
         return codes
@@ -79,7 +79,7 @@ def unit_length(vectors: Array) -> Array:
 def centred(vectors: Array) -> Array:
     """Each row of a matrix about its mean, at length 1, whatever its scale."""
     xp = namespace(vectors)
-    vectors = vectors * (1 / xp.sqrt(row_dot(vectors, vectors) + 1e-30))[:, None]
+    vectors = vectors * (1 / xp.sqrt(row_dot(vectors, vectors) + TINY))[:, None]
     vectors -= (vectors.sum(axis=1) / vectors.shape[1])[:, None]
     return unit_length(vectors)
 
@@ -100,5 +100,5 @@ def _recurrence(
 
 def _inverse_lengths(vectors: Array) -> Array:
     squares = row_dot(vectors, vectors)
-    is_something = (squares > LEAST_NEW_VARIANCE).astype("float32")
-    return (is_something / namespace(vectors).sqrt(squares + 1e-30))[:, None]
+    is_something = (squares > MIN_NEW_VARIANCE).astype("float32")
+    return (is_something / namespace(vectors).sqrt(squares + TINY))[:, None]

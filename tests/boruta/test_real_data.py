@@ -95,3 +95,9 @@ def test_traits_simulated_on_related_mice_stay_on_their_chromosomes(data_folder)
     found, elsewhere = np.sum([relatives.simulate(calls, chromosome, r) for r in generators(4)], 0)
     assert found >= 40
     assert elsewhere <= 0.1 * found
+
+
+def test_titanic_sorted_by_sex_and_class_keeps_both(data_folder):
+    table = pd.read_csv(data_folder / "titanic.csv").sort_values(["Sex", "Pclass"])
+    selector = fit(table.drop(columns="Survived"), table.Survived)
+    assert {"Sex", "Pclass", "Fare"} <= set(selector.get_feature_names_out())

@@ -48,7 +48,7 @@ DESIGNS = {
 @pytest.mark.parametrize("design", DESIGNS)
 @pytest.mark.parametrize("task", ["quantity", "classes", "sorted"])
 def test_the_evidence_is_that_of_the_dense_form(design, task, monkeypatch):
-    monkeypatch.setattr("gpuboruta.data.coded_table.FEWEST_SPARSE_CELLS", 0)
+    monkeypatch.setattr("gpuboruta.data.coded_table.MIN_SPARSE_CELLS", 0)
     rng = np.random.default_rng(0)
     X = mixed_matrix(rng, 1500, 200)
     X[:, :4] = rng.poisson(0.2, (1500, 4))

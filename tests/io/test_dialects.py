@@ -76,7 +76,7 @@ def assert_same(found, table):
 @pytest.mark.parametrize("seed", range(100))
 def test_a_random_dialect_comes_back(tmp_path, monkeypatch, seed):
     rng = np.random.default_rng(seed)
-    monkeypatch.setattr(delimited, "MOST_READER_COLUMNS", rng.choice([0, 100]))
+    monkeypatch.setattr(delimited, "MAX_READER_COLUMNS", rng.choice([0, 100]))
     monkeypatch.setattr(unpacking, "BLOCK_CHARACTERS", int(rng.choice([2**10, 2**20])))
     table = random_table(rng)
     path, options = write_dialect(table, rng, tmp_path)

@@ -25,7 +25,7 @@ def splitter(request, monkeypatch, tmp_path):
     """Each test runs on the reader for very wide tables too."""
     monkeypatch.chdir(tmp_path)
     if request.param == "by rows":
-        monkeypatch.setattr(delimited, "MOST_READER_COLUMNS", 0)
+        monkeypatch.setattr(delimited, "MAX_READER_COLUMNS", 0)
 
 
 def saved(frame, header=None, name="data.csv", **options):

@@ -83,7 +83,7 @@ def test_a_packed_file_past_the_limit_is_refused_from_its_start(tmp_path, monkey
     member = gzip.compress(b"1,2,3,4\n" * 2**17)  # 1 MB of text
     (tmp_path / "t.csv.gz").write_bytes(member * 3000)
     monkeypatch.setattr(unpacking, "SAMPLED_BYTES", 8 * MB)
-    monkeypatch.setattr(unpacking, "MOST_TEXT_BYTES", 10**9)
+    monkeypatch.setattr(unpacking, "MAX_TEXT_BYTES", 10**9)
     monkeypatch.setattr(memory, "free_host_bytes", lambda: 10**12)
     n_read = 0
     with pytest.raises(InputError, match="the limit is 1 GB"):

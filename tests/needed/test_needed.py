@@ -125,7 +125,7 @@ def test_a_copy_of_y_is_named_among_few_groups():
 
 
 def test_a_rare_class_stays_in_a_sample_of_the_rows(monkeypatch):
-    monkeypatch.setattr("gpuboruta.needed.candidates.MOST_CELLS", 2**18)
+    monkeypatch.setattr("gpuboruta.needed.candidates.MAX_CELLS", 2**18)
     X, _, rng = redundant(0, 100_000)
     y = rng.logistic(X.a + X.b + 0.5 * X.c) > 7.2
     assert y.mean() < 0.003 and {name[0] for name in kept(fit(X, y))} == {"a", "b", "c"}
@@ -190,6 +190,7 @@ def test_forced_columns_stay_and_the_others_are_judged_beside_them(keep):
     assert not kept(selector) & {f"a{k}" for k in range(5)}
     table = selector.summary().set_index("feature")
     assert set(table.index[table.decision == "forced"]) == {"a", "noise0", "name"}
+    assert set(table.index[table.qvalue.isna()]) == {"a", "noise0", "name"}
     assert kept(selector.top(1)) == {"a", "noise0", "name"} and selector.top(4).n_features_ == 4
 
 

@@ -241,8 +241,13 @@ def test_ctrl_c_stops_the_work_and_keeps_the_earlier_fit(fitted, monkeypatch):
 
     monkeypatch.setattr(trees, "train", interrupting)
     others = set(threading.enumerate())
-    with pytest.raises(KeyboardInterrupt):
-        selector.fit(np.tile(X, 50), Y)
+    # A shell's background job starts with the signal ignored.
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            selector.fit(np.tile(X, 50), Y)
+    finally:
+        signal.signal(signal.SIGINT, handler)
     for thread in set(threading.enumerate()) - others:
         thread.join()
     assert len(calls) <= 6  # of 12 models or more

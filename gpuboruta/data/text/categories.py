@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-MOST_LABELS = 10_000  # More are IDs or free text, slow to sort and to compare, and to no end.
+MAX_LABELS = 10_000  # More are IDs or free text, slow to sort and to compare, and to no end.
 
 
 class Labels(NamedTuple):
@@ -16,7 +16,7 @@ class Labels(NamedTuple):
     levels: np.ndarray
 
     def to_pandas(self) -> pd.Categorical:
-        if len(self.levels) > MOST_LABELS:
+        if len(self.levels) > MAX_LABELS:
             return pd.Categorical.from_codes(self.codes, self.levels)
         dtype, ranks = _sorted_levels(tuple(self.levels))
         return pd.Categorical.from_codes(ranks[self.codes], dtype=dtype, validate=False)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from gpuboruta.data.text.categories import MOST_LABELS, Labels
+from gpuboruta.data.text.categories import MAX_LABELS, Labels
 from gpuboruta.data.text.dates import DayOrMonthError, looks_like_date, parse_dates, parse_iso_dates
 from gpuboruta.data.text.labels import find_variants, label_key, tidy, tidy_all
 from gpuboruta.data.text.numbers import (
@@ -23,9 +23,9 @@ from gpuboruta.data.text.origin import Origin
 from gpuboruta.errors import InputError, examples
 
 N_SAMPLED_WORDS = 200  # words; a kind that is rare among so many is not the column's
-MOST_NUMBERED_LEVELS = 40  # above the chromosomes of people, livestock and dogs
+MAX_NUMBERED_LEVELS = 40  # above the chromosomes of people, livestock and dogs
 CLEAR_SHARE = 0.9  # of a column's cells: with this many numbers, the rest are strays
-FEWEST_ODD_WORDS = 3  # distinct words among numbers. One or two are typos or codes for a blank.
+MIN_ODD_WORDS = 3  # distinct words among numbers. One or two are typos or codes for a blank.
 _WITH_UNIT = re.compile(r"[-+]?[\d.,]+( [^\d\s]+|[a-zµ]{2,})")
 _MAY_BE_NUMBER = re.compile(r"\d|inf|∞", re.IGNORECASE)
 _WHOLE = re.compile(r"-?\d+")
@@ -101,7 +101,7 @@ class TextColumn:
                 values = self._dates(sampled)
             if values is not None:
                 return values[self.codes]
-        has_repeats = len(self.words) <= min(len(self.codes) / 2, MOST_LABELS)
+        has_repeats = len(self.words) <= min(len(self.codes) / 2, MAX_LABELS)
         merged = find_variants(self.words.tolist(), self.counts).merged if has_repeats else {}
         if merged:
             notes.append(describe_merge(self.name, merged))
@@ -154,7 +154,7 @@ class TextColumn:
 
     @property
     def _has_few_levels(self) -> bool:
-        return bool(self.filled.sum() <= MOST_NUMBERED_LEVELS)
+        return bool(self.filled.sum() <= MAX_NUMBERED_LEVELS)
 
     def _are_levels(self, stray: np.ndarray) -> bool:
         """Whether the other words are levels such as 3+ or X, beside a few numbers."""
@@ -223,11 +223,11 @@ class TextColumn:
         """Whether the words that did not parse are strays, as against a category's own labels."""
         others = self.words[self.filled & ~parsed]
         share = self.counts[parsed].sum() / self.counts[self.filled].sum()
-        if share >= CLEAR_SHARE or (len(others) < FEWEST_ODD_WORDS and parsed.sum() > len(others)):
+        if share >= CLEAR_SHARE or (len(others) < MIN_ODD_WORDS and parsed.sum() > len(others)):
             return True
         # Codes such as tickets mix letters with digits, in many different ways.
         n_codes = sum(word[0].isalnum() and any(map(str.isdigit, word)) for word in others)
-        if may_be_codes and n_codes >= FEWEST_ODD_WORDS:
+        if may_be_codes and n_codes >= MIN_ODD_WORDS:
             return False
         # Words that fill most of the cells must be outnumbered three to one, as distinct words.
         ratio = 1 if share >= 0.5 else 3

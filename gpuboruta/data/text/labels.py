@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 _SPACING = re.compile(r"\s+|(?<=[^\W\d_]{2})[-_](?=[^\W\d_]{2})")  # as in non-responder
-MOST_DIGITS = 20  # as many as a 64-bit number has
+MAX_DIGITS = 20  # as many as a 64-bit number has
 
 
 class Variants(NamedTuple):
@@ -70,4 +70,4 @@ def _case_may_matter(key: str, spellings: list[str]) -> bool:
 
 def natural_key(name: str) -> str:
     """A key that sorts the numbers in names by their value: part2 before part10."""
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(MOST_DIGITS), name)
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(MAX_DIGITS), name)

@@ -23,7 +23,7 @@ from gpuboruta.io.streams import Features, FileColumns
 LIBRARY_SIZES = ("auto", "equalize", "none")
 SHORTFALL = "log_depth_shortfall"
 # Of the lower quartile: the common depth is no lower, so one failed library cannot ruin the rest.
-LEAST_DEPTH = 0.5
+MIN_DEPTH = 0.5
 
 
 @dataclass
@@ -61,7 +61,7 @@ def correct_depth(X: Features, library_size: str, *, is_assay: bool) -> Correcte
     sizes = library_sizes(X, found)
     has_reads = sizes > 0
     lower_quartile = np.quantile(sizes[has_reads], 0.25)
-    depth = max(sizes[has_reads].min(), LEAST_DEPTH * lower_quartile)
+    depth = max(sizes[has_reads].min(), MIN_DEPTH * lower_quartile)
     shares = depth / np.where(has_reads, sizes, depth)
     shortfall = np.log(np.maximum(shares, 1))
     # Thinning would put depth into a column such as age, and so get it confirmed.

@@ -14,9 +14,9 @@ from scipy import sparse
 from gpuboruta.io.counts.blocks import column_names, number_blocks, stored
 from gpuboruta.io.counts.names import are_genes, are_words
 from gpuboruta.io.counts.sizes import (
-    FEWEST_GENES,
     FIRST_DISPERSION,
     HIGHEST_LOG,
+    MIN_GENES,
     CountSummary,
     gene_weights,
     summarize_counts,
@@ -26,17 +26,17 @@ from gpuboruta.io.streams import Features
 
 PROBED_ROWS, PROBED_COLUMNS = 2000, 1000  # They show each share and correlation to about 0.03.
 # Columns that most rows fill. Tissues express thousands of genes, and texts share few words.
-FEWEST_EXPRESSED = 1000
-LEAST_CORRELATION = 0.2  # with the totals. Twice what 100 independent columns have with their sum.
+MIN_EXPRESSED = 1000
+MIN_CORRELATION = 0.2  # with the totals. Twice what 100 independent columns have with their sum.
 # Of the values above 0. RSEM and Salmon split only the reads that several genes share, so many
 # of their counts are whole. Scaled values are so by rounding alone: a tenth at most.
-LEAST_WHOLE_SHARE = 0.25
-FEW_READS, LEAST_FEW_SHARE = 5, 0.01  # Counts go down to single reads, and intensities do not.
+MIN_WHOLE_SHARE = 0.25
+FEW_READS, MIN_FEW_SHARE = 5, 0.01  # Counts go down to single reads, and intensities do not.
 SAME_TOTALS = 1.1  # Of the largest to the smallest. TPM and CPM sum to one number.
 # TPM and CPM that were rounded to whole numbers still sum to a million, within this share.
 PER_MILLION, PER_MILLION_TOLERANCE = 10**6, 0.01
 SIGNIFICANCE = 0.05  # lenient, as it only sets off a warning
-MOST_CLASSES = 10  # An outcome of so few numbers may number its classes in any order.
+MAX_CLASSES = 10  # An outcome of so few numbers may number its classes in any order.
 
 
 class Detection(NamedTuple):
@@ -46,7 +46,7 @@ class Detection(NamedTuple):
 
 def detect_counts(X: Features, *, is_assay: bool) -> Detection | None:
     """None if these are no counts. `is_assay` says that its kind of file is made for genes."""
-    if X.shape[1] < FEWEST_GENES:
+    if X.shape[1] < MIN_GENES:
         return None
     names = column_names(X)
     is_assay = is_assay and not are_words(names)
@@ -64,7 +64,7 @@ def detect_counts(X: Features, *, is_assay: bool) -> Detection | None:
     if found.reads.max() <= SAME_TOTALS * found.reads.min():
         return None
     holds_genes = is_assay or (are_genes(names) and probe.is_transcriptome)
-    is_plain = holds_genes and probe.whole_share >= LEAST_WHOLE_SHARE
+    is_plain = holds_genes and probe.whole_share >= MIN_WHOLE_SHARE
     return Detection(found, is_plain)
 
 
@@ -86,15 +86,15 @@ class _Probe:
             return False
         # Where counts are sparse, only the highest genes show the depth.
         by_expression = np.argsort(self.values.mean(axis=0))
-        return self._follow_totals(by_expression[-FEWEST_GENES:])
+        return self._follow_totals(by_expression[-MIN_GENES:])
 
     @property
     def is_transcriptome(self) -> bool:
         """Whether thousands of columns, down to ones with a few reads, rise and fall as one."""
         is_expressed = np.median(self.values, axis=0) > 0
-        if is_expressed.mean() * self.n_columns < FEWEST_EXPRESSED:
+        if is_expressed.mean() * self.n_columns < MIN_EXPRESSED:
             return False
-        has_few_reads = np.mean(self.values[self.values > 0] <= FEW_READS) >= LEAST_FEW_SHARE
+        has_few_reads = np.mean(self.values[self.values > 0] <= FEW_READS) >= MIN_FEW_SHARE
         return bool(has_few_reads) and self._follow_totals(np.flatnonzero(is_expressed))
 
     def _follow_totals(self, columns: np.ndarray) -> bool:
@@ -103,7 +103,7 @@ class _Probe:
         totals = totals - totals.mean()
         centred = self.values[:, columns] - self.values[:, columns].mean(axis=0)
         norms = np.linalg.norm(centred, axis=0) * np.linalg.norm(totals)
-        is_correlated = totals @ centred > LEAST_CORRELATION * norms
+        is_correlated = totals @ centred > MIN_CORRELATION * norms
         return bool(is_correlated.mean() > 0.5)
 
 
@@ -135,7 +135,7 @@ def follows_outcome(totals: np.ndarray, outcome: pd.Series) -> bool:
     classes, labels = pd.factorize(outcome)
     if len(labels) < 2 or not np.ptp(totals):
         return False
-    if len(labels) <= MOST_CLASSES or outcome.dtype.kind == "O":
+    if len(labels) <= MAX_CLASSES or outcome.dtype.kind == "O":
         test = stats.kruskal(*(totals[classes == k] for k in range(len(labels))))
     else:
         test = stats.spearmanr(totals, outcome.rank())

@@ -18,8 +18,8 @@ _GENE_ID = re.compile(
 )
 # Symbols have no common form, but every cell expresses dozens of ribosomal proteins: RPL3, rpsA.
 _RIBOSOMAL_SYMBOL = re.compile(r"(?<![a-z])m?rp[ls](\d+[a-z]?|[a-z])(?![a-z\d])", re.IGNORECASE)
-FEWEST_RIBOSOMAL = 5  # Any 1,000 expressed genes hold about ten, and other names hardly one.
-LEAST_WORD_SHARE = 0.8  # Zebrafish symbols are in lower case too, but most have a digit.
+MIN_RIBOSOMAL = 5  # Any 1,000 expressed genes hold about ten, and other names hardly one.
+MIN_WORD_SHARE = 0.8  # Zebrafish symbols are in lower case too, but most have a digit.
 _WORDS = re.compile(r"[a-z]+([ '][a-z]+)*")
 _SAMPLE_TRAIT = re.compile(
     r"age(years|at[a-z]+)?|sex|gender|bmi|weight|height|smoker|smoking|stage|grade|dose"
@@ -33,13 +33,13 @@ def are_genes(names: Sequence[str]) -> bool:
     if 2 * n_ids > len(names):
         return True
     n_ribosomal = sum(_RIBOSOMAL_SYMBOL.search(name) is not None for name in names)
-    return n_ribosomal >= FEWEST_RIBOSOMAL
+    return n_ribosomal >= MIN_RIBOSOMAL
 
 
 def are_words(names: Sequence[str]) -> bool:
     """Whether the names are the vocabulary of a document-term matrix."""
     n_words = sum(_WORDS.fullmatch(name) is not None for name in names)
-    return n_words >= LEAST_WORD_SHARE * len(names)
+    return n_words >= MIN_WORD_SHARE * len(names)
 
 
 def sample_traits(names: Sequence[str]) -> list[str]:

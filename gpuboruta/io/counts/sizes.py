@@ -15,12 +15,12 @@ from scipy import sparse
 from gpuboruta.io.counts.blocks import Counts, column_sums, number_blocks, stored
 from gpuboruta.io.streams import Features
 
-FEWEST_GENES = 100  # A smaller panel is chosen to differ, so it cannot show a library's size.
-MOST_BLANKS = 0.01  # of the cells. Counts have none, but intensities have many.
+MIN_GENES = 100  # A smaller panel is chosen to differ, so it cannot show a library's size.
+MAX_BLANKS = 0.01  # of the cells. Counts have none, but intensities have many.
 HIGHEST_LOG = 32  # log2 of four billion reads. The scales of a questionnaire end lower still.
-MOST_AT_CEILING = 0.1  # of the columns. Flags, genotypes and scales share their highest value.
+MAX_AT_CEILING = 0.1  # of the columns. Flags, genotypes and scales share their highest value.
 FIRST_DISPERSION = 1.0  # High, so that the first pass weighs all well-expressed genes alike.
-LEAST_DISPERSION = 0.01  # as between inbred animals. An estimate of 0 would let one gene rule.
+MIN_DISPERSION = 0.01  # as between inbred animals. An estimate of 0 would let one gene rule.
 # The most expressed genes are all but left out, as in TMM (Robinson and Oshlack, 2010): where
 # counts are sparse, they would hold much of the weight. A trace of it is kept, for a sample that
 # has no other reads.
@@ -47,10 +47,10 @@ class CountSummary:
     def looks_like_counts(self) -> bool:
         """Whether these whole numbers are many, and have no ceiling as answers and flags have."""
         n_cells = self.n_genes * len(self.reads)
-        if self.n_genes < FEWEST_GENES or self.n_blanks > MOST_BLANKS * n_cells:
+        if self.n_genes < MIN_GENES or self.n_blanks > MAX_BLANKS * n_cells:
             return False
         ceiling = usual_ceiling(self.highest)
-        if ceiling <= 2 or np.mean(self.highest == ceiling) >= MOST_AT_CEILING:
+        if ceiling <= 2 or np.mean(self.highest == ceiling) >= MAX_AT_CEILING:
             return False
         is_sparse = self.n_filled < n_cells / 2  # Counts of single cells are low too.
         return ceiling > HIGHEST_LOG or is_sparse
@@ -133,4 +133,4 @@ def _dispersions(block: Counts, sizes: np.ndarray, means: np.ndarray) -> np.ndar
     residual = squares - 2 * means * (sizes @ block) + expected_squares
     excess = residual - means * sizes.sum()
     dispersions = np.divide(excess, expected_squares, out=np.zeros_like(means), where=means > 0)
-    return np.maximum(dispersions, LEAST_DISPERSION)
+    return np.maximum(dispersions, MIN_DISPERSION)

@@ -16,7 +16,7 @@ from gpuboruta.io.genotypes.variants import GenotypeFile, VariantList, as_dosage
 from gpuboruta.io.streams import once_a_process
 
 # Dosages take 16 bits. This many steps to an allele keep four decimals exactly.
-STEPS_PER_ALLELE = 30_000
+UNITS_PER_ALLELE = 30_000
 MISSING_DOSAGE = np.iinfo(np.uint16).max
 
 
@@ -58,11 +58,11 @@ class Scan:
         has_dosages = False
         if counts.dtype.kind == "f":
             is_missing = np.isnan(counts)
-            steps = np.where(is_missing, 0, np.rint(counts.clip(0, 2) * STEPS_PER_ALLELE)).astype(
+            steps = np.where(is_missing, 0, np.rint(counts.clip(0, 2) * UNITS_PER_ALLELE)).astype(
                 np.uint16
             )
-            whole = steps // STEPS_PER_ALLELE
-            has_dosages = not np.array_equal(whole * STEPS_PER_ALLELE, steps)
+            whole = steps // UNITS_PER_ALLELE
+            has_dosages = not np.array_equal(whole * UNITS_PER_ALLELE, steps)
             counts = steps if has_dosages else whole.astype(np.int8)
             counts[is_missing] = MISSING_DOSAGE if has_dosages else -1
         with writing_copy(self.path):
@@ -93,7 +93,7 @@ class Scan:
         values[~has_dosages] = as_dosages(self._calls.take(rows[~has_dosages]))
         steps = self._dosages.take(rows[has_dosages])
         values[has_dosages] = np.where(
-            steps == MISSING_DOSAGE, np.nan, steps / np.float32(STEPS_PER_ALLELE)
+            steps == MISSING_DOSAGE, np.nan, steps / np.float32(UNITS_PER_ALLELE)
         )
         return values.T
 
