@@ -264,4 +264,5 @@ def test_twenty_fits_leave_memory_flat():
         gc.collect()
         held.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
-    assert held[-1] - held[4] < X.nbytes / 4
+    # A leak grows with each fit. Python's own tables grow now and then.
+    assert np.median(np.diff(held)) < X.nbytes / 100
