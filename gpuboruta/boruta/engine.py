@@ -12,6 +12,7 @@ from math import log
 import numpy as np
 
 from gpuboruta.backend.arrays import Array, chunks
+from gpuboruta.backend.device import PerDevice
 from gpuboruta.boruta import clocks
 from gpuboruta.boruta.boosted import CrossFitted, TreeParams, tree_codes
 from gpuboruta.boruta.evidence import Evidence
@@ -131,15 +132,26 @@ class Engine:
         families = outputs.further_families(self._study.outcomes, capacity)
         further_share = ALONE_SHARE * FURTHER_SHARE * bool(families)
         tests = self._mean_and_spread(self.null, ALONE_SHARE - further_share, Detail.CODES)
-        for family in families:
+        for family, response in zip(families, self._responses(families), strict=True):
             if family.n_outputs + sum(len(test.response.target) for test in tests) > capacity:
                 yield tests
                 tests = []
             is_large = family.by_class or family.n_outputs > MAX_DETAILED_OUTPUTS
             detail = Detail.CURVE if is_large else Detail.CODES
-            response = self.null.response(family.build(), by_class=family.by_class)
             tests.append(Test(response, further_share * family.share, detail))
         yield tests
+
+    def _responses(self, families: list[outputs.Family]) -> Iterator[Response]:
+        """A few at a time, as classes can be thousands."""
+        workers = self._table.workers
+
+        def response(family: outputs.Family) -> Response:
+            return self.null.response(family.build(), by_class=family.by_class)
+
+        for batch in chunks(len(families), workers.n_threads):
+            ready = workers.map(response, families[batch])
+            while ready:  # Its null targets, once built, must go when its pass ends.
+                yield ready.pop(0)
 
     def _mean_and_spread(self, fit: NullModel, share: float, detail: Detail) -> list[Test]:
         """The tests of what `fit` leaves of the main outputs, and of its size in the quantities."""
@@ -157,13 +169,20 @@ class Engine:
 
     def _screen(self, tests: Sequence[Test], side_task: SideTask, label: str) -> list[tuple]:
         """One pass over X that adds the tests' evidence. Returns `side_task` of each tile."""
-        if self._table.cluster is None:  # Side by side, or all threads would wait for each in turn.
-            workers = self._table.workers
-            workers.map(lambda test: test.response.targets.on(workers.device), tests)
+        if self._table.cluster is None:
+            self._build_targets(tests)
         tiles = self._table.map(partial(_screen_tile, tests, side_task), label)
         for number, test in enumerate(tests):
             self.evidence.add([screened[number] for screened, _ in tiles], test.share)
         return [other for _, other in tiles]
+
+    def _build_targets(self, tests: Sequence[Test]) -> None:
+        """Side by side, or all threads would wait for each in turn."""
+        workers, order = self._table.workers, self.null.row_order
+        wanted: list[PerDevice] = [test.response.targets for test in tests]
+        if order is not None and order.is_series:
+            wanted += [test.response.serial for test in tests if test.response.serial]
+        workers.map(lambda targets: targets.on(workers.device), wanted)
 
     def _search_derived(self, response: Response, near_copies: np.ndarray, share: float) -> None:
         """Test what the codes blur: exact values, and the differences of near-copies."""

@@ -1,7 +1,8 @@
 """All pairs: each column's best product of trends with any other, block by block."""
 
-from functools import partial
+from functools import partial, reduce
 from math import log
+from operator import add
 
 import numpy as np
 
@@ -71,22 +72,25 @@ def _strong_pairs(
             lines = sizes.take(namespace(sizes).asarray(strong), axis=1 - axis)
             found.append((own[strong], others[to_host(lines.argmax(axis=axis))], best[strong]))
 
-    own = table.take(blocks[first])
-    parts = chunks(table.n_rows, GPU_ROWS if table.workers.device.is_gpu else CPU_ROWS)
+    own, workers = table.take(blocks[first]), table.workers
+    parts = chunks(table.n_rows, GPU_ROWS if workers.device.is_gpu else CPU_ROWS)
     # Each part of the rows gives a z of its own, and their sum has this scale.
     scaled = target * (table.n_rows**0.5 / len(parts))
-    left: Array | None = None
+    own_trends = _damped_trends(own, parts[0]) if len(parts) == 1 else None
+
+    def products(other: Tile, rows: slice) -> Array:
+        """(Outputs x own columns) x other columns."""
+        stop_if_interrupted()
+        left = _damped_trends(own, rows) if own_trends is None else own_trends
+        right = left if other is own else _damped_trends(other, rows)
+        return (left * scaled[:, None, rows]).reshape(-1, left.shape[1]) @ right.T
+
     for second in range(first, len(blocks)):
         other = own if second == first else table.take(blocks[second])
-        sums: Array | None = None
-        for rows in parts:
-            stop_if_interrupted()
-            left = _damped_trends(own, rows) if left is None or len(parts) > 1 else left
-            right = left if other is own else _damped_trends(other, rows)
-            weighted = (left * scaled[:, None, rows]).reshape(-1, left.shape[1])
-            sums = weighted @ right.T if sums is None else sums + weighted @ right.T
-        assert left is not None and sums is not None
-        sizes = abs(sums).reshape(len(target), len(left), -1)
+        task = partial(products, other)
+        # The threads share the blocks, or else the rows of the only one.
+        sums = workers.sum(task, parts) if len(blocks) == 1 else reduce(add, map(task, parts))
+        sizes = abs(sums).reshape(len(target), len(blocks[first]), -1)
         sizes = sizes[0] if len(sizes) == 1 else sizes.max(axis=0)
         if other is own:
             sizes.reshape(-1)[:: len(sizes) + 1] = 0

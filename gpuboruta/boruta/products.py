@@ -10,9 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gpuboruta.backend.arrays import Array, to_host
 from gpuboruta.backend.workers import task_device
-from gpuboruta.boruta.evidence import Derived, Evidence
-from gpuboruta.boruta.screen import screen_derived
+from gpuboruta.boruta.evidence import NO_EVIDENCE, Derived, Evidence
+from gpuboruta.boruta.screen import Screened, screen_derived
 from gpuboruta.data.coded_table import CodedTable
 from gpuboruta.null.model import NullModel
 from gpuboruta.stats.polynomials import Polynomials, centred
@@ -73,9 +74,22 @@ class ProductTester:
         time or between groups.
         """
         *_, shapes = Polynomials(self.table.take(columns)).up_to(degree)
-        screened = screen_derived(
-            self.null.response(self.residuals * partner.shape, flipped=True), shapes
-        )
+        screened = self._screen(self.residuals * partner.shape, shapes, log_tries)
         products = centred(shapes * task_device().put(partner.shape))
         tests = Derived.of(columns, products, screened, log_tries, self.significance_threshold)
         return tests._replace(partners=[partner.sources] * len(columns))
+
+    def _screen(self, values: np.ndarray, shapes: Array, log_tries: float) -> Screened:
+        """Of `shapes`, columns x rows, against `values`, outputs x rows.
+
+        Among series, most products that a search proposes only drift with y. A test with one null
+        target shows that, and those get no further shadows, like any that was not proposed.
+        """
+        null, order = self.null, self.null.row_order
+        if order is not None and order.is_series:
+            trial = screen_derived(replace(null, n_draws=1).response(values, flipped=True), shapes)
+            real = to_host(trial.evidence[0])
+            if real.max() - log_tries < self.min_search_score:
+                shadows = np.full((null.n_draws, len(real)), NO_EVIDENCE, real.dtype)
+                return trial._replace(evidence=np.vstack([real, shadows]))
+        return screen_derived(null.response(values, flipped=True), shapes)

@@ -1,6 +1,5 @@
 """The columns of any in-memory table as numbers: one row a column, NaN for a blank."""
 
-from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -53,17 +52,16 @@ def _frame_values(X: Container, origin: Origin) -> Values:
     is_category, left = np.zeros(X.shape[1], bool), np.ones(X.shape[1], bool)
     for columns in _plain_groups(X):
         block = select_columns(X, columns, view=True)
-        block = (
-            block.to_numpy() if isinstance(X, pd.DataFrame) else nw.from_native(block).to_numpy()
-        )
-        parts.append((columns, _as_floats(block.T, np)))
+        block = block if isinstance(X, pd.DataFrame) else nw.from_native(block)
+        parts.append((columns, _as_floats(block.to_numpy().T, np)))
         left[columns] = False
-    if left.any():
-        others = select_columns(X, np.flatnonzero(left))
-        converted = _each_column(others, origin)
-        for column, (numbers, is_labels) in zip(np.flatnonzero(left), converted, strict=True):
-            is_category[column] = is_labels
-            parts.append((column, numbers))
+    frame = X if isinstance(X, pd.DataFrame) else nw.from_native(X, eager_only=True)
+    for column in np.flatnonzero(left).tolist():
+        if isinstance(frame, pd.DataFrame):
+            numbers, is_category[column] = _pandas_values(frame.iloc[:, column], origin)
+        else:
+            numbers, is_category[column] = _series_values(frame[:, column], origin)
+        parts.append((column, numbers))
     if len(parts) == 1 and not left.any():
         return Values(parts[0][1], is_category)
     result = np.empty(X.shape[::-1], np.result_type(*{numbers.dtype for _, numbers in parts}))
@@ -82,31 +80,13 @@ def _plain_groups(X: Container) -> list[np.ndarray]:
     return [np.flatnonzero(np.array(dtypes) == dtype) for dtype in set(dtypes) - {""}]
 
 
-def _each_column(X: Container, origin: Origin) -> Iterator[tuple[np.ndarray, bool]]:
-    """Each column's numbers, and whether it is a category."""
-    if not isinstance(X, pd.DataFrame):
-        for column in nw.from_native(X, eager_only=True).iter_columns():
-            yield _series_values(column, origin)
-        return
-    # Taking a Series out of a frame costs more than reading a short column of text.
-    is_text = np.array([_may_be_text(dtype) for dtype in X.dtypes])
-    texts = iter(X.iloc[:, is_text].to_numpy(object).T)
-    others = (series for _, series in X.iloc[:, ~is_text].items())
-    for name, has_cells in zip(X.columns, is_text.tolist(), strict=True):
-        if not has_cells:
-            yield _pandas_values(next(others), origin)
-        elif _is_text(cells := next(texts)):
-            yield _text_values(cells, name, origin)
-        else:
-            yield _pandas_values(pd.Series(cells, name=name, dtype=object), origin)
-
-
-def _may_be_text(dtype: Any) -> bool:
-    return isinstance(dtype, pd.StringDtype | np.dtypes.ObjectDType)
-
-
 def _pandas_values(series: pd.Series, origin: Origin) -> tuple[np.ndarray, bool]:
+    """The column's numbers, and whether it is a category."""
     dtype = series.dtype
+    if isinstance(dtype, pd.StringDtype):
+        return _text_values(series.array, series.name, origin)
+    if isinstance(dtype, np.dtypes.ObjectDType) and _is_text(series.to_numpy()):
+        return _text_values(series.to_numpy(), series.name, origin)
     if isinstance(dtype, pd.CategoricalDtype) and not dtype.ordered:
         return _level_numbers(series.array.codes, series.name), True
     series = _typed(series)
@@ -167,8 +147,11 @@ def _is_text(cells: np.ndarray) -> bool:
     return content in _TEXT_OBJECTS and all(map(pd.api.types.is_scalar, cells))
 
 
-def _text_values(cells: np.ndarray, name: object, origin: Origin) -> tuple[np.ndarray, bool]:
+def _text_values(
+    cells: np.ndarray | pd.api.extensions.ExtensionArray, name: object, origin: Origin
+) -> tuple[np.ndarray, bool]:
     codes, found = pd.factorize(cells)
+    found = np.asarray(found, object)
     if len(found) <= MAX_CACHED_LEVELS and are_plain_labels(tuple(found)):
         return _level_numbers(codes, name), True
     values = TextColumn.of(codes, found, str(name), origin).typed([])
