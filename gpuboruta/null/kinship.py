@@ -31,8 +31,8 @@ INFLATED_Z = 2.5  # Unrelated samples pass it in one fit of a hundred.
 MAX_COMPONENTS = 128  # Each costs the screens two more multiplications a cell.
 ROWS_PER_COMPONENT = 4  # so that most degrees of freedom are left to the tests
 # More components would span the variants themselves, and absorb their effects: the proximal
-# contamination of Listgarten et al. (2012).
-VARIANTS_PER_COMPONENT = 32
+# contamination of Listgarten et al. (2012). Half as many leave families to genomic control.
+VARIANTS_PER_COMPONENT = 16
 # 8,192 variants give a kinship to 0.01, and the median of 2,048 gives an inflation to 5%.
 MIN_KINSHIP_VARIANTS, MIN_CONTROL_VARIANTS = 2**13, 2**11
 SAMPLED_SHARE, MAX_SAMPLED_VARIANTS = 1 / 40, 2**15  # A very wide table can afford more.
