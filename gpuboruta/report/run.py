@@ -98,7 +98,7 @@ class Run:
         """That of the features, in words."""
         by_decision = "by decision, and then by importance"
         if self.selector.keep == "needed":
-            return f"the needed ones first, as they were added, and the others {by_decision}"
+            return f"with the needed first, as they were added, and the others {by_decision}"
         return by_decision
 
     @property

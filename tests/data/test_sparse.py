@@ -67,7 +67,7 @@ def test_the_evidence_is_that_of_the_dense_form(design, task, monkeypatch):
 @pytest.mark.parametrize("design", ["plain", "weights", "covariates"])
 def test_few_cells_are_ever_made_dense(design, monkeypatch):
     rng, cells = np.random.default_rng(0), []
-    X = sparse.random_array((5000, 4000), density=0.02, rng=rng, format="csr")
+    X = sparse.random_array((5000, 4000), density=0.02, random_state=rng, format="csr")
     take = sparse_codes.SparseColumns.take
 
     def counted(columns, rows, axis):
@@ -85,7 +85,9 @@ def test_rare_columns_that_meet_in_a_few_rows_do_not_share_their_evidence(contai
     n_false = 0
     for seed in range(3):
         rng = np.random.default_rng(seed)
-        X = sparse.random_array((6000, 2000), density=0.01, rng=rng, format="csc", dtype="float32")
+        X = sparse.random_array(
+            (6000, 2000), density=0.01, random_state=rng, format="csc", dtype="float32"
+        )
         y = rng.normal(6 * X[:, :10].sum(axis=1))
         support = GPUBoruta(random_state=seed).fit(container(X), y).support_
         assert support[:10].all()

@@ -192,7 +192,7 @@ def test_ten_components_cost_little_power_and_no_stability():
         y = rng.normal(X[:, :30] @ np.linspace(0.1, 0.3, 30) + components[:, :3].sum(axis=1))
         basis = np.linalg.qr(np.c_[np.ones(1500), components])[0]
         both = np.c_[X, y] - basis @ (basis.T @ np.c_[X, y])
-        exact = stats.pearsonr(both[:, :-1], both[:, -1:]).pvalue
+        exact = np.array([stats.pearsonr(x, both[:, -1]).pvalue for x in both[:, :-1].T])
         fits = [GPUBoruta(random_state=k).fit(X, y, covariates=components) for k in range(2)]
         assert all(selector.support_[exact < 1e-6].all() for selector in fits)
         found.append(
