@@ -6,13 +6,13 @@ column and all its shadows, and no shadow need be built.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from functools import cached_property
+from functools import partial
 
 import numpy as np
 from scipy import sparse
 
 from gpuboruta.backend.arrays import TINY, Array, chunks, namespace, row_dot, transposed
-from gpuboruta.backend.device import CPU, Device
+from gpuboruta.backend.device import CPU, Device, PerDevice
 from gpuboruta.data.sparse_codes import SparseColumns, is_sparse
 from gpuboruta.null.adjustment import Adjustment
 
@@ -76,12 +76,15 @@ class Targets:
             self.vectors[:, part] = batch = draws(part)
             if self.weight is not None:
                 self.stacked[n_vectors + 2 :] += (batch * batch).sum(axis=1) / n_draws
-        self.totals = self.stacked.sum(axis=1)
+        stacked = self.stacked
+        self.totals = stacked.sum(axis=1)
+        # Not a cached_property, which every thread that finds it missing would build for itself.
+        self._by_rows = PerDevice(lambda _: transposed(stacked))
 
-    @cached_property
+    @property
     def by_rows(self) -> np.ndarray:
         """`stacked` as rows x vectors, for sums by code on the host."""
-        return transposed(self.stacked)
+        return self._by_rows.on(CPU)
 
     def products(self, columns: Array | SparseColumns) -> Array:
         """Of columns x rows with every vector: outputs x draws x columns."""
@@ -145,31 +148,29 @@ class ShuffledClasses(Targets):
         super().__init__(target, CPU)
         self.degrees_of_freedom = self._n_rows - 2.0
         self.n_outputs, self.n_draws = len(target), len(permutations)
-        self._target, self._permutations = target, permutations
-
-    @cached_property
-    def _indicators(self) -> sparse.csc_array:
-        """(Classes x draws) x rows."""
-        lows, highs = self._target.min(axis=1), self._target.max(axis=1)
-        classes, members = np.nonzero(self._target > (lows + highs)[:, None] / 2)
-        class_of_row = np.full(self._n_rows, -1, np.int32)
-        class_of_row[members] = classes
-        drawn = class_of_row[transposed(self._permutations)]  # rows x draws
-        rows, draws = np.nonzero(drawn >= 0)
-        classes = drawn[rows, draws]
-        starts = np.searchsorted(rows, np.arange(self._n_rows + 1))
-        parts = (highs - lows)[classes], classes * self.n_draws + draws, starts
-        return sparse.csc_array(parts, (self.n_outputs * self.n_draws, self._n_rows))
-
-    @cached_property
-    def _for_sparse_columns(self) -> Shuffled:
-        return Shuffled(self._target, self._permutations, CPU)
+        self._indicators = PerDevice(lambda _: _shuffled_indicators(target, permutations))
+        self._for_sparse_columns = PerDevice(partial(Shuffled, target, permutations))
 
     def products(self, columns: Array | SparseColumns) -> Array:
         if isinstance(columns, SparseColumns):
-            return self._for_sparse_columns.products(columns)
-        sums = self._indicators @ transposed(columns)
+            return self._for_sparse_columns.on(CPU).products(columns)
+        sums = self._indicators.on(CPU) @ transposed(columns)
         return sums.reshape(self.n_outputs, self.n_draws, len(columns))
+
+
+def _shuffled_indicators(target: np.ndarray, permutations: np.ndarray) -> sparse.csc_array:
+    """(Classes x draws) x rows, from classes x rows and draws x rows."""
+    n_draws, n_rows = permutations.shape
+    lows, highs = target.min(axis=1), target.max(axis=1)
+    classes, members = np.nonzero(target > (lows + highs)[:, None] / 2)
+    class_of_row = np.full(n_rows, -1, np.int32)
+    class_of_row[members] = classes
+    drawn = class_of_row[transposed(permutations)]  # rows x draws
+    rows, draws = np.nonzero(drawn >= 0)
+    classes = drawn[rows, draws]
+    starts = np.searchsorted(rows, np.arange(n_rows + 1))
+    parts = (highs - lows)[classes], classes * n_draws + draws, starts
+    return sparse.csc_array(parts, (len(target) * n_draws, n_rows))
 
 
 class Adjusted(Targets, ABC):
