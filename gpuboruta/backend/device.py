@@ -24,7 +24,7 @@ class Shaped(Protocol):
     """Any table, of which only the rows and columns are counted."""
 
     @property
-    def shape(self) -> tuple[int, ...]: ...
+    def shape(self) -> tuple[int, int]: ...
 
 
 class DeviceError(RuntimeError):

@@ -86,9 +86,6 @@ class Engine:
         self.searched_pairs = False
         self.null = null
         self._linear = null  # given the predictors too
-        self._has_autocorrelated_y = (
-            null.row_order is not None and null.row_order.has_autocorrelated_y
-        )
         self.model_importances: list[ModelImportance] = []
 
     def run(self, forced: np.ndarray) -> None:
@@ -97,7 +94,7 @@ class Engine:
         self.predictors.include(self._table, forced)
         near_copies = np.empty((0, 2), int)
         if not self._options.has_genotypes:
-            near_copies = find_near_copies(self._table, sample, self._has_autocorrelated_y)
+            near_copies = find_near_copies(self._table, sample, self.null.has_autocorrelated_y)
         response = self.null.response(flipped=True)
         self._search_derived(response, near_copies, DERIVED_SHARES[0])
         self._add_predictors()
@@ -117,7 +114,7 @@ class Engine:
         table = self._table
         device = table.workers.device
         self.evidence = Evidence(self.null.n_draws, table.n_columns, self._n_rounds, device)
-        describe = partial(_sample_and_clocks, table.n_columns, self._has_autocorrelated_y)
+        describe = partial(_sample_and_clocks, table.n_columns, self.null.has_autocorrelated_y)
         passes = self._passes_alone()
         samples, are_clocks = zip(*self._screen(next(passes), describe, "Screening"), strict=True)
         for tests in passes:
@@ -160,7 +157,7 @@ class Engine:
             return [Test(fit.response(), share, detail)]
         spreads = np.abs(fit.adjustment.residuals(quantities))
         # Over time or visits, unrelated columns spread out together, and a curve would see that.
-        is_in_time = self.null.groups is not None or self._has_autocorrelated_y
+        is_in_time = self.null.groups is not None or self.null.has_autocorrelated_y
         spread_detail = Detail.TREND if is_in_time or self._options.has_genotypes else detail
         return [
             Test(fit.response(), share * (1 - SPREAD_SHARE), detail),
@@ -178,9 +175,9 @@ class Engine:
 
     def _build_targets(self, tests: Sequence[Test]) -> None:
         """Side by side, or all threads would wait for each in turn."""
-        workers, order = self._table.workers, self.null.row_order
+        workers = self._table.workers
         wanted: list[PerDevice] = [test.response.targets for test in tests]
-        if order is not None and order.is_series:
+        if self.null.is_series:
             wanted += [test.response.serial for test in tests if test.response.serial]
         workers.map(lambda targets: targets.on(workers.device), wanted)
 

@@ -33,7 +33,7 @@ SCORE_BYTES = 48  # for each column and draw: evidence, importances, and the sor
 TARGET_BYTES = 24  # for each row and draw: two sets of null targets, and their signs or shuffles
 PREDICTOR_BYTES = 600  # for each row: the predictors' terms and probes
 TILE_BYTES = 512  # for each row and thread: the narrowest tile as floats, four times
-MIN_ROWS_A_LEVEL = 5  # A category with fewer would use up the rows if it were adjusted for.
+MIN_ROWS_PER_LEVEL = 5  # A category with fewer would use up the rows if it were adjusted for.
 
 
 @dataclass(frozen=True)
@@ -145,7 +145,7 @@ def _with_forced_covariates(forced: np.ndarray, table: CodedTable, study: Study)
     if not len(forced):
         return study
     numbers, is_category = table.values(forced, CPU)
-    is_usable = ~is_category | (numbers.max(axis=1) < table.n_rows / MIN_ROWS_A_LEVEL)
+    is_usable = ~is_category | (numbers.max(axis=1) < table.n_rows / MIN_ROWS_PER_LEVEL)
     if not is_usable.any():
         return study
     numbers, is_category = numbers[is_usable], is_category[is_usable]

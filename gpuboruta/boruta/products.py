@@ -85,8 +85,8 @@ class ProductTester:
         Among series, most products that a search proposes only drift with y. A test with one null
         target shows that, and those get no further shadows, like any that was not proposed.
         """
-        null, order = self.null, self.null.row_order
-        if order is not None and order.is_series:
+        null = self.null
+        if null.is_series:
             trial = screen_derived(replace(null, n_draws=1).response(values, flipped=True), shapes)
             real = to_host(trial.evidence[0])
             if real.max() - log_tries < self.min_search_score:

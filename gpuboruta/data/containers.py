@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Sequence
-from typing import Any, Protocol, TypeAlias
+from typing import Any, TypeAlias
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -11,16 +11,11 @@ from scipy import sparse
 from sklearn.utils import check_array
 
 from gpuboruta.backend.arrays import as_index, namespace, on_device_of, on_gpu, synchronize
+from gpuboruta.backend.device import Shaped
 from gpuboruta.data.sources import ColumnSource, OnCluster
 
-
-class Table(Protocol):
-    """What `as_table` returns: an array, a sparse matrix, a frame or a `ColumnSource`."""
-
-    @property
-    def shape(self) -> tuple[int, int]: ...
-
-
+# What `as_table` returns: an array, a sparse matrix, a frame or a `ColumnSource`.
+Table: TypeAlias = Shaped
 # A table, in the code that tells its kinds apart. They come from libraries that may be absent.
 Container: TypeAlias = Any
 

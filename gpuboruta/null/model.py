@@ -57,6 +57,14 @@ class NullModel:
     kinship: Kinship | None = None
     is_cautious: bool = False  # for tests that a search picked, often for a few lucky rows
 
+    @property
+    def has_autocorrelated_y(self) -> bool:
+        return self.row_order is not None and self.row_order.has_autocorrelated_y
+
+    @property
+    def is_series(self) -> bool:
+        return self.row_order is not None and self.row_order.is_series
+
     def given(self, terms: np.ndarray) -> Self:
         """The model in which these terms x rows are covariates too."""
         # The whitening for kinship holds only under the weights that it was fitted with.

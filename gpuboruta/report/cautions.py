@@ -4,8 +4,6 @@ from gpuboruta.data.genome import is_placed, known_chromosomes
 from gpuboruta.report.run import Run
 from gpuboruta.selectors.notices import COMMAND
 
-MIXED_MODEL_NOTE = "taken out"  # in the sentence on kinship, unless it was only looked for
-
 
 def cautions(run: Run) -> list[str]:
     """What a reader must know before trusting the list."""
@@ -31,7 +29,7 @@ def _about_local_kinship(run: Run) -> list[str]:
     A kinship from just the tested region absorbs that region's own effects.
     """
     features = run.dataset.features
-    has_mixed_model = MIXED_MODEL_NOTE in run.selector.dependence_.get("kinship", "")
+    has_mixed_model = run.notices.structured_share > 0
     if not has_mixed_model or "position" not in features:
         return []
     placed = is_placed(features["chromosome"], features["position"])
