@@ -29,13 +29,14 @@ MAX_RUN_SECONDS = 90  # So that one run that hangs does not cost all the later o
 T4_BYTES = 14e9
 # Rows, columns, and the target for a warm fit on an H100 in seconds.
 INPUTS = {
-    "tall": (10**6, 500, 5),
-    "genotypes": (10_000, 10**6, 15),
-    "expression": (5000, 20_000, 2),
+    "tall": (10**6, 500, 3),
+    "genotypes": (10_000, 10**6, 8),
+    "expression": (5000, 20_000, 1),
 }
 # Either side of the sizes at which device="auto" changes over.
 CROSSOVER = [(3000, 3000), (300, 30_000), (30_000, 300), (3000, 30_000), (300_000, 300)]
 PRUNER_CROSSOVER = [(20_000, 50), (200_000, 50)]
+SORTED_SHAPE = (10**6, 16)
 REHEARSAL_SHAPE = (300, 20)
 N_TRUE = 10
 
@@ -103,6 +104,13 @@ def first_and_warm(device, kind, shape):
     """The first fit of a process finds on disk the kernels that earlier runs compiled."""
     problem = make(kind, *shape)
     return {"first": timed_fit(problem, device), "warm": timed_fit(problem, device)}
+
+
+def sorted_noise(device, shape):
+    """Rows sorted by a class that no column follows. Only rounding could confirm one."""
+    X = make("tall", *shape).X
+    y = np.arange(len(X)) > len(X) / 3
+    return timed_fit(problems.Problem(X, y, np.zeros(shape[1], bool)), device)
 
 
 def warm(device, kind, shape, selector_type=GPUBoruta):
@@ -181,6 +189,7 @@ def plan(device, rehearsal):
 
     return {
         "madelon": {"madelon": (madelon, device)},
+        "sorted": {"sorted noise": (sorted_noise, device, sized(SORTED_SHAPE))},
         "targets": each_input("gpu", first_and_warm, device),
         "capped": each_input("gpu under 14 GB", under_t4_memory, device),
         "crossover": each_shape("crossover", CROSSOVER, GPUBoruta),

@@ -86,13 +86,20 @@ def hardware():
     }
 
 
+def commit():
+    """None where there is no git, as on many a GPU machine."""
+    with suppress(OSError, subprocess.CalledProcessError):
+        command = ["git", "rev-parse", "--short", "HEAD"]
+        return subprocess.check_output(command, text=True, stderr=subprocess.DEVNULL).strip()
+    return None
+
+
 def save(name, results, distributions=()):
     """Write results/NAME.json with the hardware, the commit and the versions."""
-    commit = subprocess.run(["git", "rev-parse", "--short", "HEAD"], capture_output=True, text=True)
     names = ["gpuboruta", "xgboost", "numpy", "scikit-learn", *distributions]
     record = {
         "hardware": hardware(),
-        "commit": commit.stdout.strip(),
+        "commit": commit(),
         "versions": {"python": platform.python_version()} | {n: version(n) for n in names},
         "results": results,
     }

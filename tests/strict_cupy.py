@@ -33,12 +33,14 @@ TAKE_SEQUENCES = {"concatenate", "hstack", "stack"}
 BINARY = "add sub mul truediv floordiv mod pow matmul and or xor".split()  # noqa: SIM905
 # A GPU's generator is not the CPU's, so one seed draws other rows and columns there.
 GPU_SEED_MASK = 0x5EED
+MAX_BLOCKED_TERMS = 2**13  # In shorter sums the order is harmless, and slow to imitate.
 
 traffic = SimpleNamespace(
     to_device=[],  # the bytes of each transfer
     to_host=[],
     host_copies=[],  # the bytes of each copy that CuPy makes on the host before an upload
     counted_bins=[],  # the bins of each unweighted bincount, whose scratch memory grows with them
+    summed_terms=[],  # how many terms each float32 matrix product adds in order
 )
 broken = set()  # names that fail as they do without their CUDA library, such as "__matmul__"
 _pinned_pool = strict_cuda.PinnedPool()
@@ -132,6 +134,19 @@ for _name in METHODS + [f"__{name}__" for name in _special]:
     setattr(ndarray, _name, _strict(getattr(np.ndarray, _name), _name))
 
 
+def _matmul(first, second):
+    """Adds long float32 rows in order, as cuBLAS may. NumPy's blocks would hide the rounding."""
+    if np.result_type(first, second) != np.float32:
+        return first @ second
+    traffic.summed_terms.append(first.shape[-1])
+    if first.shape[-1] <= MAX_BLOCKED_TERMS or first.ndim != 2 or second.ndim != 2:
+        return first @ second
+    return np.array([(row * second.T).cumsum(axis=1)[:, -1] for row in first])
+
+
+ndarray.__matmul__ = _strict(_matmul, "__matmul__")
+
+
 def _unpickle_with_cupy(data):
     """CuPy pickles through the host, and unpickles onto the current GPU: it needs one."""
     cupy = sys.modules.get("cupy")
@@ -182,7 +197,7 @@ def module():
 
 def fft_module():
     """The stand-in for cupyx.scipy.fft."""
-    return SimpleNamespace(dct=_strict(scipy.fft.dct))
+    return SimpleNamespace(dct=_strict(scipy.fft.dct, "dct"))
 
 
 def _device_name(data):

@@ -25,4 +25,5 @@ def test_a_run_cut_short_leaves_the_most_telling_figures(tmp_path, monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         benchmark.main([])
     saved = json.loads((tmp_path / "gpu.json").read_text())["results"]
-    assert list(saved)[2:] == ["madelon", "tall, gpu", "genotypes, gpu", "expression, gpu"]
+    assert list(saved)[2:4] == ["madelon", "sorted noise"]
+    assert list(saved)[4:] == ["tall, gpu", "genotypes, gpu", "expression, gpu"]

@@ -118,6 +118,28 @@ def row_dot(first: Array, second: Array) -> Array:
     return reduce(add, dots)
 
 
+def row_products(first: Array, second: Array) -> Array:
+    """`first @ second.T`, for two matrices that have the rows of X on their last axis.
+
+    BLAS may add along the rows in order. With y sorted, float32's rounding then has one sign and
+    passes for signal. So long rows are cut into parts, which one batched product multiplies.
+    """
+    if first.ndim == 1:
+        return row_products(first[None], second)[0]
+    n_rows, length = first.shape[1], LONGEST_FLOAT32_SUM
+    is_dense = all(isinstance(side, np.ndarray) or on_gpu(side) for side in (first, second))
+    if n_rows <= length or not is_dense:
+        return first @ second.T
+    n_parts = n_rows // length
+    cut = n_parts * length
+    left = first[:, :cut].reshape(len(first), n_parts, length).transpose(1, 0, 2)
+    right = second[:, :cut].reshape(len(second), n_parts, length).transpose(1, 2, 0)
+    products = (left @ right).sum(axis=0)
+    if cut < n_rows:
+        products += first[:, cut:] @ second[:, cut:].T
+    return products
+
+
 def code_sums(codes: Array) -> np.ndarray:
     """On the host, the sum of each row of a uint8 matrix whose entries are under 16."""
     if on_gpu(codes):

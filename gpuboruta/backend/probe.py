@@ -6,7 +6,7 @@ from importlib import import_module
 from types import ModuleType
 
 from gpuboruta.backend import trees
-from gpuboruta.backend.arrays import Array, to_host
+from gpuboruta.backend.arrays import Array, cosine_transform, to_host
 from gpuboruta.backend.driver import OLDEST_CURRENT_CAPABILITY
 
 _INSTALL_CUPY = (
@@ -22,6 +22,7 @@ _CUPY_TRIALS: dict[str, Callable[[ModuleType], Array]] = {
     "compile a kernel, which needs NVRTC and the CUDA headers": lambda xp: xp.arange(4) + 1,
     "multiply matrices, which needs cuBLAS": lambda xp: xp.ones((2, 2)) @ xp.ones((2, 2)),
     "sort, which needs a build of CuPy for this card": lambda xp: xp.sort(xp.ones((2, 2))),
+    "take a cosine transform, which needs cuFFT": lambda xp: cosine_transform(xp.ones((2, 4))),
 }
 MAX_QUOTE_LENGTH = 300  # A compiler's error can run to pages.
 

@@ -9,6 +9,7 @@ import numpy as np
 import xgboost
 
 from gpuboruta.backend.arrays import Array, as_rows, gpu_ordinal, namespace, on_gpu
+from gpuboruta.backend.threads import limit_openmp
 
 N_CODES = 16  # bins of a column: few enough that each has rows, and that a histogram is cheap
 # Parameters that the method depends on, and the one of ours that does their job.
@@ -53,9 +54,8 @@ def new_booster(
     # Cuts that give each code its own bin spare XGBoost its sketch.
     codes = np.arange(max_bin, dtype=np.uint8)
     every_code = np.minimum(codes[:, None], top_codes)  # codes x columns
-    # XGBoost would start threads to copy the labels, which stall when the cores are busy. The
-    # limit outlasts the context, so this belongs on a worker's thread.
-    with xgboost.config_context(nthread=n_threads):
+    # XGBoost would start threads to copy the labels, which stall when the cores are busy.
+    with limit_openmp(n_threads):
         reference = xgboost.QuantileDMatrix(namespace(rows).asarray(every_code), **shared)
         matrix = xgboost.QuantileDMatrix(rows, label, weight=weight, ref=reference, **shared)
         fixed = shared | {"device": device, "tree_method": "hist"}

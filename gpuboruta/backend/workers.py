@@ -6,18 +6,18 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cached_property
 from numbers import Integral
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 from joblib import cpu_count
-from threadpoolctl import ThreadpoolController
 
 from gpuboruta.backend.arrays import Array, chunks, to_host
 from gpuboruta.backend.device import Device, Shaped, check_request, choose_device, resolve_device
 from gpuboruta.backend.progress import progress_bar
 from gpuboruta.backend.scheduler import result_of
+from gpuboruta.backend.threads import limit_openmp, single_threaded_blas
 from gpuboruta.backend.workload import table_workload
 
 Result = TypeVar("Result")
@@ -50,15 +50,22 @@ def task_device() -> Device:
     return _local.device
 
 
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
-
-
 def _call(device: Device, task: Callable[[Item], Result], item: Item) -> Result:
     _local.device = device
     with device.active():
         return task(item)
+
+
+def _start_thread() -> None:
+    _local.is_worker = True
+    limit_openmp(1)  # The other workers have the other cores.
+
+
+def _call_unless_stopped(
+    stop: threading.Event, device: Device, task: Callable[[Item], Result], item: Item
+) -> Result:
+    _local.stop = stop
+    return _call(device, task, item)
 
 
 def _wait_for(future: Future[Result]) -> Result:
@@ -81,23 +88,37 @@ class Workers:
         # Once a block this large has been freed, glibc keeps smaller ones for reuse. Until then it
         # hands each tile's temporary arrays back to the system, and a third of the time goes there.
         np.empty(MAX_REUSED_BYTES, np.uint8)
-        with self.device.active_for_fit(), _thread_pools().limit(limits=1, user_api="blas"):
-            yield
+        with self.device.active_for_fit(), single_threaded_blas():
+            try:
+                yield
+            finally:
+                self._pool.shutdown(wait=False, cancel_futures=True)
+                del self.__dict__["_pool"]
+
+    @cached_property
+    def _pool(self) -> ThreadPoolExecutor:
+        """One for a whole fit: each new thread costs a GPU a cuBLAS handle, and a wait."""
+        n_threads = min(self.n_threads, MAX_GPU_THREADS) if self.device.is_gpu else self.n_threads
+        return ThreadPoolExecutor(n_threads, initializer=_start_thread)
 
     def map(
         self, task: Callable[[Item], Result], items: Sequence[Item], label: str | None = None
     ) -> list[Result]:
         """`task` of each item, in order. A `label` names the progress bar."""
-        stop = threading.Event()
-        n_threads = min(self.n_threads, MAX_GPU_THREADS) if self.device.is_gpu else self.n_threads
-        pool = ThreadPoolExecutor(n_threads, initializer=setattr, initargs=(_local, "stop", stop))
+        if getattr(_local, "is_worker", False):  # A task that waited for the pool could block it.
+            return [_call(self.device, task, item) for item in items]
+        stop, futures = threading.Event(), []
         try:
             with self.device.active():  # The tasks may read what this thread has just queued.
-                futures = [pool.submit(_call, self.device, task, item) for item in items]
+                for item in items:
+                    futures.append(
+                        self._pool.submit(_call_unless_stopped, stop, self.device, task, item)
+                    )
                 return [_wait_for(future) for future in self._progress(futures, label)]
         finally:
             stop.set()
-            pool.shutdown(wait=False, cancel_futures=True)
+            for future in futures:
+                future.cancel()
 
     def sum(self, task: Callable[[Item], Array], items: Sequence[Item]) -> Array:
         """The sum of `task` over the items, in their order, holding few results at a time."""

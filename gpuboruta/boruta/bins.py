@@ -3,14 +3,22 @@
 import numpy as np
 from scipy import sparse
 
-from gpuboruta.backend.arrays import LONGEST_FLOAT32_SUM, Array, blocks, chunks, namespace, on_gpu
+from gpuboruta.backend.arrays import (
+    LONGEST_FLOAT32_SUM,
+    Array,
+    blocks,
+    chunks,
+    namespace,
+    on_gpu,
+    row_products,
+)
 from gpuboruta.data.sparse_codes import is_sparse
 from gpuboruta.data.tiles import ColumnFlag, Tile
 from gpuboruta.null.targets import MIN_VARIANCE, Targets
 from gpuboruta.stats.polynomials import weighted_polynomials
 
 EMPTY_VARIANCE = 0.01  # in rows; keeps the rounding in an empty bin from counting
-CPU_INDICATOR_CELLS, GPU_INDICATOR_CELLS = 2**19, 2**27  # a CPU's cache; few launches
+CPU_INDICATOR_CELLS, GPU_INDICATOR_CELLS = 2**19, 2**26  # a CPU's cache; few launches
 CPU_BIN_CELLS = 2**16  # The bins of a block of columns then stay in the cache.
 MAX_MULTIPLIED_CODES = 6  # With more, a CPU adds rows to bins faster than it multiplies.
 
@@ -135,6 +143,6 @@ def _sums_by_indicators(codes: Array, n_codes: int, vectors: Array, totals: Arra
     sums[:, -1] = totals[:, None]
     for columns, rows in blocks(codes, cells // len(cuts)):
         is_below = (codes[columns, rows] <= cuts).astype("float32")
-        products = vectors[:, rows] @ is_below.reshape(-1, is_below.shape[2]).T
+        products = row_products(vectors[:, rows], is_below.reshape(-1, is_below.shape[2]))
         sums[:, :-1, columns] += products.reshape(len(vectors), len(cuts), -1)
     return sums

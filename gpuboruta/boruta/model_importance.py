@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpuboruta.backend.arrays import Array, chunks, row_dot, to_host
+from gpuboruta.backend.arrays import Array, chunks, row_dot, row_products, to_host
 from gpuboruta.boruta.boosted import CrossFitted
 from gpuboruta.boruta.evidence import Derived
 from gpuboruta.boruta.screen import screen_derived
@@ -53,7 +53,7 @@ def _tested(
 
 def _partners(parents: np.ndarray, shapes: Array) -> list[tuple[int, ...]]:
     """For each column, those whose swaps take away the same part of the predictions."""
-    overlaps = to_host(shapes @ shapes.T)
+    overlaps = to_host(row_products(shapes, shapes))
     np.fill_diagonal(overlaps, 0)
     closest = np.argsort(-overlaps, axis=1)[:, :MAX_PARTNERS]
     return [

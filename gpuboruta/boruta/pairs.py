@@ -1,12 +1,11 @@
 """All pairs: each column's best product of trends with any other, block by block."""
 
-from functools import partial, reduce
+from functools import partial
 from math import log
-from operator import add
 
 import numpy as np
 
-from gpuboruta.backend.arrays import Array, chunks, namespace, row_dot, to_host
+from gpuboruta.backend.arrays import Array, chunks, namespace, row_dot, row_products, to_host
 from gpuboruta.backend.device import Device
 from gpuboruta.backend.workers import stop_if_interrupted
 from gpuboruta.boruta.evidence import Derived
@@ -22,7 +21,7 @@ CPU_BUDGET, GPU_BUDGET = 2**32, 2**42
 OVERHEAD_ROWS = 100  # Picking the best product costs as much as this many rows.
 # The size of a block: for a CPU's cache, and for few launches on a GPU.
 CPU_COLUMNS, CPU_ROWS = 2**9, 2**13
-GPU_COLUMNS, GPU_ROWS = 2**12, 2**14
+GPU_COLUMNS, GPU_ROWS = 2**12, 2**13
 RARE_ROWS = 20  # A trend that rests on this many rows counts half, or chance meetings would lead.
 
 
@@ -44,7 +43,9 @@ def search_pairs(tester: ProductTester) -> list[Derived]:
     task = partial(_strong_pairs, table, device.put(tester.target), blocks, min_z)
 
     search_score, partner = np.zeros(table.n_columns), np.zeros(table.n_columns, int)
-    for found in table.workers.map(task, range(len(blocks)), "Pairs"):
+    # The threads share the blocks, or else the rows of the only one.
+    by_block = table.workers.map(task, range(len(blocks)), "Pairs") if blocks[1:] else [task(0)]
+    for found in by_block:
         for columns, partners, z_scores in found:
             is_better = z_scores**2 / 2 - log_tries > search_score[columns]
             search_score[columns[is_better]] = z_scores[is_better] ** 2 / 2 - log_tries
@@ -83,13 +84,11 @@ def _strong_pairs(
         stop_if_interrupted()
         left = _damped_trends(own, rows) if own_trends is None else own_trends
         right = left if other is own else _damped_trends(other, rows)
-        return (left * scaled[:, None, rows]).reshape(-1, left.shape[1]) @ right.T
+        return row_products((left * scaled[:, None, rows]).reshape(-1, left.shape[1]), right)
 
     for second in range(first, len(blocks)):
         other = own if second == first else table.take(blocks[second])
-        task = partial(products, other)
-        # The threads share the blocks, or else the rows of the only one.
-        sums = workers.sum(task, parts) if len(blocks) == 1 else reduce(add, map(task, parts))
+        sums = workers.sum(partial(products, other), parts)
         sizes = abs(sums).reshape(len(target), len(blocks[first]), -1)
         sizes = sizes[0] if len(sizes) == 1 else sizes.max(axis=0)
         if other is own:

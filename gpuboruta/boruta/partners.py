@@ -5,7 +5,7 @@ from itertools import chain, combinations, compress
 
 import numpy as np
 
-from gpuboruta.backend.arrays import TINY, Array, chunks, row_dot, to_host, transposed
+from gpuboruta.backend.arrays import TINY, Array, chunks, row_dot, row_products, to_host, transposed
 from gpuboruta.backend.device import CPU, Device, PerDevice, device_of
 from gpuboruta.boruta.evidence import Derived
 from gpuboruta.boruta.products import Partner, ProductTester
@@ -74,7 +74,7 @@ class PartnerSearch:
                 if is_sparse(polynomial):
                     sums[k] = polynomial.products(*self._probes_by_rows).T
                 else:
-                    sums[k] = sums[k] + probes[:, rows] @ polynomial.T
+                    sums[k] = sums[k] + row_products(probes[:, rows], polynomial)
         search_scores, shapes = [], []
         for products, cost in zip(sums, self._degree_costs, strict=False):
             squares = (products * products).reshape(-1, len(costs), len(tile.codes))

@@ -84,6 +84,10 @@ class SparseColumns(NDArrayOperatorsMixin):
     def T(self) -> "_Transposed":
         return _Transposed(self)
 
+    @property
+    def ndim(self) -> int:
+        return 2
+
     def __len__(self) -> int:
         return len(self._table)
 

@@ -5,8 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from gpuboruta.backend.arrays import to_host
-from gpuboruta.backend.device import CPU
+from gpuboruta.backend.arrays import Array, as_index, to_host
 from gpuboruta.data.coded_table import CodedTable
 from gpuboruta.effects.comparisons import second_of_two, spelled
 
@@ -14,29 +13,33 @@ PER_UNIT, PER_ALLELE = "per unit", "per allele"
 
 
 class Batch(NamedTuple):
-    """Columns x rows."""
+    """Columns x rows, on the device."""
 
-    numbers: np.ndarray  # as given, or 0 and 1 for two levels; 0 where they are not known
-    is_known: np.ndarray  # neither blank nor infinite
-    codes: np.ndarray
-    is_blank: np.ndarray
+    numbers: Array  # as given, or 0 and 1 for two levels; 0 where they are not known
+    is_known: Array  # neither blank nor infinite
+    codes: Array
+    is_blank: Array
     units: np.ndarray  # of each column, in words; None for a category that has no order
 
     def pick(self, is_chosen: np.ndarray) -> "Batch":
-        return self if is_chosen.all() else Batch(*(array[is_chosen] for array in self))
+        index = as_index(np.flatnonzero(is_chosen), self.codes)
+        numbers, is_known, codes, is_blank = (array[index] for array in self[:-1])
+        return Batch(numbers, is_known, codes, is_blank, self.units[is_chosen])
 
 
 def read_batch(table: CodedTable, columns: np.ndarray) -> Batch:
     """The columns at these ascending positions."""
-    numbers, is_category = table.values(columns, CPU)
+    device = table.workers.device
+    numbers, is_category = table.values(columns, device)
     numbers, units = numbers.copy(), np.full(len(columns), PER_UNIT, object)
     if (frequencies := table.frequencies()) is not None:
         units[~np.isnan(frequencies[columns])] = PER_ALLELE
-    for k in np.flatnonzero(is_category):
-        numbers[k], units[k] = _as_indicator(numbers[k], table.cells(columns[k]))
-    is_known, is_blank = np.isfinite(numbers), np.isnan(numbers)
+    for k in np.flatnonzero(is_category).tolist():
+        indicator, units[k] = _as_indicator(to_host(numbers[k]), table.cells(columns[k]))
+        numbers[k] = device.put(indicator)
+    is_known, is_blank = device.xp.isfinite(numbers), device.xp.isnan(numbers)
     numbers[~is_known] = 0
-    return Batch(numbers, is_known, to_host(table.take(columns).codes), is_blank, units)
+    return Batch(numbers, is_known, table.take(columns).codes, is_blank, units)
 
 
 def _as_indicator(levels: np.ndarray, cells: pd.Series) -> tuple[np.ndarray, str | None]:

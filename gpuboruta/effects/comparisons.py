@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpuboruta.backend.arrays import TINY
+from gpuboruta.backend.arrays import TINY, Array, row_products, to_host
+from gpuboruta.backend.device import Device
 from gpuboruta.data.outcomes import Outcome
 from gpuboruta.data.study import Study
 from gpuboruta.null.outputs import main_outputs
@@ -44,7 +45,7 @@ class Comparison(NamedTuple):
 class Comparisons:
     """All that y offers, and for each column the one in which it stands out most."""
 
-    def __init__(self, study: Study, target_names: Sequence[str]) -> None:
+    def __init__(self, study: Study, target_names: Sequence[str], device: Device) -> None:
         targets = study.y.T if study.y.ndim == 2 else [study.y]
         varying = [k for k, labels in enumerate(targets) if (labels != labels[0]).any()]
         self._by_outcome = [
@@ -52,9 +53,10 @@ class Comparisons:
             for outcome, k in zip(study.outcomes, varying, strict=True)
         ]
         self.all = [comparison for some in self._by_outcome for comparison in some]
-        self._correlators = [_correlator(some) for some in self._by_outcome if len(self.all) > 1]
+        several = self._by_outcome if len(self.all) > 1 else []
+        self._correlators = [_correlator(some, device) for some in several]
 
-    def strongest(self, scores: np.ndarray) -> np.ndarray:
+    def strongest(self, scores: Array) -> np.ndarray:
         """Positions in `all`, for columns x rows that are adjusted for the design."""
         sizes = np.hstack([correlate(scores) for correlate in self._correlators])
         return np.abs(sizes).argmax(axis=1)
@@ -84,12 +86,14 @@ def _comparisons(outcome: Outcome, given: np.ndarray, target: str) -> list[Compa
     ]
 
 
-def _correlator(comparisons: list[Comparison]) -> Callable[[np.ndarray], np.ndarray]:
+def _correlator(comparisons: list[Comparison], device: Device) -> Callable[[Array], np.ndarray]:
     """From columns x rows to columns x one target's comparisons, up to each column's scale."""
     outcome = comparisons[0].outcome
     if len(comparisons) == 1:
-        output = main_outputs([outcome]).T
-        return lambda scores: scores @ output / (output.std() + TINY)
+        output = main_outputs([outcome])
+        scaled = device.put(output / (output.std() + TINY))
+        return lambda scores: to_host(row_products(scores, scaled))
     classes = Factor.of(outcome.values)
     shares = np.bincount(classes.levels) / len(classes.levels)
-    return lambda scores: classes.sums(scores) / np.sqrt(shares * (1 - shares))
+    classes = classes.to(device)
+    return lambda scores: to_host(classes.sums(scores)) / np.sqrt(shares * (1 - shares))

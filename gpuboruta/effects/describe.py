@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from math import log
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from gpuboruta.backend.arrays import chunks, row_dot
+from gpuboruta.backend.arrays import Array, chunks, namespace, row_dot, row_products, to_host
+from gpuboruta.backend.device import Device
 from gpuboruta.backend.workers import stop_if_interrupted
 from gpuboruta.data.coded_table import CodedTable
 from gpuboruta.data.study import Study
@@ -22,7 +24,8 @@ from gpuboruta.null.outputs import normal_scores
 from gpuboruta.stats.factor import Factor
 from gpuboruta.stats.scaling import standardized
 
-BATCH_CELLS = 2**17  # A batch's dozen arrays then stay in a CPU's cache.
+# A batch's dozen arrays then stay in a CPU's cache, or outlast a GPU's launches.
+CPU_BATCH_CELLS, GPU_BATCH_CELLS = 2**17, 2**22
 
 
 @dataclass(frozen=True)
@@ -52,12 +55,18 @@ class Effects:
 class _AdjustedTarget(NamedTuple):
     """A comparison as one model leaves it."""
 
-    null: NullModel
-    target: np.ndarray  # rows
+    adjustment: Adjustment  # on the device, as the target is
+    is_adjusted: bool
+    target: Array  # rows
+
+    @classmethod
+    def of(cls, comparison: Comparison, null: NullModel, device: Device) -> "_AdjustedTarget":
+        target = device.put(_target(comparison, null))
+        return cls(null.adjustment.to(device), null.is_adjusted, target)
 
     def shape(self, batch: Batch, design_effects: np.ndarray) -> Shape:
-        target, adjustment = self.target, self.null.adjustment
-        if self.null.is_adjusted:
+        target, adjustment = self.target, self.adjustment
+        if self.is_adjusted:
             target = _partial_residuals(batch, target, adjustment)
         weight = adjustment.root_weight**2 if adjustment.is_weighted else None
         return find_shapes(CodeSums.of(batch.codes, batch.is_blank, target, weight), design_effects)
@@ -72,29 +81,30 @@ def describe_effects(
     target_names: Sequence[str],
 ) -> Effects:
     """Of the columns at these ascending positions."""
-    found, comparisons = Effects.blank(columns), Comparisons(study, target_names)
+    device = table.workers.device
+    found, comparisons = Effects.blank(columns), Comparisons(study, target_names, device)
+    adjustment = null.adjustment.to(device)
     weight = np.ones(study.n_rows) if study.weights is None else study.weights
     weight = (weight / weight.mean()).astype(np.float32)
 
     @cache
     def prepared(number: int) -> tuple[Regressions, list[_AdjustedTarget]]:
         comparison = comparisons.all[number]
-        targets = [
-            _AdjustedTarget(model, _target(comparison, model)) for model in _shape_models(null)
-        ]
-        return Regressions(comparison, null, weight, clusters), targets
+        targets = [_AdjustedTarget.of(comparison, model, device) for model in _shape_models(null)]
+        return Regressions(comparison, null, weight, clusters, device), targets
 
     def describe(part: slice) -> None:
         stop_if_interrupted()
         batch = read_batch(table, columns[part])
         chosen = np.zeros(len(batch.units), int)
         if len(comparisons.all) > 1:
-            chosen = comparisons.strongest(_adjusted(_trends(batch), null.adjustment))
+            chosen = comparisons.strongest(_adjusted(_trends(batch), adjustment))
         for number in np.unique(chosen).tolist():
             at = np.arange(part.start, part.stop)[chosen == number]
             _fill(found, at, batch.pick(chosen == number), *prepared(number), table.holds_counts)
 
-    table.workers.map(describe, chunks(len(columns), BATCH_CELLS // table.n_rows))
+    cells = GPU_BATCH_CELLS if device.is_gpu else CPU_BATCH_CELLS
+    table.workers.map(describe, chunks(len(columns), cells // table.n_rows))
     return found
 
 
@@ -134,9 +144,9 @@ def _estimate(
         return estimates, [measure] * len(batch.units)
     numbers, units = batch.numbers, list(batch.units)
     if are_counts:
-        numbers, units = np.log2(1 + numbers), ["per doubling"] * len(units)
+        numbers, units = namespace(numbers).log1p(numbers) / log(2), ["per doubling"] * len(units)
     columns, scales = standardized(numbers, batch.is_known)
-    columns = columns.astype(np.float32, copy=False)
+    columns, scales = columns.astype(np.float32, copy=False), to_host(scales)
     if task == "regression":
         measure = f"change in {subject}"
         estimates = regressions.slopes(columns, batch.is_known)
@@ -172,25 +182,25 @@ def _target(comparison: Comparison, null: NullModel) -> np.ndarray:
         output = null.values[0]
     elif comparison.outcome.task == "regression":
         output = normal_scores(output)
-    return null.target(output[None].astype(np.float32))[0].astype(float)
+    return null.target(output[None].astype(np.float32))[0]
 
 
-def _trends(batch: Batch) -> np.ndarray:
+def _trends(batch: Batch) -> Array:
     """The standardized codes, in which no outlier counts for much."""
     return standardized(batch.codes * batch.is_known.astype(np.float32), batch.is_known)[0]
 
 
-def _adjusted(columns: np.ndarray, adjustment: Adjustment) -> np.ndarray:
+def _adjusted(columns: Array, adjustment: Adjustment) -> Array:
     """Columns x rows whose plain products with any output are its adjusted scores."""
     return adjustment.transpose(adjustment.apply(columns))
 
 
-def _partial_residuals(batch: Batch, target: np.ndarray, adjustment: Adjustment) -> np.ndarray:
+def _partial_residuals(batch: Batch, target: Array, adjustment: Adjustment) -> Array:
     """The target with the part of each column's trend put back that the design took out.
 
     Otherwise a hinge, for one, would seem to fall and then rise.
     """
     trends = adjustment.completed(_trends(batch), batch.is_known)
     adjusted = _adjusted(trends, adjustment)
-    slopes = trends @ target / (row_dot(trends, adjusted) + 1e-6)
+    slopes = row_products(target, trends) / (row_dot(trends, adjusted) + 1e-6)
     return target + slopes[:, None] * (trends * adjustment.root_weight**2 - adjusted)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtri
 
-from gpuboruta.backend.arrays import TINY
+from gpuboruta.backend.arrays import TINY, Array, count_by, namespace, to_host
 from gpuboruta.backend.trees import N_CODES
 from gpuboruta.stats.polynomials import weighted_polynomials
 
@@ -27,14 +27,18 @@ class CodeSums(NamedTuple):
     blank_weights: np.ndarray
 
     @classmethod
-    def of(
-        cls, codes: np.ndarray, is_blank: np.ndarray, target: np.ndarray, weight: np.ndarray | None
-    ) -> "CodeSums":
+    def of(cls, codes: Array, is_blank: Array, target: Array, weight: Array | None) -> "CodeSums":
         """`codes` and `is_blank` are columns x rows, and `target` is that or one row for all."""
-        bins = np.where(is_blank, np.uint8(N_CODES), codes).astype(np.intp)
-        pairs = zip(bins, np.broadcast_to(target, bins.shape), strict=True)
-        sums = np.array([np.bincount(column, own, N_CODES + 1) for column, own in pairs])
-        weights = np.array([np.bincount(column, weight, N_CODES + 1) for column in bins], float)
+        xp, n_bins = namespace(codes), N_CODES + 1
+        bins = xp.where(is_blank, np.uint8(N_CODES), codes).astype(np.intp)
+        bins += xp.arange(len(bins))[:, None] * n_bins
+
+        def by_bin(values: Array | None) -> np.ndarray:
+            each = None if values is None else xp.broadcast_to(values, bins.shape).ravel()
+            totals = to_host(count_by(bins.ravel(), len(bins) * n_bins, each))
+            return totals.reshape(-1, n_bins).astype(float)
+
+        sums, weights = by_bin(target), by_bin(weight)
         return cls(sums[:, :-1], weights[:, :-1], sums[:, -1], weights[:, -1])
 
 

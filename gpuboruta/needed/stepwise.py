@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gpuboruta.backend.arrays import Array, namespace, row_dot, to_host
+from gpuboruta.backend.arrays import Array, namespace, row_dot, row_products, to_host
 from gpuboruta.stats.tails import neg_log_p
 
 RIDGE = 0.002  # added to each term's variance, so that terms may repeat each other
@@ -79,7 +79,7 @@ class Stepwise:
             return 0.0, 0.0
         trends = self._terms[:, 0].take(namespace(self._terms).asarray(others), axis=0)
         explained = self._factor[:, others * self._degree]
-        products = to_host(trends @ trends.T) - explained.T @ explained
+        products = to_host(row_products(trends, trends)) - explained.T @ explained
         inverse = np.linalg.inv(products + JOINT_RIDGE * np.eye(len(others)))
         left, n_terms = self._products_left[others, 0], max((inverse * products).sum(), 1.0)
         share = float(((inverse @ left * left).sum(axis=0) / self._squares).mean())
@@ -116,7 +116,7 @@ class Stepwise:
 
     def _times(self, vectors: Array) -> np.ndarray:
         """Blocks x degree x vectors."""
-        products = to_host(vectors @ self._flat.T).T.astype(float)
+        products = to_host(row_products(vectors, self._flat)).T.astype(float)
         return products.reshape(-1, self._degree, len(vectors))
 
 

@@ -10,7 +10,15 @@ from typing import Any, Self
 
 import numpy as np
 
-from gpuboruta.backend.arrays import TINY, Array, chunks, namespace, row_chunks, row_dot
+from gpuboruta.backend.arrays import (
+    TINY,
+    Array,
+    chunks,
+    namespace,
+    row_chunks,
+    row_dot,
+    row_products,
+)
 from gpuboruta.backend.device import Device
 from gpuboruta.data.sparse_codes import dense, is_sparse
 from gpuboruta.stats.factor import Factor
@@ -67,7 +75,7 @@ class Adjustment:
             weighted_squares = (vectors * vectors) @ self.root_weight[:, None] ** 2
             return weighted_squares[:, 0] - row_dot(along, along)
         weighted = self._absorb(self._weigh(dense(vectors)))
-        along = weighted @ self._removed.T
+        along = row_products(weighted, self._removed)
         return row_dot(weighted, weighted) - row_dot(along, along)
 
     def weighted_residual_squares(self, columns: Any, weights: np.ndarray) -> np.ndarray:
@@ -96,14 +104,14 @@ class Adjustment:
         left = self.without_covariates(self._weigh(vectors))
         return left / self.root_weight if self.is_weighted else left
 
-    def completed(self, columns: np.ndarray, is_known: np.ndarray) -> np.ndarray:
+    def completed(self, columns: Array, is_known: Array) -> Array:
         """Columns x rows with each unknown cell at what the design predicts from the known ones.
 
         Nothing is then left of those cells, as if their rows were left out (Healy and Westmacott,
-        1956). On the host.
+        1956).
         """
         columns, weight = columns.copy(), self.root_weight**2
-        active = np.flatnonzero(~is_known.all(axis=1))
+        active = namespace(columns).flatnonzero(~is_known.all(axis=1))
         tolerances = COMPLETION_TOLERANCE**2 * row_dot(columns, columns)
         for _ in range(MAX_COMPLETION_STEPS):
             if not len(active):
@@ -168,10 +176,11 @@ class Adjustment:
     def _whiten(self, weighted: Array) -> Array:
         if self.components is None:
             return weighted
-        return weighted - ((weighted @ self.components.T) * self.shrinkage) @ self.components
+        removed = row_products(weighted, self.components) * self.shrinkage
+        return weighted - removed @ self.components
 
     def _project(self, weighted: Array) -> Array:
-        fitted = (weighted @ self.basis.T) @ self.basis
+        fitted = row_products(weighted, self.basis) @ self.basis
         fitted *= -1
         fitted += weighted
         return fitted

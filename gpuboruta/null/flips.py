@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gpuboruta.backend.arrays import TINY, Array, namespace, row_dot
+from gpuboruta.backend.arrays import TINY, Array, namespace, row_dot, row_products
 from gpuboruta.backend.device import Device
 from gpuboruta.data.sparse_codes import dense, is_sparse
 from gpuboruta.null.adjustment import Adjustment
@@ -63,7 +63,7 @@ class Flipped(Adjusted):
         else:
             own = columns if self._covariates is None else self._covariates.residuals(columns)
             squares = own * own
-            noise = self._row_variances @ squares.T
+            noise = row_products(self._row_variances, squares)
         variances = noise[1:] * (sizes / (noise[0] + TINY))
         explained = products * products
         model = xp.maximum(sizes, variances[0]) - explained / columns.shape[1]
@@ -116,14 +116,15 @@ class FlippedByGroup(Flipped):
     def _model_and_sandwich(self, columns: Array, products: Array) -> tuple[Array, Array]:
         xp, adjusted = namespace(columns), self._adjustment.apply(dense(columns))
         totals = self._groups.sums(adjusted * self._adjustment.root_weight)
-        model = self._within * row_dot(adjusted, adjusted) + self._excess @ (totals * totals).T
+        model = self._within * row_dot(adjusted, adjusted)
+        model = model + row_products(self._excess, totals * totals)
         squares = products * products
         model = model[:, None] - squares * self._even_concentration
 
         sandwich = xp.empty_like(products)
         for k in range(len(products)):
             scores = self._groups.sums(adjusted * self._residuals[k])  # columns x groups
-            overlap = (self._signs * self._information[k]) @ scores.T
+            overlap = row_products(self._signs * self._information[k], scores)
             sandwich[k] = row_dot(scores, scores) - 2 * products[k] * overlap
         # Centring the scores uses up one group's worth of them.
         correction = 1 + 1 / self.degrees_of_freedom

@@ -13,7 +13,7 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.stats import chi2
 
-from gpuboruta.backend.arrays import TINY, Array, chunks, to_host
+from gpuboruta.backend.arrays import TINY, Array, chunks, row_products, to_host
 from gpuboruta.backend.workers import Workers
 from gpuboruta.data.coded_table import CodedTable
 from gpuboruta.data.sources import ColumnSource
@@ -70,7 +70,8 @@ class Kinship:
         def chi_squares(part: np.ndarray) -> np.ndarray:
             variants = trends(self.control.pick(part))
             sizes = adjustment.squared_lengths(variants)
-            return to_host((target @ variants.T) ** 2 / (sizes + 1e-6))[:, to_host(sizes) > 1e-3]
+            squares = row_products(target, variants) ** 2 / (sizes + 1e-6)
+            return to_host(squares)[:, to_host(sizes) > 1e-3]
 
         found = np.hstack(self.workers.map(chi_squares, _blocks(self.control)))
         if not found.size:
@@ -176,7 +177,7 @@ def _kinship_root(table: CodedTable, adjustment: Adjustment) -> np.ndarray:
 
     def kinship_times(vectors: Array, part: np.ndarray) -> Array:
         block = trends(variants.pick(part))
-        return (vectors @ block.T) @ block
+        return row_products(vectors, block) @ block
 
     start = adjustment.new_directions(to_host(workers.sum(sketched, blocks)))
     task = partial(kinship_times, workers.device.put(adjustment.transpose(start)))

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from gpuboruta.backend.arrays import TINY, Array, cosine_transform, namespace, to_host
+from gpuboruta.backend.arrays import TINY, Array, cosine_transform, namespace, row_products, to_host
 from gpuboruta.backend.device import Device
 from gpuboruta.data.coded_table import CodedTable
 from gpuboruta.data.study import Study
@@ -102,7 +102,7 @@ class RowOrder:
         power = cosine_transform(vectors)[:, 1:] ** 2
         power *= (n_steps - 1) / (power.sum(axis=1, keepdims=True) + TINY)
         cosines = np.cos(np.pi * np.arange(1, n_steps) / n_steps).astype(np.float32)
-        correlation = power @ xp.asarray(cosines) / n_steps
+        correlation = row_products(xp.asarray(cosines), power) / n_steps
         beyond = xp.maximum(xp.maximum(correlation, -correlation - HARMLESS_ALTERNATION), 0.0)
         lag_one = beyond * beyond * n_steps
         counts = (4 ** np.arange(int(log(n_steps, 4)))).tolist()

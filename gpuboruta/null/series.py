@@ -10,7 +10,7 @@ from scipy import fft
 from scipy.optimize import isotonic_regression
 from scipy.sparse.linalg import LinearOperator, cg
 
-from gpuboruta.backend.arrays import TINY, Array, cosine_transform, namespace, row_dot
+from gpuboruta.backend.arrays import TINY, Array, cosine_transform, namespace, row_dot, row_products
 from gpuboruta.backend.device import Device
 from gpuboruta.null.adjustment import Adjustment
 from gpuboruta.null.targets import MIN_VARIANCE, Adjusted
@@ -87,8 +87,11 @@ class Serial(Adjusted):
             # Either series may be slow only because the other is. The changes are never slow.
             levels = slice(len(products) // 2)
             power, vectors = self._band_power[:, levels], self._levels
-            overlaps = [vectors[:, b] @ part.T for b, part in zip(self._bands, parts, strict=True)]
-            overlap = xp.stack(overlaps).reshape(len(parts), *products[levels].shape)
+            overlaps = [
+                row_products(vectors[:, b], part)
+                for b, part in zip(self._bands, parts, strict=True)
+            ]
+            overlap = xp.stack(list(overlaps)).reshape(len(parts), *products[levels].shape)
             squares = products[levels] * products[levels] + MIN_VARIANCE
             of_column = _Residual(power, own, overlap, self._widths).t_deviance(squares)
             of_target = _Residual(own, power, overlap, self._widths).likelihood_ratio(jumps)
@@ -104,14 +107,14 @@ class Serial(Adjusted):
     def _shared_jumps(self, adjusted: Array) -> Array:
         """How far the changes' variance rises as both series move most in the same rows."""
         steps = (adjusted[:, 1:] - adjusted[:, :-1]) ** 2
-        ratios = self._jumps @ steps.T / (steps.sum(axis=1) + TINY)
+        ratios = row_products(self._jumps, steps) / (steps.sum(axis=1) + TINY)
         return namespace(steps).maximum(ratios, 1.0)[:, None]
 
     def _excess(self, adjusted: Array, products: Array) -> Array:
         """What groups or heavy rows add, which no spectrum shows."""
         xp, squares = namespace(adjusted), adjusted * adjusted
         if self._groups is None:
-            sandwich = (self._real * self._real) @ squares.T
+            sandwich = row_products(self._real * self._real, squares)
             n_units = adjusted.shape[1] / NORMAL_KURTOSIS
         else:
             scores = (self._groups.sums(adjusted * output) for output in self._real)

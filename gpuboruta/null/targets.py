@@ -11,7 +11,15 @@ from functools import partial
 import numpy as np
 from scipy import sparse
 
-from gpuboruta.backend.arrays import TINY, Array, chunks, namespace, row_dot, transposed
+from gpuboruta.backend.arrays import (
+    TINY,
+    Array,
+    chunks,
+    namespace,
+    row_dot,
+    row_products,
+    transposed,
+)
 from gpuboruta.backend.device import CPU, Device, PerDevice
 from gpuboruta.data.sparse_codes import SparseColumns, is_sparse
 from gpuboruta.null.adjustment import Adjustment
@@ -92,7 +100,7 @@ class Targets:
         if is_sparse(columns):
             flat = columns.products(self.by_rows, self.totals).T[: n_outputs * n_draws]
         else:
-            flat = self.vectors.reshape(-1, n_rows) @ columns.T
+            flat = row_products(self.vectors.reshape(-1, n_rows), columns)
         return flat.reshape(n_outputs, n_draws, len(columns))
 
     def tail_allowance(self, sums: Array, third: Array | float, fourth: Array | float) -> Array:

@@ -83,7 +83,8 @@ def refusal():
 
 
 @pytest.mark.parametrize(
-    ("call", "words"), [("arange", "NVRTC"), ("__matmul__", "cuBLAS"), ("sort", "cannot sort")]
+    ("call", "words"),
+    [("arange", "NVRTC"), ("__matmul__", "cuBLAS"), ("sort", "cannot sort"), ("dct", "cuFFT")],
 )
 def test_a_missing_cuda_library_is_not_blamed_on_xgboost(fake_cupy, call, words):
     strict_cupy.broken.add(call)

@@ -46,6 +46,9 @@ def test_the_device_path_finds_what_the_cpu_does(cupy, case):
     assert on_device.support_[:n_true].all()
     # A GPU's trees draw other columns, so noise at the margin may fall either way.
     assert (on_device.support_ != on_cpu.support_).sum() <= 2
+    on_cpu, on_device = (fit.summary().sort_index()[:n_true] for fit in (on_cpu, on_device))
+    for name in ("effect", "effect_se"):
+        np.testing.assert_allclose(on_device[name], on_cpu[name], rtol=0.01, atol=1e-4)
 
 
 @pytest.mark.parametrize(
