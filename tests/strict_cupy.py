@@ -177,6 +177,11 @@ def _bincount(labels, weights=None, minlength=0):
     return counts
 
 
+def _generator(seed):
+    """CuPy's has no `permuted`, `permutation` or `choice`."""
+    return SimpleNamespace(random=_strict(np.random.default_rng(seed).random))
+
+
 def module():
     """A fresh stand-in, in which nothing is broken and nothing has crossed."""
     for record in (broken, *vars(traffic).values()):
@@ -188,6 +193,7 @@ def module():
     for name in DTYPES:
         setattr(cupy, name, getattr(np, name))
     cupy.ndarray, cupy.asarray = ndarray, asarray
+    cupy.random = SimpleNamespace(default_rng=_generator)
     pool = strict_cuda.MemoryPool()
     cupy.cuda = strict_cuda.module(_pinned_pool)
     cupy.get_default_memory_pool = lambda: pool
@@ -237,6 +243,12 @@ class Booster(xgboost.Booster):
             pairs = [pair for pair in pairs if pair[0] not in ("device", "seed", "random_state")]
             pairs += [("device", "cpu"), ("seed", seed)]
         super().set_param(pairs)
+
+    def boost(self, matrix, iteration, *, grad=None, hess=None, **others):
+        if grad is not None:
+            self._check_holds(_device_name(grad))
+            grad, hess = (_unwrap(a) if isinstance(a, ndarray) else a for a in (grad, hess))
+        super().boost(matrix, iteration, grad=grad, hess=hess, **others)
 
     def save_config(self):
         config = json.loads(super().save_config())

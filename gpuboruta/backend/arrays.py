@@ -21,6 +21,7 @@ MAX_CPU_RUN = 2**12  # Shorter runs slow NumPy's loops, and longer ones leave th
 GPU_CHUNK_LENGTH = 2**22  # Long chunks mean few kernel launches.
 CPU_CHUNK_CELLS = 2**18  # 1 MB of float32, which stays in a core's cache
 MIN_CHUNK_LENGTH, MAX_CPU_CHUNK_LENGTH = 2**8, 2**13  # bounds on Python's share of the time
+MAX_SORTED_CELLS = 2**23  # A GPU's argsort takes some 44 bytes for each.
 MAX_UINT16_TERMS = 2**12  # This many codes under 16 add up to less than 2**16.
 TINY = 1e-30  # Added to a divisor that may be 0. Float32 holds it, and no real sum is as small.
 
@@ -160,6 +161,18 @@ def segment_sums(vectors: Array, starts: Array) -> Array:
     sums = namespace(vectors).concatenate([before_starts, running[..., -1:]], axis=-1)
     sums[..., 1:] -= sums[..., :-1].copy()
     return sums.astype(vectors.dtype)
+
+
+def permuted_rows(matrix: Array, rng: np.random.Generator) -> Array:
+    """Each row of a matrix shuffled on its own. CuPy has no `permuted`, so it sorts random keys."""
+    if not on_gpu(matrix):
+        return rng.permuted(matrix, axis=1)
+    xp = namespace(matrix)
+    keys, found = xp.random.default_rng(int(rng.integers(2**63))), xp.empty_like(matrix)
+    for part in chunks(len(matrix), MAX_SORTED_CELLS // matrix.shape[1]):
+        order = xp.argsort(keys.random(matrix[part].shape), axis=1)
+        found[part] = xp.take_along_axis(matrix[part], order, axis=1)
+    return found
 
 
 def cosine_transform(vectors: Array) -> Array:

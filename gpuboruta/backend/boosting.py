@@ -10,11 +10,10 @@ import numpy as np
 import xgboost
 
 from gpuboruta.backend.arrays import Array, namespace, to_host
-from gpuboruta.backend.trees import column_importances, new_booster, predict
+from gpuboruta.backend.trees import CERTAIN_WEIGHT, column_importances, new_booster, predict
 from gpuboruta.backend.workers import stop_if_interrupted
 
 MAX_ROW_COPIES = 256  # Up to this sum, whole-number weights are carried out as copies of the rows.
-CERTAIN_WEIGHT = 1e12  # in column sampling, where XGBoost raises a weight of 0 to 1e-6
 MAX_UNFREED_CELLS = 2**15  # Freeing a smaller model's training buffers adds a tenth to its time.
 CELLS_PER_THREAD = 2**17  # With fewer, a level of a tree is over before a thread has woken.
 

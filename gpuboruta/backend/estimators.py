@@ -1,6 +1,7 @@
 """The user's own estimator: its task, and copies that are ready to rank columns."""
 
 from sklearn.base import BaseEstimator, clone, is_classifier, is_regressor
+from xgboost import XGBModel
 
 SEED_LIMIT = 2**31  # LightGBM's seed is a signed 32-bit integer.
 
@@ -12,6 +13,12 @@ def task_of(estimator: object) -> str | None:
     if is_classifier(estimator):
         return "classification"
     return "regression" if is_regressor(estimator) else None
+
+
+def gpu_request(estimator: object) -> str | None:
+    """The GPU that an XGBoost estimator is set to train on, as our `device` would name it."""
+    device = str(estimator.device) if isinstance(estimator, XGBModel) else ""
+    return device.replace("gpu", "cuda") if device.startswith(("cuda", "gpu")) else None
 
 
 def ranking_copy(estimator: BaseEstimator, seed: int, *, replaces_seeds: bool) -> BaseEstimator:

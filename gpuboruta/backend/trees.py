@@ -2,7 +2,8 @@
 
 import json
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,30 @@ RESERVED = {
 }
 # One name for each, so that a user's setting replaces ours whichever name it has.
 _ALIASES = {"learning_rate": "eta", "lambda": "reg_lambda"}
+USUAL_TREES = 24  # in one model. At the rate below they fit all but a hundredth of a main effect.
+LEARNING_RATE = 0.3  # XGBoost's default
+USUAL_DEPTH = 6  # XGBoost's default
+MIN_LEAF_ROWS, MAX_LEAF_ROWS = 2, 20  # The larger is LightGBM's default.
+CERTAIN_WEIGHT = 1e12  # in column sampling, where XGBoost raises a weight of 0 to 1e-6
+
+
+@dataclass(frozen=True)
+class TreeParams:
+    """The user's say in our models."""
+
+    n_trees: int = USUAL_TREES
+    overrides: Mapping[str, Any] | None = None
+
+    def over(self, ours: Mapping[str, Any]) -> dict[str, Any]:
+        return {**ours, **(self.overrides or {})}
+
+
+def boosting_settings(n_rows: int, seed: int, max_depth: int = USUAL_DEPTH) -> dict[str, Any]:
+    """Leaves and depth grow with the rows, so that a small sample is not memorized."""
+    leaf_rows = int(np.clip(n_rows**0.5 / 4, MIN_LEAF_ROWS, MAX_LEAF_ROWS))
+    depth = int(np.clip(np.log2(n_rows / leaf_rows), 2, max_depth))
+    ours = {"max_depth": depth, "eta": LEARNING_RATE, "seed": seed}
+    return ours | {"min_child_weight": leaf_rows, "reg_lambda": leaf_rows}
 
 
 def train(rows: Array, label: Array, n_trees: int, params: Mapping[str, Any]) -> xgboost.Booster:
@@ -35,9 +60,27 @@ def train(rows: Array, label: Array, n_trees: int, params: Mapping[str, Any]) ->
     return booster
 
 
+def gains_of_own_trees(
+    rows: Array, targets: Sequence[Array], params: Mapping[str, Any]
+) -> np.ndarray:
+    """Each column's total gain in one tree, which sees only that column and its own target."""
+    n_rows, n_columns = rows.shape
+    # Column sampling has room for one, and that one has all the weight. The half guards against
+    # XGBoost's rounding down.
+    one_column = {"colsample_bytree": min(1.5 / n_columns, 1), "base_score": 0}
+    top_codes = np.full(n_columns, N_CODES - 1, np.uint8)
+    booster, matrix = new_booster(rows, None, {**params, **one_column}, top_codes)
+    weights = np.eye(n_columns, dtype=np.float32) * CERTAIN_WEIGHT
+    hessian = namespace(rows).ones(n_rows, "float32")
+    for column, target in enumerate(targets):
+        matrix.set_info(feature_weights=weights[column])
+        booster.boost(matrix, column, grad=-target, hess=hessian)  # those of least squares
+    return column_importances(booster, "total_gain")
+
+
 def new_booster(
     rows: Array,
-    label: Array,
+    label: Array | None,
     params: Mapping[str, Any],
     top_codes: np.ndarray,
     weight: Array | None = None,

@@ -1,1 +1,1 @@
-"""The Boruta method, as functions on arrays."""
+"""Boruta itself: shadows, trees, hits and decisions. `rounds.py` has the loop."""

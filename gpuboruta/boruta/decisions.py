@@ -3,10 +3,10 @@
 from math import ceil, log2
 
 from gpuboruta.backend.arrays import Array, namespace, to_host
-from gpuboruta.boruta.importances import Scores
+from gpuboruta.boruta.judge import Gains, Scores
 
 TAIL_SHADOWS = 50  # Their count is good to a seventh, where that of the best one is pure luck.
-TIE = 1e-3  # Evidence that differs by less is equal but for rounding.
+TIE = 1e-3  # Evidence, or a share of a gain, that differs by less is equal but for rounding.
 MIN_PVALUE = 1e-300  # so that its logarithm can be plotted
 
 
@@ -19,6 +19,28 @@ def shadow_thresholds(shadow: Array, perc: float) -> Array:
     """From rounds x shadows, the importance that a column must exceed in each round."""
     xp = namespace(shadow)
     return shadow.max(axis=1) if perc == 100 else xp.percentile(shadow, perc, axis=1)
+
+
+def find_hits(gains: Gains) -> Array:
+    """Rounds x columns: whether each gained more than the round's shadows.
+
+    Among a dozen rows many split the classes perfectly, so the screens settle equal gains.
+    """
+    thresholds = gains.thresholds[:, None]
+    if gains.threshold_scores is None:
+        return gains.real > thresholds
+    is_tie = abs(gains.real - thresholds) < TIE * thresholds
+    has_more_evidence = gains.scores.real > gains.threshold_scores[:, None] + TIE
+    return namespace(is_tie).where(is_tie, has_more_evidence, gains.real > thresholds)
+
+
+def pvalues(gains: Gains) -> tuple[Array, Array]:
+    """Each column's p-value, and the share of all shadows that did as well."""
+    if gains.threshold_scores is None:
+        pooled = pooled_pvalues(gains.scores)
+        return pooled, pooled
+    among_shadows = shadow_pvalues(gains.scores)
+    return calibrated_pvalues(gains.scores.real, among_shadows), among_shadows
 
 
 def pooled_pvalues(scores: Scores) -> Array:

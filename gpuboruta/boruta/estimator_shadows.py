@@ -1,35 +1,41 @@
-"""Shadows that are really built, for an estimator that must be given columns."""
+"""A shadow of every column, for an estimator that is fitted on them all."""
 
 from math import ceil
+from typing import NamedTuple
 
 import numpy as np
 
-from gpuboruta.backend.arrays import chunks
+from gpuboruta.backend.arrays import Array, chunks, namespace, permuted_rows
 from gpuboruta.stats.factor import Factor
 
 MIN_IN_BAND = 8  # Groups swap rows within bands of like size.
 MAX_BANDS = 8  # More would leave each group few others to swap with.
 
 
-def shadows(
-    columns: np.ndarray,
-    groups: Factor | None,
-    is_autocorrelated: np.ndarray,
-    rng: np.random.Generator,
-) -> np.ndarray:
-    """Each of columns x rows shuffled on its own: freely, by whole groups, or turned if slow."""
-    if groups is None:
-        found = rng.permuted(columns, axis=1)
-    else:
-        found = np.stack([column[_swap_groups(groups, rng)] for column in columns])
-    for k in np.flatnonzero(is_autocorrelated):
-        found[k] = _shifted(columns[k], rng)
-    return found
+class Shuffle(NamedTuple):
+    """How one round's shadows are made."""
+
+    number: int
+    groups: Factor | None
+    is_autocorrelated: np.ndarray
+
+    def __call__(self, columns: Array, rng: np.random.Generator) -> Array:
+        """Each of columns x rows permuted on its device: freely, by whole groups, or turned."""
+        xp = namespace(columns)
+        if self.groups is None:
+            found = permuted_rows(columns, rng)
+        else:
+            swaps = (xp.asarray(_swap_groups(self.groups, rng)) for _ in range(len(columns)))
+            found = xp.stack([x.take(rows) for x, rows in zip(columns, swaps, strict=True)])
+        for k in np.flatnonzero(self.is_autocorrelated).tolist():
+            found[k] = columns[k].take(xp.asarray(_turned(columns.shape[1], rng)))
+        return found
 
 
-def _shifted(column: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """A stretch of the series and its mirror image, which keeps its memory and has no jump."""
-    return np.roll(np.r_[column, column[::-1]], rng.integers(2 * len(column)))[: len(column)]
+def _turned(n_rows: int, rng: np.random.Generator) -> np.ndarray:
+    """A stretch of a series and its mirror image, which keeps its memory and has no jump."""
+    rows = np.arange(n_rows)
+    return np.roll(np.r_[rows, rows[::-1]], rng.integers(2 * n_rows))[:n_rows]
 
 
 def _swap_groups(groups: Factor, rng: np.random.Generator) -> np.ndarray:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from gpuboruta.backend.arrays import Array, chunks, to_host
+from gpuboruta.backend.arrays import Array, chunks, namespace, to_host
 from gpuboruta.backend.device import Device
 from gpuboruta.backend.workers import Cluster, Workers
 from gpuboruta.data.coder import MAX_SPARSE_DENSITY, Calls, Coder, tile_cells
@@ -39,6 +39,8 @@ MIN_SPARSE_CELLS = 2**22
 # memory as floats, as some designs need it dense, and its sums by code must too.
 SPARSE_TILE_VALUES, MAX_SPARSE_TILE_CELLS, MAX_SPARSE_TILE_COLUMNS = 2**21, 2**25, 2**12
 SPARSE_CODE_BYTES = 4  # a row's number
+# 128 rows tell a correlation of 0.7 from chance among a million columns.
+SAMPLE_CELLS, MIN_SAMPLED_ROWS, MAX_SAMPLED_ROWS = 2**18, 128, 2**12
 
 
 TileTask = Callable[[Tile], tuple]
@@ -66,6 +68,7 @@ class CodedTable:
         self._codes: Array | None = None
         self._tiles: list[Tile] = []  # of a sparse table, in place of `_codes`
         self._frequencies: np.ndarray | None = None
+        self._sampled_codes: np.ndarray | None = None
         density = self._density()
         stays_sparse = density <= MAX_SPARSE_DENSITY
         self._coder = Coder(rows, self.is_from_genotype_file, stays_sparse)
@@ -79,6 +82,11 @@ class CodedTable:
         bytes_per_cell = SPARSE_CODE_BYTES * density if stays_sparse else 1
         self._keeps = self.n_rows * self.n_columns * bytes_per_cell <= capacity and cluster is None
 
+    @property
+    def stays_sparse(self) -> bool:
+        """Whether a pass visits only the cells that are not 0."""
+        return self._coder.stays_sparse
+
     def has(self, flag: ColumnFlag) -> np.ndarray:
         return self.flags & flag.value > 0
 
@@ -91,6 +99,18 @@ class CodedTable:
         if self._coder.has_calls and self._frequencies is None:
             self.map(_nothing, "Counting alleles")
         return self._frequencies
+
+    def sampled_codes(self) -> np.ndarray:
+        """Columns x evenly spread rows, on the host."""
+        if self._sampled_codes is None:
+            tiles = self.map(partial(_with_sample, self._sampled_rows, _nothing), "Sampling")
+            self._sampled_codes = np.vstack([tile[0] for tile in tiles])
+        return self._sampled_codes
+
+    @property
+    def _sampled_rows(self) -> np.ndarray:
+        count = np.clip(SAMPLE_CELLS // self.n_columns, MIN_SAMPLED_ROWS, MAX_SAMPLED_ROWS)
+        return np.linspace(0, self.n_rows - 1, min(count, self.n_rows)).astype(int)
 
     def cells(self, column: int) -> pd.Series:
         """One column's labels as they were given."""
@@ -113,9 +133,7 @@ class CodedTable:
         if self._keeps:
             results = self._map_and_keep(task, parts, label)
         else:
-            results = self._read(
-                partial(_with_flags, self._coder, task), columns, self._pass_width, label
-            )
+            results = self._map_and_sample(task, label)
         self.flags = np.concatenate([result[0] for result in results])
         if self._coder.has_calls:
             self._frequencies = np.concatenate([result[1] for result in results])
@@ -167,6 +185,16 @@ class CodedTable:
         self._codes = None if self._coder.stays_sparse else codes
         return results
 
+    def _map_and_sample(self, task: TileTask, label: str) -> list[tuple]:
+        """Where no codes are kept, the first pass takes the sample too, which spares another."""
+        columns, width = np.arange(self.n_columns), self._pass_width
+        if self._sampled_codes is not None or self._coder.has_calls:
+            return self._read(partial(_with_flags, self._coder, task), columns, width, label)
+        task = partial(_with_sample, self._sampled_rows, task)
+        results = self._read(partial(_with_flags, self._coder, task), columns, width, label)
+        self._sampled_codes = np.vstack([result[2] for result in results])
+        return [result[:2] + result[3:] for result in results]
+
     def _read(
         self, task: Callable[[Container], tuple], columns: np.ndarray, width: int, label: str | None
     ) -> list[tuple]:
@@ -201,6 +229,10 @@ def _sparse_width(shape: tuple[int, int], density: float) -> int:
 def _with_flags(coder: Coder, task: TileTask, piece: Table) -> tuple:
     tile = coder(piece)
     return tile.flags, tile.frequencies, *task(tile)
+
+
+def _with_sample(rows: np.ndarray, task: TileTask, tile: Tile) -> tuple:
+    return to_host(tile.codes.take(namespace(tile.codes).asarray(rows), axis=1)), *task(tile)
 
 
 def _read_columns(X: Table, task: Callable[[Container], tuple], columns: np.ndarray) -> tuple:

@@ -7,11 +7,11 @@ from typing import Self
 import numpy as np
 
 from gpuboruta.backend.arrays import TINY, Array
-from gpuboruta.boruta.boosted import tree_codes
-from gpuboruta.boruta.evidence import DerivedColumn
 from gpuboruta.data.coded_table import CodedTable
 from gpuboruta.data.tiles import Tile
 from gpuboruta.needed.curves import with_ordered_levels
+from gpuboruta.screening.evidence import DerivedColumn
+from gpuboruta.screening.failed_calls import tree_codes
 
 MAX_CELLS = 2**23  # of the candidates' codes; their terms take 16 bytes each
 MIN_ROWS = 2**13  # These show an effect that explains a thousandth of the variance.

@@ -3,12 +3,14 @@
 import numpy as np
 
 from gpuboruta.backend.arrays import TINY, row_dot
+from gpuboruta.backend.trees import TreeParams
 from gpuboruta.backend.workers import Workers
-from gpuboruta.boruta.boosted import CrossFitted, TreeParams, tree_codes
 from gpuboruta.needed.candidates import Candidates
 from gpuboruta.needed.stepwise import Stepwise
+from gpuboruta.screening.cross_fitting import CrossFitted
+from gpuboruta.screening.failed_calls import tree_codes
 
-MAX_OTHER_COLUMNS = 64  # as in the engine's own model
+MAX_OTHER_COLUMNS = 64  # as in the joint model
 MAX_ROUNDS = 5  # Each adds twice as many columns as the one before.
 # Two models on the same columns differ by about this share of the error, or by this chi-square.
 MIN_SHARE, MIN_CHI_SQUARE = 0.005, 10

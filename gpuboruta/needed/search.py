@@ -5,9 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gpuboruta.backend.trees import TreeParams
 from gpuboruta.backend.workers import stop_if_interrupted
-from gpuboruta.boruta.boosted import TreeParams
-from gpuboruta.boruta.evidence import DerivedColumn
 from gpuboruta.data.coded_table import CodedTable
 from gpuboruta.needed.candidates import Candidates
 from gpuboruta.needed.curves import CurveMaker
@@ -16,6 +15,7 @@ from gpuboruta.needed.similarity import measure_similarity
 from gpuboruta.needed.stepwise import Stepwise
 from gpuboruta.null.adjustment import Adjustment
 from gpuboruta.null.model import NullModel
+from gpuboruta.screening.evidence import DerivedColumn
 from gpuboruta.stats.seeds import BorutaStream, generator
 
 # A column is needed if it adds at p < 0.007, and takes a thousandth off the squared error.

@@ -5,10 +5,10 @@ from math import ceil
 import numpy as np
 
 from gpuboruta.backend.arrays import Array, chunks, namespace, to_host
-from gpuboruta.boruta.predictors import MAX_COMPARED_ROWS
 from gpuboruta.data.coded_table import CodedTable
 from gpuboruta.data.tiles import ColumnFlag, Tile
 from gpuboruta.needed.curves import with_ordered_levels
+from gpuboruta.screening.predictors import MAX_COMPARED_ROWS
 from gpuboruta.stats.polynomials import Polynomials, centred
 
 DEGREE = 2  # so that a square finds its root

@@ -64,6 +64,13 @@ class Adjustment:
             self.is_weighted,
         )
 
+    def on_rows(self, rows: np.ndarray) -> Self:
+        """The same covariates and weights in some rows, with no kinship. On the host."""
+        factor = None if self.factor is None else Factor.of(self.factor.levels[rows])
+        root_weight = self.root_weight[rows]
+        plain = self.of(len(rows), factor).extended(self.basis[:, rows] / root_weight)
+        return plain.weighted(root_weight**2) if self.is_weighted else plain
+
     def apply(self, vectors: Array) -> Array:
         """M of each of vectors x rows."""
         return self._project(self._whiten(self._absorb(self._weigh(vectors))))

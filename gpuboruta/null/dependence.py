@@ -1,7 +1,6 @@
 """Finding how the rows depend on each other from the data alone, and saying what was found."""
 
-from dataclasses import dataclass, field
-from functools import partial
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -19,18 +18,18 @@ from gpuboruta.null.row_order import RowOrder
 N_BLOCKS = 20  # of a series: four for each of five folds, and each far longer than a day or a lag
 
 
-@dataclass
+@dataclass(frozen=True)
 class Findings:
     """What a fit learned of its rows, and what it did about it."""
 
     n_rows: int
-    n_copies: int = 0
-    slow: np.ndarray = field(default_factory=partial(np.empty, 0, int))  # positions of columns
-    trends: np.ndarray = field(default_factory=partial(np.empty, 0, int))  # the undecided of those
-    has_genotypes: bool = False
-    checked_kinship: bool = False
-    kinship: KinshipSummary | None = None
-    searched_pairs: bool = True
+    n_copies: int
+    slow: np.ndarray  # positions of columns
+    trends: np.ndarray  # the undecided of those
+    has_genotypes: bool
+    checked_kinship: bool
+    kinship: KinshipSummary | None
+    searched_pairs: bool
 
     def sentences(self) -> dict[str, str]:
         """One for each kind of dependence that was looked for and found."""

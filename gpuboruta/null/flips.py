@@ -39,7 +39,7 @@ class Flipped(Adjusted):
         weight = adjustment.root_weight**2
         variance = adjustment.variances(residual) / self._kept
         residual = (residual / np.sqrt(variance + TINY)[:, None]).astype(np.float32)
-        self._restored = residual * scale[:, -1]
+        self._restored = residual * (self._kept[:, None] ** -0.5).astype(np.float32)
         # Those of precision weights, of sampling weights, and as observed.
         observed = self._restored**2 * weight
         self._row_variances = device.put(
@@ -140,6 +140,8 @@ def _penalized_sandwich(sandwich: Array, model: Array, uncertainty: Array) -> Ar
 
 def _share_kept(adjustment: Adjustment, residual: np.ndarray, signs: np.ndarray) -> float:
     """How much of a flipped residual's variance the covariates leave."""
+    if len(signs) == 1:  # No null targets, as the rows are many.
+        return 1 - adjustment.n_terms / adjustment.n_rows
     flips = (adjustment.without_covariates(residual * row) for row in signs[1:][:N_LEVERAGE_DRAWS])
     share = np.mean([flip @ flip for flip in flips]) / (residual @ residual + TINY)
     return max(float(share), MIN_VARIANCE)

@@ -1,12 +1,13 @@
 """The one null model, which turns any outputs into targets with null targets."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from gpuboruta.backend.arrays import TINY
+from gpuboruta.backend.arrays import TINY, Array, to_host
 from gpuboruta.backend.device import Device, PerDevice
 from gpuboruta.data.coded_table import CodedTable
 from gpuboruta.data.study import Study
@@ -28,6 +29,14 @@ MIN_UNEXPLAINED, ROUNDING_SHARE = 1e-8, 1e-10
 # A rotation of a shuffle is a shuffle too, at a twentieth of the cost. Among this many rows, the
 # rotations are as good as independent.
 MIN_ROTATED_ROWS = 2**14
+# A shadow's score does not grow with the rows, so in tall data a sample serves. It must hold so
+# many rows in all, of a rare class, and for each term of the covariates.
+MIN_SAMPLED_ROWS, MIN_SAMPLED_RARE_ROWS, SAMPLED_ROWS_PER_TERM = 2**13, 200, 8
+
+
+class Sample(NamedTuple):
+    rows: np.ndarray  # ascending
+    response: "Response"
 
 
 class Response(NamedTuple):
@@ -38,6 +47,15 @@ class Response(NamedTuple):
     # Where the outputs are slow: the targets for slow columns, and the test that finds those.
     serial: PerDevice[Serial] | None
     row_order: PerDevice[RowOrder] | None
+    sample: Sample | None = None  # Where there is one, it alone has the null targets.
+
+    def are_autocorrelated(
+        self, trend: Callable[[], Array], n_columns: int, device: Device
+    ) -> np.ndarray:
+        """Which of some columns must meet the targets of a series."""
+        if self.row_order is None:
+            return np.zeros(n_columns, bool)
+        return to_host(self.row_order.on(device).are_autocorrelated(trend()))
 
 
 @dataclass(frozen=True)
@@ -56,6 +74,7 @@ class NullModel:
     survival: Survival | None = None
     kinship: Kinship | None = None
     is_cautious: bool = False  # for tests that a search picked, often for a few lucky rows
+    sampled_rows: np.ndarray | None = None  # those of the null targets, if not all
 
     @property
     def has_autocorrelated_y(self) -> bool:
@@ -64,6 +83,42 @@ class NullModel:
     @property
     def is_series(self) -> bool:
         return self.row_order is not None and self.row_order.is_series
+
+    @property
+    def n_target_cells(self) -> int:
+        """Of one output and its null targets."""
+        n_rows = self.adjustment.n_rows
+        n_sampled = n_rows if self.sampled_rows is None else len(self.sampled_rows)
+        return n_rows + self.n_draws * n_sampled
+
+    def with_sample(self, min_rows: int) -> Self:
+        """The model whose null targets have a sample of the rows, if many are independent."""
+        if self.groups is not None or self.kinship is not None or self.has_autocorrelated_y:
+            return self
+        n_rows = self.adjustment.n_rows
+        if n_rows < 2 * MIN_SAMPLED_ROWS:
+            return self
+        squares = self.target(self.values) ** 2
+        rarity = (squares * squares).mean(axis=1).max()  # the rows for each one of a rare class
+        for_terms = SAMPLED_ROWS_PER_TERM * self.adjustment.n_terms
+        count = int(max(min_rows, MIN_SAMPLED_ROWS, MIN_SAMPLED_RARE_ROWS * rarity, for_terms))
+        if n_rows < 2 * count:
+            return self
+        rows = generator(self.seed, BorutaStream.SAMPLE).choice(n_rows, count, replace=False)
+        return replace(self, sampled_rows=np.sort(rows))
+
+    def some_rows(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """At most `count` of the rows that the null targets have, ascending."""
+        rows = np.arange(self.adjustment.n_rows) if self.sampled_rows is None else self.sampled_rows
+        return rows if count >= len(rows) else np.sort(rng.choice(rows, count, replace=False))
+
+    @cached_property
+    def _on_sample(self) -> Self:
+        rows = self.sampled_rows
+        assert rows is not None
+        adjustment, design = self.adjustment.on_rows(rows), self.design.on_rows(rows)
+        plain = replace(self, row_order=None, sampled_rows=None)
+        return replace(plain, values=self.values[:, rows], adjustment=adjustment, design=design)
 
     def given(self, terms: np.ndarray) -> Self:
         """The model in which these terms x rows are covariates too."""
@@ -129,9 +184,15 @@ class NullModel:
         if order is not None and (order.has_autocorrelated_y or order.is_autocorrelated(scores)):
             serial = PerDevice(partial(draws.serial, scores))
             row_order = PerDevice(order.to)
+        sample = None
+        if (rows := self.sampled_rows) is not None and serial is None:
+            on_sample = self._on_sample.response(
+                values[:, rows], flipped=flipped, by_class=by_class
+            )
+            sample, draws = Sample(rows, on_sample), draws._replace(n_draws=0)
         if not (flipped or self.is_adjusted or groups is not None):
             shuffled = PerDevice(partial(draws.shuffled, residual, by_class))
-            return Response(residual, shuffled, serial, row_order)
+            return Response(residual, shuffled, serial, row_order, sample)
 
         shares = None
         if groups is not None:
@@ -141,7 +202,7 @@ class NullModel:
         if self.kinship is not None:
             inflation = self.kinship.inflation(adjustment, residual)
         targets = PerDevice(partial(draws.flipped, residual, shares, inflation))
-        return Response(_at_unit_variance(target, target), targets, serial, row_order)
+        return Response(_at_unit_variance(target, target), targets, serial, row_order, sample)
 
     def folds(self, count: int, rng: np.random.Generator | None) -> np.ndarray:
         """A fold for each row, with each group in one: at random, or in order without `rng`."""

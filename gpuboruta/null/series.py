@@ -104,6 +104,13 @@ class Serial(Adjusted):
             variances += self._excess(adjusted, products)
         return variances, variances
 
+    def null_variances(self, columns: Array) -> Array:
+        """By Bartlett's formula alone."""
+        coefficients = cosine_transform(self._adjustment.apply(columns))
+        parts = [coefficients[:, band] for band in self._bands]
+        own = namespace(columns).stack([row_dot(part, part) for part in parts])[:, None]
+        return (own * (self._band_power / self._widths)[:, :, 0]).sum(axis=0) + MIN_VARIANCE
+
     def _shared_jumps(self, adjusted: Array) -> Array:
         """How far the changes' variance rises as both series move most in the same rows."""
         steps = (adjusted[:, 1:] - adjusted[:, :-1]) ** 2

@@ -7,6 +7,7 @@ column and all its shadows, and no shadow need be built.
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -94,7 +95,7 @@ class Targets:
         """`stacked` as rows x vectors, for sums by code on the host."""
         return self._by_rows.on(CPU)
 
-    def products(self, columns: Array | SparseColumns) -> Array:
+    def products(self, columns: Any) -> Array:
         """Of columns x rows with every vector: outputs x draws x columns."""
         n_outputs, n_draws, n_rows = self.vectors.shape
         if is_sparse(columns):
@@ -102,6 +103,11 @@ class Targets:
         else:
             flat = row_products(self.vectors.reshape(-1, n_rows), columns)
         return flat.reshape(n_outputs, n_draws, len(columns))
+
+    def pick(self, outputs: np.ndarray, draws: np.ndarray) -> Array:
+        """The vector of each of these pairs of an output and a draw."""
+        flat = self.vectors.reshape(-1, self._n_rows)
+        return flat.take(namespace(flat).asarray(outputs * self.n_draws + draws), axis=0)
 
     def tail_allowance(self, sums: Array, third: Array | float, fourth: Array | float) -> Array:
         """The variance to add where few rows carry a sum, and y is skewed or heavy-tailed.
@@ -122,6 +128,12 @@ class Targets:
         squares = columns * columns
         third, fourth = row_dot(squares, columns), row_dot(squares, squares)
         return self.tail_allowance(products, third, fourth) + 1.0
+
+    def null_variances(self, columns: Array) -> Array:
+        """Outputs x columns: those variances where a product explains nothing."""
+        xp = namespace(columns)
+        nothing = xp.zeros((self.n_outputs, self.n_draws, len(columns)), "float32")
+        return (self.variances(columns, nothing) + nothing)[:, 0]
 
     def deviance(self, squares: Array, variances: Array | float) -> Array:
         """Squared t statistics as chi-squares: the likelihood ratio of a normal regression."""
@@ -157,6 +169,7 @@ class ShuffledClasses(Targets):
         self.degrees_of_freedom = self._n_rows - 2.0
         self.n_outputs, self.n_draws = len(target), len(permutations)
         self._indicators = PerDevice(lambda _: _shuffled_indicators(target, permutations))
+        self._target, self._permutations = target, permutations
         self._for_sparse_columns = PerDevice(partial(Shuffled, target, permutations))
 
     def products(self, columns: Array | SparseColumns) -> Array:
@@ -164,6 +177,9 @@ class ShuffledClasses(Targets):
             return self._for_sparse_columns.on(CPU).products(columns)
         sums = self._indicators.on(CPU) @ transposed(columns)
         return sums.reshape(self.n_outputs, self.n_draws, len(columns))
+
+    def pick(self, outputs: np.ndarray, draws: np.ndarray) -> Array:
+        return self._target[outputs[:, None], self._permutations[draws]]
 
 
 def _shuffled_indicators(target: np.ndarray, permutations: np.ndarray) -> sparse.csc_array:

@@ -12,14 +12,18 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from gpuboruta import plotting
+from gpuboruta.backend.device import check_request
+from gpuboruta.backend.estimators import gpu_request
+from gpuboruta.backend.probe import gpu_problem
 from gpuboruta.backend.workers import make_workers, thread_count
 from gpuboruta.boruta import decisions
-from gpuboruta.boruta.method import Settings, select
-from gpuboruta.boruta.rules import Selection
+from gpuboruta.boruta.estimator_judge import check_target
+from gpuboruta.boruta.rounds import Selection
 from gpuboruta.data.containers import is_dask
 from gpuboruta.data.positions import column_positions
 from gpuboruta.data.sources import OnCluster
 from gpuboruta.data.study import prepare_study
+from gpuboruta.method import Settings, select
 from gpuboruta.selectors.base import TableSelector, draw_seed
 from gpuboruta.selectors.details import Details, stand_in_names, target_names
 from gpuboruta.selectors.notices import Notices
@@ -210,9 +214,10 @@ class GPUBoruta(TableSelector):
             forced = column_positions(table, self.always_keep, "always_keep")
             is_distributed = is_dask(X) or isinstance(X, OnCluster)
             workers, cluster = make_workers(
-                self.device, table, n_threads, bool(self.verbose), is_distributed
+                self._device_request(), table, n_threads, bool(self.verbose), is_distributed
             )
             study = prepare_study(table, y, sample_weight, covariates, groups, task=self.task)
+            check_target(self.estimator, study)
             result = select(table, study, forced, target_names(y), settings, workers, cluster, seed)
         findings = result.findings
         self._details: Details | None = Details.of(result, table)
@@ -253,6 +258,8 @@ class GPUBoruta(TableSelector):
             "qvalue": self.qvalues_,
         }
         summary = pd.DataFrame(table)
+        if self._joint_importances is not None:
+            summary.insert(7, "joint_importance", self._joint_importances.astype(float))
         # A forced feature is tested beside itself, which says nothing of whether it matters.
         summary.loc[self._forced, ["pvalue", "qvalue"]] = np.nan
         if self._details is not None:
@@ -325,13 +332,20 @@ class GPUBoruta(TableSelector):
         if "support_" in state:
             added |= {"dependence_": {}, "confirmed_": state["support_"]}
             added |= dict.fromkeys(("_trends", "_forced"), np.empty(0, int))
-            added |= dict.fromkeys(("_details", "_needed"))
+            added |= dict.fromkeys(("_details", "_needed", "_joint_importances"))
         super().__setstate__(added | state)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = True
         return tags
+
+    def _device_request(self) -> str:
+        """An estimator that trains on a GPU gets its shadows there, however small X is."""
+        wanted = gpu_request(self.estimator)
+        if self.device == "auto" and wanted and not gpu_problem(check_request(wanted) or 0):
+            return wanted
+        return self.device
 
     def _store(self, selection: Selection) -> None:
         self.hits_ = selection.hits
@@ -342,6 +356,7 @@ class GPUBoruta(TableSelector):
         self.importance_history_ = selection.history
         self.shadow_threshold_history_ = selection.thresholds
         self.feature_importances_ = selection.importances
+        self._joint_importances = selection.joint_importances
         self.n_iter_ = len(selection.history)
         self._finest_fdr = selection.finest_fdr
         self._set_decisions(selection.confirmed, selection.tentative)

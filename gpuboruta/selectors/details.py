@@ -6,10 +6,10 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from gpuboruta.boruta.method import Result
 from gpuboruta.data.containers import Table, header_if_lazy, is_frame
 from gpuboruta.data.sources import ColumnSource
 from gpuboruta.effects.describe import Effects
+from gpuboruta.method import Result
 from gpuboruta.needed.search import Needed
 
 ALONE, WITH_OTHERS, BY_BLANKS = "alone", "with others", "by its blanks"

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 
-from gpuboruta.boruta.boosted import USUAL_TREES
+from gpuboruta.backend.trees import USUAL_TREES
 from gpuboruta.data.containers import collected, is_frame
 from gpuboruta.data.outcomes import is_reordered
 from gpuboruta.selectors.base import ColumnSelector

@@ -14,6 +14,10 @@ class BorutaStream(IntEnum):
     MODELS = 3
     FAILED_CALLS = 4
     NEEDED = 5
+    SHADOWS = 6
+    JOINT_MODEL = 7
+    OWN_TREES = 8
+    SAMPLE = 9
 
 
 class PruningStream(IntEnum):

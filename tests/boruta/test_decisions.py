@@ -5,8 +5,8 @@ import pytest
 from scipy import stats
 
 from gpuboruta.boruta import decisions
-from gpuboruta.boruta.importances import Scores
-from gpuboruta.boruta.rules import run_classic, run_greedy
+from gpuboruta.boruta.judge import Scores
+from gpuboruta.boruta.rounds import run_classic, run_greedy
 from gpuboruta.stats.tails import neg_log_p
 
 

@@ -1,14 +1,15 @@
 """Which columns matter only beside others, and beside which."""
 
+from collections.abc import Mapping
 from math import ceil, log
 
 import numpy as np
 
 from gpuboruta.backend.arrays import chunks, to_host
-from gpuboruta.boruta.engine import Engine
-from gpuboruta.boruta.predictors import MAX_COMPARED_ROWS, Predictors
 from gpuboruta.data.coded_table import CodedTable
 from gpuboruta.data.tiles import Tile
+from gpuboruta.screening.predictors import MAX_COMPARED_ROWS, Predictors
+from gpuboruta.screening.run import Screening
 from gpuboruta.stats.polynomials import trends
 
 # A column that is known to matter needs little evidence to show that it does so alone.
@@ -20,19 +21,22 @@ MAX_MASKING_PREDICTORS = 3  # to name for one column
 
 
 def find_partners(
-    engine: Engine, table: CodedTable, columns: np.ndarray
+    screening: Screening,
+    evidence: np.ndarray,
+    tested_with: Mapping[int, tuple[float, tuple[int, ...]]],
+    columns: np.ndarray,
 ) -> dict[int, tuple[int, ...]]:
     """For those of the ascending `columns` that show nothing alone, the columns that they need."""
-    best, alone = engine.evidence.real[columns], engine.evidence_alone[columns]
+    best, alone = evidence[columns], screening.evidence_alone[columns]
     is_hidden = alone < np.minimum(best - SAME_EVIDENCE, MIN_EVIDENCE_ALONE)
     partners, masked = {}, []
-    for column, evidence in zip(columns[is_hidden].tolist(), best[is_hidden], strict=True):
-        joint, others = engine.evidence.partners.get(column, (-np.inf, ()))
-        if joint > evidence - SAME_EVIDENCE:
+    for column, own in zip(columns[is_hidden].tolist(), best[is_hidden], strict=True):
+        joint, others = tested_with.get(column, (-np.inf, ()))
+        if joint > own - SAME_EVIDENCE:
             partners[column] = tuple(other for other in others if other != column)
         else:
             masked.append(column)
-    partners |= _masking_predictors(engine.predictors, table, np.array(masked, int))
+    partners |= _masking_predictors(screening.predictors, screening.table, np.array(masked, int))
     return {column: tuple(dict.fromkeys(others)) for column, others in partners.items() if others}
 
 

@@ -8,12 +8,12 @@ from scipy import stats
 from gpuboruta import GPUBoruta
 from gpuboruta.backend.device import CPU
 from gpuboruta.backend.workers import Workers
-from gpuboruta.boruta.screen import Detail, screen
 from gpuboruta.data.coded_table import CodedTable
 from gpuboruta.data.study import prepare_study
 from gpuboruta.data.tiles import Tile
 from gpuboruta.null.adjustment import Adjustment
 from gpuboruta.null.model import fit_null_model, permutations
+from gpuboruta.screening.screen import Detail, screen
 from gpuboruta.stats.factor import Factor
 from gpuboruta.stats.polynomials import Polynomials
 

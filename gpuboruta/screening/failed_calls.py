@@ -8,12 +8,12 @@ either, it also pays for what the failures could have added to that.
 
 import numpy as np
 
-from gpuboruta.backend.arrays import chunks, to_host
+from gpuboruta.backend.arrays import Array, chunks, namespace, to_host
 from gpuboruta.backend.workers import task_device
-from gpuboruta.boruta.screen import screen_derived
 from gpuboruta.data.coded_table import CodedTable
-from gpuboruta.data.tiles import Tile
-from gpuboruta.null.model import NullModel, Response
+from gpuboruta.data.tiles import ColumnFlag, Tile
+from gpuboruta.null.model import NullModel
+from gpuboruta.screening.screen import screen_derived
 from gpuboruta.stats.polynomials import centred, trends
 
 # Failures that follow y by a smaller z move a variant's own z by under 1, even if a tenth fail.
@@ -21,9 +21,10 @@ MIN_FAILURE_Z = 3
 
 
 def judge_uneven_failures(
-    table: CodedTable, columns: np.ndarray, null: NullModel, response: Response
+    table: CodedTable, columns: np.ndarray, null: NullModel
 ) -> tuple[np.ndarray, np.ndarray]:
     """Those of the ascending `columns` whose failures follow y, and their evidence."""
+    response = null.response(flipped=True)
 
     def judge(part: slice) -> tuple[np.ndarray, np.ndarray]:
         taken = table.take(columns[part])
@@ -45,6 +46,16 @@ def judge_uneven_failures(
     found = table.workers.map(judge, chunks(len(columns), table.width))
     judged, evidence = zip(*found, strict=True)
     return np.concatenate(judged), np.concatenate(evidence)
+
+
+def tree_codes(tile: Tile, rng: np.random.Generator) -> Array:
+    """The tile's codes, with no failed call for a tree to split on."""
+    has_failed_calls = tile.has(ColumnFlag.FAILED_CALLS)
+    if not has_failed_calls.any():
+        return tile.codes
+    codes = to_host(tile.codes)
+    filled = with_calls_drawn(codes, (codes == 0) & has_failed_calls[:, None], rng)
+    return namespace(tile.codes).asarray(filled)
 
 
 def with_calls_drawn(

@@ -7,6 +7,7 @@ columns first.
 
 from collections.abc import Callable
 from enum import IntEnum
+from functools import reduce
 from math import log
 from typing import NamedTuple
 
@@ -15,17 +16,18 @@ import numpy as np
 from gpuboruta.backend.arrays import Array, chunks, namespace, on_gpu, to_host
 from gpuboruta.backend.device import device_of
 from gpuboruta.backend.workers import stop_if_interrupted
-from gpuboruta.boruta.bins import Bins
 from gpuboruta.data.sparse_codes import dense
 from gpuboruta.data.tiles import Tile
 from gpuboruta.null.model import Response
 from gpuboruta.null.targets import MIN_VARIANCE, Adjusted, Targets
-from gpuboruta.stats.polynomials import Polynomials
+from gpuboruta.screening.bins import Bins
+from gpuboruta.stats.polynomials import Polynomials, centred
 from gpuboruta.stats.tails import neg_log_p
 
 # Most effects are monotone. The curve, the best split and all the codes share the rest alike.
 TREND_SHARE = 0.7
 OTHER_SHAPE_SHARE = (1 - TREND_SHARE) / 3
+NO_EVIDENCE = -30.0  # below the log of any share, so that the first test replaces it
 MIN_BATCH_COLUMNS = 32  # A product with fewer waits for memory.
 CPU_BATCH_CELLS, GPU_BATCH_CELLS = 2**19, 2**24  # of results: a CPU's cache; few launches
 
@@ -41,17 +43,40 @@ class Detail(IntEnum):
 class Screened(NamedTuple):
     evidence: Array  # draws x columns
     is_autocorrelated: np.ndarray  # columns: those that met the null targets of a series
-    unordered: np.ndarray  # columns: the real ones' evidence if the order of the rows did not count
+    if_independent: np.ndarray  # columns: the real ones' evidence if the order did not count
+
+    @classmethod
+    def empty(cls) -> "Screened":
+        return cls(np.empty(0), np.empty(0, bool), np.empty(0))
+
+    def twice(self) -> "Screened":
+        """For columns that each count for two parents."""
+        return Screened(*(np.concatenate([to_host(part)] * 2, axis=-1) for part in self))
+
+
+class _Shape(NamedTuple):
+    """The score test (Rao, 1948) of one shape."""
+
+    deviances: Array  # outputs x draws x columns
+    degrees_of_freedom: Array | float
+    log_share: Array | float
+    is_additive: bool = True  # whether the outputs' sum is tested too
 
 
 def screen(response: Response, columns: Polynomials, detail: Detail = Detail.CODES) -> Screened:
     """The evidence for each column's best shape."""
+    tile = columns.tile
 
-    def test(targets: Targets, some: np.ndarray | None) -> Array:
-        chosen = columns if some is None else Polynomials(columns.tile.dense().pick(some))
-        return _best_shape(chosen, detail, targets)
+    def test(
+        targets: Targets, take: Callable[[Array], Array] | None, some: np.ndarray | None
+    ) -> Array:
+        chosen = tile if some is None else tile.dense().pick(some)
+        if take is not None:
+            chosen = Tile(take(chosen.codes), chosen.flags)
+        own = columns if chosen is tile else Polynomials(chosen)
+        return _in_batches(_best_shape, own, detail, targets)
 
-    return _under_null_model(response, columns.tile.codes, test, lambda: dense(columns.trend))
+    return _under_null_model(response, tile.codes, test, lambda: dense(columns.trend))
 
 
 def screen_derived(response: Response, columns: Array, output: int | None = None) -> Screened:
@@ -61,8 +86,12 @@ def screen_derived(response: Response, columns: Array, output: int | None = None
     """
     xp = namespace(columns)
 
-    def test(targets: Targets, some: np.ndarray | None) -> Array:
+    def test(
+        targets: Targets, take: Callable[[Array], Array] | None, some: np.ndarray | None
+    ) -> Array:
         chosen = columns if some is None else columns.take(xp.asarray(some), axis=0)
+        if take is not None:
+            chosen = centred(take(chosen))
         products = targets.products(chosen)
         variances = targets.variances(chosen, products)
         if output is None:
@@ -74,28 +103,44 @@ def screen_derived(response: Response, columns: Array, output: int | None = None
     return _under_null_model(response, columns, test, lambda: columns)
 
 
+def strongest_outputs(columns: Polynomials, detail: Detail, targets: Targets) -> Array:
+    """Draws x columns: the output on which each has its best test."""
+
+    def strongest(shapes: list[_Shape], targets: Targets) -> Array:
+        each = (neg_log_p(s.deviances, s.degrees_of_freedom) + s.log_share for s in shapes)
+        return reduce(namespace(shapes[0].deviances).maximum, each).argmax(axis=0)
+
+    return _in_batches(strongest, columns, detail, targets)
+
+
 def _under_null_model(
-    response: Response,
-    like: Array,
-    test: Callable[[Targets, np.ndarray | None], Array],
-    trend: Callable[[], Array],
+    response: Response, like: Array, test: Callable[..., Array], trend: Callable[[], Array]
 ) -> Screened:
     """`test` of all columns, and again of the slow ones against the null targets of a series."""
     device = device_of(like)
     targets = response.targets.on(device)
-    evidence = test(targets, None)
-    unordered, is_autocorrelated = to_host(evidence[0]).copy(), np.zeros(len(like), bool)
-    if response.serial is not None and response.row_order is not None:
-        is_autocorrelated = to_host(response.row_order.on(device).are_autocorrelated(trend()))
-        if len(slow := np.flatnonzero(is_autocorrelated)):
-            serial = test(response.serial.on(device), slow)
-            if targets.is_clustered:  # Few groups limit the evidence in any order.
-                serial[0] = device.xp.minimum(serial[0], device.put(unordered[slow]))
-            evidence[:, device.put(slow)] = serial
-    return Screened(evidence, is_autocorrelated, unordered)
+    evidence = test(targets, None, None)
+    if response.sample is not None:
+        rows = device.put(response.sample.rows)
+        on_sample = response.sample.response.targets.on(device)
+        shadows = test(on_sample, lambda whole: whole.take(rows, axis=1), None)[1:]
+        evidence = device.xp.concatenate([evidence, shadows])
+    if_independent = to_host(evidence[0]).copy()
+    is_autocorrelated = response.are_autocorrelated(trend, len(like), device)
+    if response.serial is not None and len(slow := np.flatnonzero(is_autocorrelated)):
+        serial = test(response.serial.on(device), None, slow)
+        if targets.is_clustered:  # Few groups limit the evidence in any order.
+            serial[0] = device.xp.minimum(serial[0], device.put(if_independent[slow]))
+        evidence[:, device.put(slow)] = serial
+    return Screened(evidence, is_autocorrelated, if_independent)
 
 
-def _best_shape(columns: Polynomials, detail: Detail, targets: Targets) -> Array:
+def _in_batches(
+    summarize: Callable[[list[_Shape], Targets], Array],
+    columns: Polynomials,
+    detail: Detail,
+    targets: Targets,
+) -> Array:
     """Draws x columns, from batches of columns whose intermediate results suit the device."""
     tile = columns.tile
     n_codes = max(int(tile.codes.max()) + 1, 2) if detail == Detail.CODES else 1
@@ -110,14 +155,21 @@ def _best_shape(columns: Polynomials, detail: Detail, targets: Targets) -> Array
             columns if len(parts) == 1 else Polynomials(Tile(tile.codes[part], tile.flags[part]))
         )
         bins = Bins(batch.tile, n_codes, targets) if detail == Detail.CODES else None
-        results.append(_shape_evidence(batch, bins, detail, targets))
+        results.append(summarize(_shapes(batch, bins, detail, targets), targets))
     return results[0] if len(results) == 1 else namespace(tile.codes).concatenate(results, axis=1)
 
 
-def _shape_evidence(
+def _best_shape(shapes: list[_Shape], targets: Targets) -> Array:
+    each = (
+        _of_outputs(deviances, degrees_of_freedom, targets, is_additive) + log_share
+        for deviances, degrees_of_freedom, log_share, is_additive in shapes
+    )
+    return reduce(namespace(shapes[0].deviances).maximum, each)
+
+
+def _shapes(
     columns: Polynomials, bins: Bins | None, detail: Detail, targets: Targets
-) -> Array:
-    """Draws x columns: the score tests (Rao, 1948) of each shape, joined by their shares."""
+) -> list[_Shape]:
     xp, n_rows = namespace(columns.tile.codes), columns.tile.codes.shape[1]
     is_adjusted = isinstance(targets, Adjusted)
     # The rows themselves are needed for a variance of the column's own; else the bins are quicker.
@@ -140,21 +192,21 @@ def _shape_evidence(
         return targets.deviance(squares, variances) if is_adjusted else squares
 
     linear = deviance(trend, trend_variance)
-    evidence = _of_outputs(linear, 1.0, targets)
     if detail == Detail.TREND:
-        return evidence
-    other = _of_outputs(linear + deviance(curve, curve_variance), 2.0, targets)
+        return [_Shape(linear, 1.0, 0.0)]
+    log_share = log(OTHER_SHAPE_SHARE)
+    shapes = [
+        _Shape(linear, 1.0, log(TREND_SHARE)),
+        _Shape(linear + deviance(curve, curve_variance), 2.0, log_share),
+    ]
     # A split can set a few clusters apart, and no design effect covers that.
     if bins is not None and not targets.is_clustered:
         splits, n_splits = bins.best_split()
-        best = of_bins(splits, 1.0).max(axis=0)
-        other = xp.maximum(other, neg_log_p(best, 1.0) - xp.log(n_splits * len(splits)))
+        shapes.append(_Shape(of_bins(splits, 1.0), 1.0, log_share - xp.log(n_splits), False))
     if bins is not None and bins.n_codes > 3:
         squares, degrees_of_freedom = bins.all_codes()
-        other = xp.maximum(
-            other, _of_outputs(of_bins(squares, design_effect), degrees_of_freedom, targets)
-        )
-    return xp.maximum(evidence + log(TREND_SHARE), other + log(OTHER_SHAPE_SHARE))
+        shapes.append(_Shape(of_bins(squares, design_effect), degrees_of_freedom, log_share))
+    return shapes
 
 
 def _row_test(shape: Array, targets: Targets) -> tuple[Array, Array]:
@@ -163,11 +215,13 @@ def _row_test(shape: Array, targets: Targets) -> tuple[Array, Array]:
     return products * products, targets.variances(shape, products)
 
 
-def _of_outputs(deviances: Array, degrees_of_freedom: Array | float, targets: Targets) -> Array:
+def _of_outputs(
+    deviances: Array, degrees_of_freedom: Array | float, targets: Targets, is_additive: bool = True
+) -> Array:
     """From outputs x draws x columns: the best output, or their sum (Satterthwaite, 1946)."""
     count = len(deviances) // targets.n_versions
     best = neg_log_p(deviances.max(axis=0), degrees_of_freedom) - log(len(deviances))
-    if count == 1:
+    if count == 1 or not is_additive:
         return best
     scale = 1 / targets.redundancy
     sums = deviances.reshape(targets.n_versions, count, *deviances.shape[1:]).sum(axis=1)

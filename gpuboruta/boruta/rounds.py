@@ -1,4 +1,4 @@
-"""The two ways to run Boruta's rounds and decide: greedy and classic."""
+"""Boruta's rounds: shadows, trees, hits and decisions, by the greedy rule or the classic."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,9 +11,7 @@ from scipy.stats import binom
 from gpuboruta.backend.arrays import Array, namespace, to_host
 from gpuboruta.backend.progress import progress_bar
 from gpuboruta.boruta import decisions
-from gpuboruta.boruta.importances import ImportanceSource, Scores
-
-CLASSIC_BATCH = 8  # Fixed, so that the result does not depend on the number of workers.
+from gpuboruta.boruta.judge import Judge
 
 
 @dataclass(frozen=True)
@@ -29,6 +27,8 @@ class Selection:
     history: np.ndarray  # rounds x columns; NaN once the classic rule has rejected a column
     thresholds: np.ndarray
     shadow_pvalues: np.ndarray  # the share of shadows that did as well as each column
+    joint_importances: np.ndarray | None  # None with an estimator, as the next is
+    partners: dict[int, tuple[float, tuple[int, ...]]] | None  # as in `Evidence`
     finest_fdr: float | None = None  # the least q-value that a lone column could have had
 
     @cached_property
@@ -42,80 +42,71 @@ class Selection:
         return order[self.confirmed[order]]
 
 
-def run_greedy(
-    source: ImportanceSource, n_columns: int, n_rounds: int, perc: float, fdr: float | None
-) -> Selection:
+def run_greedy(judge: Judge, n_columns: int, n_rounds: int, fdr: float | None) -> Selection:
     """Greedy Boruta (Vana and Prado, 2025): one hit confirms, here within the rate `fdr`."""
-    importances = source.importances(range(n_rounds), np.ones(n_columns, bool), "Rounds")
-    thresholds = decisions.shadow_thresholds(importances.shadow, perc)
-    hits = (importances.real > thresholds[:, None]).sum(axis=0)
-    evidence, finest_fdr = source.evidence, 0.0
-    if evidence is None:
-        evidence = Scores(namespace(hits).median(importances.real, axis=0), importances.shadow)
-        pvalues = among_shadows = decisions.pooled_pvalues(evidence)
-        finest_fdr = n_columns / (1 + importances.shadow.size)
-    else:
-        among_shadows = decisions.shadow_pvalues(evidence)
-        pvalues = decisions.calibrated_pvalues(evidence.real, among_shadows)
+    shadows = judge.shadows(range(n_rounds))
+    gains = judge.gains(shadows, np.ones(n_columns, bool), "Rounds")
+    hits = decisions.find_hits(gains).sum(axis=0)
+    pvalues, among_shadows = decisions.pvalues(gains)
     qvalues = decisions.benjamini_hochberg(pvalues)
     confirmed, tentative = decisions.guard(hits, qvalues, fdr)
+
+    has_floor = gains.threshold_scores is None
     return Selection(
         confirmed=to_host(confirmed),
         tentative=to_host(tentative),
         hits=to_host(hits),
         pvalues=to_host(pvalues),
         qvalues=to_host(qvalues),
-        scores=to_host(evidence.real),
-        history=to_host(importances.real.copy()),
-        thresholds=to_host(thresholds),
+        scores=to_host(gains.scores.real).copy(),
+        history=to_host(gains.real.copy()),
+        thresholds=to_host(gains.thresholds),
         shadow_pvalues=to_host(among_shadows),
-        finest_fdr=finest_fdr,
+        joint_importances=None if gains.joint is None else to_host(gains.joint),
+        partners=gains.partners,
+        finest_fdr=n_columns / (1 + gains.scores.shadow.size) if has_floor else 0.0,
     )
 
 
 def run_classic(
-    source: ImportanceSource,
-    n_columns: int,
-    max_rounds: int,
-    perc: float,
-    alpha: float,
-    bonferroni: bool,
-    verbose: bool,
+    judge: Judge, n_columns: int, max_rounds: int, alpha: float, bonferroni: bool, verbose: bool
 ) -> Selection:
     """Kursa and Rudnicki's test: after each round, are a column's hits more or fewer than half?"""
     n_tests = n_columns if bonferroni else 1
+    size = max(ceil(log2(n_tests / alpha)), 1) if judge.rounds_at_once else max_rounds
     state = None
     history: list[Array] = []
     thresholds: list[Array] = []
     with progress_bar(None, "Rounds", is_shown=verbose, total=max_rounds) as progress:
         while len(history) < max_rounds and (state is None or state.undecided.any()):
-            size = CLASSIC_BATCH if history else ceil(log2(n_tests / alpha))
-            rounds = range(len(history), min(len(history) + max(size, 1), max_rounds))
+            rounds = range(len(history), min(len(history) + size, max_rounds))
             active = np.ones(n_columns, bool) if state is None else to_host(~state.rejected)
-            batch = source.importances(rounds, active, None)
-            xp = namespace(batch.real)
+            gains = judge.gains(judge.shadows(rounds), active, None)
+            xp, hits = namespace(gains.real), decisions.find_hits(gains)
             state = state or _BinomialTests(xp, n_columns, alpha / n_tests)
-            batch_thresholds = decisions.shadow_thresholds(batch.shadow, perc)
-            for real, threshold in zip(batch.real, batch_thresholds, strict=True):
-                if state.undecided.any():
-                    history.append(xp.where(state.rejected, np.float32("nan"), real))
-                    thresholds.append(threshold)
-                    state.add_round(history[-1] > threshold)
+            for real, threshold, hit in zip(gains.real, gains.thresholds, hits, strict=True):
+                if not state.undecided.any():
+                    break
+                history.append(xp.where(state.rejected, np.float32("nan"), real))
+                thresholds.append(threshold)
+                state.add_round(hit & ~state.rejected)
             progress.update(len(rounds))
+            size = judge.rounds_at_once or size
     assert state is not None
-    pvalues = to_host(state.pvalues)
-    scores = source.evidence.real if source.evidence else state.hits
-    among_shadows = decisions.shadow_pvalues(source.evidence) if source.evidence else pvalues
+    pvalues, has_screens = to_host(state.pvalues), gains.threshold_scores is not None
+    among_shadows = decisions.shadow_pvalues(gains.scores) if has_screens else pvalues
     return Selection(
         confirmed=to_host(state.confirmed),
         tentative=to_host(state.undecided),
         hits=to_host(state.hits),
         pvalues=pvalues,
         qvalues=np.minimum(pvalues * n_tests, 1),
-        scores=to_host(scores),
+        scores=to_host(gains.scores.real if has_screens else state.hits).copy(),
         history=to_host(xp.stack(history)),
         thresholds=to_host(xp.stack(thresholds)),
         shadow_pvalues=to_host(among_shadows),
+        joint_importances=None if gains.joint is None else to_host(gains.joint),
+        partners=gains.partners,
     )
 
 

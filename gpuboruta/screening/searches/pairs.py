@@ -1,17 +1,19 @@
 """All pairs: each column's best product of trends with any other, block by block."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import partial
 from math import log
 
 import numpy as np
 
 from gpuboruta.backend.arrays import Array, chunks, namespace, row_dot, row_products, to_host
-from gpuboruta.backend.device import Device
 from gpuboruta.backend.workers import stop_if_interrupted
-from gpuboruta.boruta.evidence import Derived
-from gpuboruta.boruta.products import MAX_SEARCHED_OUTPUTS, Partner, ProductTester
 from gpuboruta.data.coded_table import CodedTable
 from gpuboruta.data.tiles import Tile
+from gpuboruta.screening.evidence import Tested
+from gpuboruta.screening.searches.products import MAX_SEARCHED_OUTPUTS, Partner, ProductTester
+from gpuboruta.screening.state import State
 from gpuboruta.stats.polynomials import trends
 
 ALWAYS_PAIRED_COLUMNS = 512  # One block, which costs about as much as a screen.
@@ -25,16 +27,26 @@ GPU_COLUMNS, GPU_ROWS = 2**12, 2**13
 RARE_ROWS = 20  # A trend that rests on this many rows counts half, or chance meetings would lead.
 
 
-def can_afford_pairs(table: CodedTable, n_outputs: int, device: Device) -> bool:
+def can_afford_pairs(table: CodedTable, n_outputs: int) -> bool:
     """Whether the default searches all pairs."""
     n_pairs = table.n_columns**2 / 2 * min(n_outputs, MAX_SEARCHED_OUTPUTS)
-    budget = GPU_BUDGET if device.is_gpu else CPU_BUDGET
+    budget = GPU_BUDGET if table.workers.device.is_gpu else CPU_BUDGET
     is_affordable = n_pairs * (table.n_rows + OVERHEAD_ROWS) <= budget
     return is_affordable or table.n_columns <= ALWAYS_PAIRED_COLUMNS
 
 
-def search_pairs(tester: ProductTester) -> list[Derived]:
-    """Test the pairs whose product follows the target, though neither column may alone."""
+@dataclass(frozen=True)
+class Pairs:
+    """Tests the pairs whose product follows the target, though neither column may alone."""
+
+    share: float
+
+    def run(self, state: State) -> Iterator[list[Tested]]:
+        state.add_predictors()
+        yield _search(ProductTester.of(state, self.share))
+
+
+def _search(tester: ProductTester) -> list[Tested]:
     table, device = tester.table, tester.table.workers.device
     width = GPU_COLUMNS if device.is_gpu else CPU_COLUMNS
     blocks = [np.arange(part.start, part.stop) for part in chunks(table.n_columns, width)]
@@ -52,7 +64,7 @@ def search_pairs(tester: ProductTester) -> list[Derived]:
             partner[columns[is_better]] = partners[is_better]
     promising = tester.promising(search_score)
 
-    def test_with(other: int) -> Derived:
+    def test_with(other: int) -> Tested:
         trend = to_host(trends(table.take(np.array([other]))))[0]
         return tester.test(
             promising[partner[promising] == other], 1, Partner(trend, (other,)), log_tries

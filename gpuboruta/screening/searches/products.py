@@ -5,17 +5,18 @@ with shadows like any column, and pays for the number of products that it was pi
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 from math import log
 from typing import NamedTuple
 
 import numpy as np
 
 from gpuboruta.backend.arrays import Array, to_host
-from gpuboruta.backend.workers import task_device
-from gpuboruta.boruta.evidence import NO_EVIDENCE, Derived, Evidence
-from gpuboruta.boruta.screen import Screened, screen_derived
 from gpuboruta.data.coded_table import CodedTable
 from gpuboruta.null.model import NullModel
+from gpuboruta.screening.evidence import Test, Tested
+from gpuboruta.screening.screen import NO_EVIDENCE, Screened, screen_derived
+from gpuboruta.screening.state import State, test_of_made_up
 from gpuboruta.stats.polynomials import Polynomials, centred
 
 MAX_SEARCHED_OUTPUTS = 8  # as many as one target has main outputs
@@ -36,38 +37,30 @@ class ProductTester:
     null: NullModel
     residuals: np.ndarray  # outputs x rows: what the predictors' main effects leave
     target: np.ndarray  # the same, weighted for products with the columns
+    test_for_trees: Test  # of the products themselves, against those residuals
+    share: float
     is_significant: np.ndarray
-    significance_threshold: float  # This and the next are evidence before the search's share.
-    min_search_score: float
+    min_search_score: float  # evidence, before the search's share
 
     @classmethod
-    def of(
-        cls, table: CodedTable, null: NullModel, linear: NullModel, evidence: Evidence, share: float
-    ) -> "ProductTester":
-        """`linear` is `null` given the predictors."""
-        is_significant, values = evidence.is_significant, linear.values[:MAX_SEARCHED_OUTPUTS]
+    def of(cls, state: State, share: float) -> "ProductTester":
+        given, is_significant = state.null_given_predictors, state.evidence.is_significant
+        values = given.values[:MAX_SEARCHED_OUTPUTS]
         # With less, a column would fail even at a false discovery rate of 1.
-        n_tests = table.n_columns * len(values)
+        n_tests = state.table.n_columns * len(values)
         least = log(n_tests / (2 + is_significant.sum()) / share) - TAIL_FACTOR
-        residuals, target = linear.adjustment.residuals(values), linear.target(values)
+        residuals, target = given.adjustment.residuals(values), given.target(values)
         # Probes are many and follow no kinship, so they are spared genomic control.
-        null = replace(null, kinship=None, is_cautious=True)
-        return cls(
-            table,
-            null,
-            residuals,
-            target,
-            is_significant,
-            evidence.significance_threshold - log(share),
-            least,
-        )
+        null = replace(state.null, kinship=None, is_cautious=True)
+        test = test_of_made_up(given)
+        return cls(state.table, null, residuals, target, test, share, is_significant, least)
 
     def promising(self, search_score: np.ndarray) -> np.ndarray:
         """The columns worth a test, given the -log p that the search expects of each."""
         columns = np.flatnonzero((search_score > self.min_search_score) & ~self.is_significant)
         return np.sort(columns[np.argsort(-search_score[columns], kind="stable")][:MAX_TESTED])
 
-    def test(self, columns: np.ndarray, degree: int, partner: Partner, log_tries: float) -> Derived:
+    def test(self, columns: np.ndarray, degree: int, partner: Partner, log_tries: float) -> Tested:
         """These columns' polynomials of one degree against the residuals times `partner`.
 
         That product is a target like any other, so the null model covers a slope that changes with
@@ -75,9 +68,9 @@ class ProductTester:
         """
         *_, shapes = Polynomials(self.table.take(columns)).up_to(degree)
         screened = self._screen(self.residuals * partner.shape, shapes, log_tries)
-        products = centred(shapes * task_device().put(partner.shape))
-        tests = Derived.of(columns, products, screened, log_tries, self.significance_threshold)
-        return tests._replace(partners=[partner.sources] * len(columns))
+        build = partial(_products, self.table, columns, degree, partner.shape)
+        log_share, partners = log(self.share) - log_tries, [partner.sources] * len(columns)
+        return Tested(self.test_for_trees, columns, screened, log_share, build, partners)
 
     def _screen(self, values: np.ndarray, shapes: Array, log_tries: float) -> Screened:
         """Of `shapes`, columns x rows, against `values`, outputs x rows.
@@ -93,3 +86,11 @@ class ProductTester:
                 shadows = np.full((null.n_draws, len(real)), NO_EVIDENCE, real.dtype)
                 return trial._replace(evidence=np.vstack([real, shadows]))
         return screen_derived(null.response(values, flipped=True), shapes)
+
+
+def _products(
+    table: CodedTable, columns: np.ndarray, degree: int, partner: np.ndarray, positions: np.ndarray
+) -> Array:
+    put, (distinct, position) = table.workers.device.put, np.unique(positions, return_inverse=True)
+    *_, shapes = Polynomials(table.take(columns[distinct])).up_to(degree)
+    return centred(shapes * put(partner)).take(put(position), axis=0)

@@ -7,10 +7,10 @@ import numpy as np
 
 from gpuboruta.backend.arrays import TINY, Array, chunks, row_dot, row_products, to_host, transposed
 from gpuboruta.backend.device import CPU, Device, PerDevice, device_of
-from gpuboruta.boruta.evidence import Derived
-from gpuboruta.boruta.products import Partner, ProductTester
 from gpuboruta.data.sparse_codes import is_sparse
 from gpuboruta.data.tiles import Tile
+from gpuboruta.screening.evidence import Tested
+from gpuboruta.screening.searches.products import Partner, ProductTester
 from gpuboruta.stats.polynomials import Polynomials
 
 MAX_DEGREE = 6  # It follows two whole waves across a column's range.
@@ -91,12 +91,12 @@ class PartnerSearch:
         probes = self._probes.on(CPU)
         return transposed(probes), probes.sum(axis=1)
 
-    def test(self, tester: ProductTester, tiles: list[tuple]) -> list[Derived]:
+    def test(self, tester: ProductTester, tiles: list[tuple]) -> list[Tested]:
         """Test the promising products among this search's results for all `tiles`."""
         search_score, shapes, degrees = (np.concatenate(part) for part in zip(*tiles, strict=True))
         columns = tester.promising(search_score)
 
-        def test_kind(kind: tuple[int, int]) -> Derived:
+        def test_kind(kind: tuple[int, int]) -> Tested:
             shape, degree = kind
             alike = columns[(shapes[columns] == shape) & (degrees[columns] == degree)]
             cost = self._shape_costs[shape] + self._degree_costs[degree - 1]

@@ -5,61 +5,28 @@ from math import ceil
 
 import numpy as np
 
-from gpuboruta.backend.arrays import TINY, Array, chunks, namespace, row_dot, to_host
-from gpuboruta.backend.workers import task_device
-from gpuboruta.boruta.evidence import Derived
-from gpuboruta.boruta.screen import screen_derived
+from gpuboruta.backend.arrays import chunks, row_dot
 from gpuboruta.data.coded_table import CodedTable
 from gpuboruta.data.tiles import ColumnFlag, Tile
-from gpuboruta.null.model import Response
-from gpuboruta.stats.polynomials import centred, trends, unit_length
-from gpuboruta.stats.scaling import standardized
+from gpuboruta.stats.polynomials import trends
 
 # Below this, each of the two shows a seventh or more of what their difference does.
 MIN_CORRELATION = 0.7
 SURE_CORRELATION = 0.95  # A pair this close counts even if one of the two has closer neighbours.
-# Of the values in all rows, which ranks in a sample only estimate. Below it they are no pair.
-MIN_FULL_CORRELATION = 0.4
 # Two rare flags that meet in one sampled row look like copies, so more rows must carry a pair.
 MIN_SUPPORTING_ROWS = 4
 N_NEIGHBOURS = 2  # A lag has one on either side.
 MAX_PAIRS = 2**14  # Testing them costs about one screen of 20,000 columns.
-# 128 rows tell a correlation of 0.7 from chance among a million columns.
-SAMPLE_CELLS, MIN_SAMPLED_ROWS, MAX_SAMPLED_ROWS = 2**18, 128, 2**12
 # Past this many columns, only those whose random hashes sort close together are compared. Four
 # hashes find nine in ten pairs with a correlation of 0.95 among 20,000 columns.
 MAX_COMPARED_COLUMNS = 512
 BUCKET_COLUMNS, N_HASHES, HASH_BITS = 128, 4, 16
 BUCKETS_PER_TASK, HASHED_COLUMNS = 32, 2**12  # Their correlations and trends then take 2 MB.
-ROUNDING = 1e-6  # Float32 numbers that differ by less of their spread are copies.
-OUTLIER_DEVIATIONS = 4  # Normal data passes it in one row of 16,000.
 
 
-def sample_rows(tile: Tile, n_columns: int) -> np.ndarray:
-    """The codes of evenly spread rows, on the host. A table of `n_columns` can afford so many."""
-    count = int(np.clip(SAMPLE_CELLS // n_columns, MIN_SAMPLED_ROWS, MAX_SAMPLED_ROWS))
-    n_rows = tile.codes.shape[1]
-    rows = np.linspace(0, n_rows - 1, min(count, n_rows)).astype(int)
-    return to_host(tile.codes.take(namespace(tile.codes).asarray(rows), axis=1))
-
-
-def search_differences(
-    table: CodedTable,
-    pairs: np.ndarray,
-    response: Response,
-    is_significant: np.ndarray,
-    threshold: float,
-) -> list[Derived]:
-    """Test the residual of each of pairs x 2 on the other. The evidence counts for both."""
-    n_tries = np.bincount(pairs.ravel(), minlength=table.n_columns)
-    pairs = pairs[~is_significant[pairs].all(axis=1)]
-    batches = [pairs[part] for part in chunks(len(pairs), table.width // 2)]
-    task = partial(_test_batch, table, response, n_tries, threshold)
-    return [tests for batch in table.workers.map(task, batches) for tests in batch]
-
-
-def find_near_copies(table: CodedTable, codes: np.ndarray, is_series: bool) -> np.ndarray:
-    """Pairs x 2: each column with its closest few, from `codes`, columns x sampled rows."""
+def find_near_copies(table: CodedTable, is_series: bool) -> np.ndarray:
+    """Pairs x 2: each column with its closest few, in a sample of the rows."""
+    codes = table.sampled_codes()
     sample = Tile(codes, table.flags)
     if is_series:  # Unrelated slow columns are often alike by chance, but their changes are not.
         sample = Tile(np.diff(codes.astype(np.int8), axis=1), np.zeros_like(table.flags))
@@ -123,41 +90,3 @@ def _close_pairs(
         closeness[own, nearest] = 0
     firsts, seconds, values = map(np.concatenate, zip(*found, strict=True))
     return firsts, seconds, values
-
-
-def _test_batch(
-    table: CodedTable, response: Response, n_tries: np.ndarray, threshold: float, pairs: np.ndarray
-) -> list[Derived]:
-    device = task_device()
-    columns, position = np.unique(pairs, return_inverse=True)
-    numbers = table.values(columns, device).numbers
-    first, second = (numbers.take(device.put(side), axis=0) for side in position.reshape(-1, 2).T)
-    gaps = differences(first, second)
-    found = []
-    for shape in (gaps, centred(abs(gaps))):  # Its sign may not matter.
-        screened = screen_derived(response, shape)
-        # Only one side offers the difference as a predictor.
-        for side, others, side_threshold in zip(
-            pairs.T, pairs.T[::-1], (threshold, np.inf), strict=True
-        ):
-            tests = Derived.of(side, shape, screened, np.log(2 * n_tries[side]), side_threshold)
-            found.append(tests._replace(partners=[(other,) for other in others.tolist()]))
-    return found
-
-
-def differences(first: Array, second: Array) -> Array:
-    """Pairs x rows: the residuals of `first` on `second`, winsorized and at unit length.
-
-    A row with a blank or an infinity in either is 0, and so is a pair that is hardly correlated:
-    its residual would be `first` itself, whose evidence must not pass to `second`.
-    """
-    xp = namespace(first)
-    is_known = xp.isfinite(first) & xp.isfinite(second)
-    first, second = (unit_length(standardized(side, is_known)[0]) for side in (first, second))
-    correlations = row_dot(first, second)
-    gaps = first - second * correlations[:, None]
-    lengths = xp.sqrt(row_dot(gaps, gaps))
-    is_tested = (lengths > ROUNDING) & (abs(correlations) > MIN_FULL_CORRELATION)
-    gaps = gaps * (is_tested / (lengths + TINY))[:, None]
-    limit = OUTLIER_DEVIATIONS / gaps.shape[1] ** 0.5
-    return centred(xp.clip(gaps.astype("float32"), -limit, limit))

@@ -1,4 +1,4 @@
-"""One whole selection: find how the rows depend, get the importances, and apply the rule."""
+"""One whole selection: find how the rows depend, screen the columns, and run the rounds."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 
 from gpuboruta.backend.device import CPU
+from gpuboruta.backend.trees import USUAL_TREES, TreeParams
 from gpuboruta.backend.workers import Cluster, Workers
 from gpuboruta.boruta import decisions
-from gpuboruta.boruta.boosted import USUAL_TREES, TreeParams
-from gpuboruta.boruta.builtin_importances import BuiltinImportances, shadow_copies
-from gpuboruta.boruta.engine import Engine, Options
-from gpuboruta.boruta.estimator_importances import EstimatorImportances, estimator_copies
-from gpuboruta.boruta.importances import ImportanceSource
-from gpuboruta.boruta.joint_effects import find_partners
-from gpuboruta.boruta.rules import Selection, run_classic, run_greedy
+from gpuboruta.boruta.estimator_judge import EstimatorJudge, estimator_copies
+from gpuboruta.boruta.joint_model import Budget
+from gpuboruta.boruta.judge import Judge
+from gpuboruta.boruta.rounds import Selection, run_classic, run_greedy
+from gpuboruta.boruta.shadows import shadow_copies
+from gpuboruta.boruta.tree_judge import TreeJudge
 from gpuboruta.data.coded_table import USUAL_MIN_COLUMNS, CodedTable
 from gpuboruta.data.containers import Table
 from gpuboruta.data.study import Study
@@ -27,6 +27,12 @@ from gpuboruta.needed.search import Needed, find_needed
 from gpuboruta.null.dependence import Findings, examine_rows, series_blocks
 from gpuboruta.null.model import NullModel, fit_null_model
 from gpuboruta.null.outputs import balanced_outputs, count_main_outputs
+from gpuboruta.screening.evidence import Evidence
+from gpuboruta.screening.joint_effects import find_partners
+from gpuboruta.screening.plan import genotype_plan, usual_plan
+from gpuboruta.screening.run import Screening, run_searches
+from gpuboruta.screening.searches.pairs import can_afford_pairs
+from gpuboruta.screening.state import Search
 from gpuboruta.stats.factor import Factor
 
 SCORE_BYTES = 48  # for each column and draw: evidence, importances, and the sorted pool of shadows
@@ -83,61 +89,109 @@ def select(
     with workers.active_for_fit():
         _require_memory(X.shape[1], study, n_rounds * copies, workers)
         rows = examine_rows(X, study, workers, cluster, are_free=settings.dependence == "none")
-        n_copies = study.n_rows - rows.study.n_rows
-        findings = Findings(study.n_rows, n_copies, has_genotypes=rows.has_genotypes)
-        study, table = rows.study, rows.table
-        null = fit_null_model(
-            _with_forced_covariates(forced, table, study), n_rounds * copies, seed, rows.order
-        )
-        engine = None
+        n_copies, study, table = study.n_rows - rows.study.n_rows, rows.study, rows.table
+        design = _with_forced_covariates(forced, table, study)
+        null = fit_null_model(design, n_rounds * copies, seed, rows.order)
+        checks_kinship = rows.has_genotypes and settings.dependence == "auto"
+        checks_kinship &= settings.estimator is None
+        if checks_kinship:
+            null = null.with_kinship(table)
+
+        judge: Judge
+        screening, searches_pairs = None, True
         if settings.estimator is None:
-            engine = _run_engine(table, study, null, forced, n_rounds, settings, findings)
-            source: ImportanceSource = BuiltinImportances(engine, n_rounds, workers.device)
-            null = engine.null
+            searches_pairs = settings.pairs == "all" or can_afford_pairs(table, len(null.values))
+            plan = (genotype_plan if rows.has_genotypes else usual_plan)(searches_pairs)
+            judge = trees = _screen(plan, table, study, null, forced, n_rounds, settings)
+            screening, is_slow = trees.screening, trees.screening.evidence.is_autocorrelated
         else:
-            source = own = EstimatorImportances(
-                table, study, rows.order, settings.estimator, settings.n_estimators, seed
-            )
-            findings.slow = np.flatnonzero(own.is_autocorrelated)
-        selection = _decide(source, table.n_columns, n_rounds, settings, workers)
-        if engine is not None and len(findings.slow):
-            findings.trends = _trends(engine, selection, settings.fdr or settings.alpha)
-
+            estimator = (settings.estimator, settings.n_estimators, settings.perc)
+            judge = EstimatorJudge(table, study, rows.order, *estimator, seed)
+            is_slow = judge.is_autocorrelated
+        selection = _decide(judge, table.n_columns, n_rounds, settings, workers)
         selection.confirmed[forced] = selection.tentative[forced] = False
-        findings.trends = np.setdiff1d(findings.trends, forced)
 
-        leaders = np.flatnonzero(selection.confirmed | selection.tentative)
-        leaders = np.union1d(leaders, findings.trends)
-        clusters = null.groups
-        if clusters is None and len(findings.slow):
-            clusters = Factor.of(series_blocks(study.n_rows))
-        frequencies = table.frequencies()
-        effects = describe_effects(table, study, null, leaders, clusters, target_names)
-        partners = None if engine is None else find_partners(engine, table, leaders)
-        confirmed, needed = selection.best_confirmed(), None
-        if settings.keep == "needed":
-            # Where classes share an output, a rare one's marker would seem to add nothing.
-            balanced = balanced_outputs(study.outcomes)
-            model = null if balanced is None else replace(null, values=balanced)
-            needed = _needed(table, model, engine, confirmed, forced, _tree_params(settings))
-        leaks = find_leaks(table, study, confirmed)
-        return Result(selection, findings, effects, partners, frequencies, leaks, needed)
+        trends = np.empty(0, int)
+        if screening is not None and is_slow.any():
+            trends = _trends(screening.evidence, selection, settings.fdr or settings.alpha)
+        findings = Findings(
+            n_rows=study.n_rows + n_copies,
+            n_copies=n_copies,
+            slow=np.flatnonzero(is_slow),
+            trends=np.setdiff1d(trends, forced),
+            has_genotypes=rows.has_genotypes,
+            checked_kinship=checks_kinship,
+            kinship=null.kinship.summary if null.kinship else None,
+            searched_pairs=searches_pairs,
+        )
+        return _described(
+            selection, findings, screening, table, study, null, forced, target_names, settings
+        )
+
+
+def _screen(
+    plan: Sequence[Search],
+    table: CodedTable,
+    study: Study,
+    null: NullModel,
+    forced: np.ndarray,
+    n_rounds: int,
+    settings: Settings,
+) -> TreeJudge:
+    """Run the searches, and hand what they found to the trees."""
+    params, shape = _tree_params(settings), (table.n_rows, table.n_columns)
+    budget = Budget.of(shape, params.n_trees, settings.screen, table.workers.device)
+    if not table.stays_sparse:  # A sample of its rows would be dense.
+        null = null.with_sample(budget.n_rows)
+    screening = run_searches(plan, table, study, null, forced, n_rounds, params)
+    return TreeJudge(screening, budget, params, settings.perc)
+
+
+def _described(
+    selection: Selection,
+    findings: Findings,
+    screening: Screening | None,
+    table: CodedTable,
+    study: Study,
+    null: NullModel,
+    forced: np.ndarray,
+    target_names: Sequence[str],
+    settings: Settings,
+) -> Result:
+    """The selection, with what its leading columns do and which of them are needed."""
+    leaders = np.flatnonzero(selection.confirmed | selection.tentative)
+    leaders = np.union1d(leaders, findings.trends)
+    clusters = null.groups
+    if clusters is None and len(findings.slow):
+        clusters = Factor.of(series_blocks(study.n_rows))
+    effects = describe_effects(table, study, null, leaders, clusters, target_names)
+    partners = None
+    if screening is not None:
+        partners = find_partners(screening, selection.scores, selection.partners or {}, leaders)
+    confirmed, needed = selection.best_confirmed(), None
+    if settings.keep == "needed":
+        # Where classes share an output, a rare one's marker would seem to add nothing.
+        balanced = balanced_outputs(study.outcomes)
+        model = null if balanced is None else replace(null, values=balanced)
+        needed = _needed(table, model, screening, confirmed, forced, _tree_params(settings))
+    leaks = find_leaks(table, study, confirmed)
+    return Result(selection, findings, effects, partners, table.frequencies(), leaks, needed)
 
 
 def _needed(
     table: CodedTable,
     null: NullModel,
-    engine: Engine | None,
+    screening: Screening | None,
     confirmed: np.ndarray,
     forced: np.ndarray,
     trees: TreeParams,
 ) -> Needed:
-    if engine is None:
+    if screening is None:
         return find_needed(table, null, confirmed, forced, [], trees)
     # The predictors lead, or the copies of one strong column could fill all the candidates' places.
-    is_predictor = np.isin(confirmed, engine.predictors.columns)
+    is_predictor = np.isin(confirmed, screening.predictors.columns)
     confirmed = np.r_[confirmed[is_predictor], confirmed[~is_predictor]]
-    return find_needed(table, null, confirmed, forced, engine.evidence.derived, trees)
+    return find_needed(table, null, confirmed, forced, screening.evidence.derived, trees)
 
 
 def _with_forced_covariates(forced: np.ndarray, table: CodedTable, study: Study) -> Study:
@@ -155,44 +209,19 @@ def _with_forced_covariates(forced: np.ndarray, table: CodedTable, study: Study)
     return replace(study, covariates=Values(numbers, is_category))
 
 
-def _run_engine(
-    table: CodedTable,
-    study: Study,
-    null: NullModel,
-    forced: np.ndarray,
-    n_rounds: int,
-    settings: Settings,
-    findings: Findings,
-) -> Engine:
-    """It adds what it learns of the rows to `findings`."""
-    if findings.has_genotypes and settings.dependence == "auto":
-        null, findings.checked_kinship = null.with_kinship(table), True
-    options = Options(
-        settings.screen, settings.pairs, findings.has_genotypes, _tree_params(settings)
-    )
-    engine = Engine(table, study, null, n_rounds, options)
-    engine.run(forced)
-    findings.slow = np.flatnonzero(engine.evidence.is_autocorrelated)
-    findings.searched_pairs = engine.searched_pairs
-    findings.kinship = null.kinship.summary if null.kinship else None
-    return engine
-
-
 def _decide(
-    source: ImportanceSource, n_columns: int, n_rounds: int, settings: Settings, workers: Workers
+    judge: Judge, n_columns: int, n_rounds: int, settings: Settings, workers: Workers
 ) -> Selection:
     if settings.rule == "greedy":
-        return run_greedy(source, n_columns, n_rounds, settings.perc, settings.fdr)
+        return run_greedy(judge, n_columns, n_rounds, settings.fdr)
     test = (settings.alpha, settings.bonferroni)
-    return run_classic(source, n_columns, n_rounds, settings.perc, *test, workers.verbose)
+    return run_classic(judge, n_columns, n_rounds, *test, workers.verbose)
 
 
-def _trends(engine: Engine, selection: Selection, fdr: float) -> np.ndarray:
+def _trends(evidence: Evidence, selection: Selection, fdr: float) -> np.ndarray:
     """The slow columns that are not confirmed, but would be if the rows were independent."""
-    qvalues = decisions.benjamini_hochberg(decisions.nominal_pvalues(engine.evidence.unordered))
-    return np.flatnonzero(
-        engine.evidence.is_autocorrelated & (qvalues <= fdr) & ~selection.confirmed
-    )
+    qvalues = decisions.benjamini_hochberg(decisions.nominal_pvalues(evidence.if_independent))
+    return np.flatnonzero(evidence.is_autocorrelated & (qvalues <= fdr) & ~selection.confirmed)
 
 
 def _rounds_and_copies(n_columns: int, study: Study, settings: Settings) -> tuple[int, int]:

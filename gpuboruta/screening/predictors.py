@@ -10,10 +10,10 @@ import numpy as np
 
 from gpuboruta.backend.arrays import to_host
 from gpuboruta.backend.device import CPU
-from gpuboruta.boruta.evidence import Evidence
 from gpuboruta.data.coded_table import CodedTable
 from gpuboruta.data.tiles import Tile
 from gpuboruta.null.outputs import normal_scores
+from gpuboruta.screening.evidence import Evidence
 from gpuboruta.stats.polynomials import Polynomials, trends
 
 MAX_CANDIDATES = 256  # Their correlations cost the square of this.
@@ -33,20 +33,16 @@ class Predictors:
     considered: set[int] = field(default_factory=set)
 
     @classmethod
-    def none(cls, n_rows: int) -> "Predictors":
-        return cls(Tile(np.empty((0, n_rows), np.uint8), np.empty(0, np.uint8)))
+    def of(cls, table: CodedTable, forced: np.ndarray) -> "Predictors":
+        """The first of these ascending columns, whatever their evidence."""
+        tile = Tile(np.empty((0, table.n_rows), np.uint8), np.empty(0, np.uint8))
+        if len(first := forced[:MAX_NEW_PREDICTORS]):
+            taken = table.take(first)
+            tile = Tile(to_host(taken.codes), taken.flags)
+        return cls(tile, first.tolist(), [(j,) for j in first.tolist()], set(forced.tolist()))
 
     def __len__(self) -> int:
         return len(self.tile.codes)
-
-    def include(self, table: CodedTable, columns: np.ndarray) -> None:
-        """Add the first of these ascending columns, whatever their evidence."""
-        self.considered.update(columns.tolist())
-        if len(columns := columns[:MAX_NEW_PREDICTORS]):
-            taken = table.take(columns)
-            self.tile = Tile.join([self.tile, Tile(to_host(taken.codes), taken.flags)])
-            self.columns += columns.tolist()
-            self.sources += [(j,) for j in columns.tolist()]
 
     def add_significant(self, table: CodedTable, evidence: Evidence) -> int:
         """Add the columns that have become significant, and return how many."""

@@ -1,0 +1,68 @@
+"""Each round's best shadow, built by permuting a column's rows on the device."""
+
+from math import ceil
+from typing import NamedTuple
+
+import numpy as np
+
+from gpuboruta.backend.arrays import Array, namespace, to_host
+from gpuboruta.screening.nominees import Nominee, nominees
+from gpuboruta.screening.run import Screening
+
+# Shadows in a round. The best of only a few would be a low bar, but each costs a shuffle of y.
+USUAL_SHADOWS, MIN_SHADOWS, MAX_SHUFFLED_CELLS = 32, 8, 2**19
+# One shadow's gain is a noisy measure of a percentile, so the median of a few stands for it.
+SHADOWS_AT_PERCENTILE = 5
+
+
+class Shadows(NamedTuple):
+    built: list[Nominee]  # round by round
+    evidence: Array  # rounds x the shadows that were built for each
+
+    def matrix(self, rows: np.ndarray) -> Array:
+        """Shadows x these rows of X, which all of them have."""
+        xp = namespace(self.evidence)
+        places = (rows if s.rows is None else np.searchsorted(s.rows, rows) for s in self.built)
+        pairs = zip(self.built, places, strict=True)
+        return xp.stack([shadow.codes.take(xp.asarray(at)) for shadow, at in pairs])
+
+
+def shadow_copies(n_rows: int, n_columns: int) -> int:
+    """How many shadows each column gets in a round: several, where columns are few."""
+    n_shadows = np.clip(MAX_SHUFFLED_CELLS / n_rows, MIN_SHADOWS, USUAL_SHADOWS)
+    return ceil(n_shadows / n_columns)
+
+
+def build_shadows(screening: Screening, perc: float, rng: np.random.Generator) -> Shadows:
+    """All of a round's shadows have passed the screens. Those at `perc` are built."""
+    table, by_round = screening.table, screening.evidence.by_round
+    xp, (n_rounds, n_shadows) = namespace(by_round), by_round.shape
+    places = _at_percentile(by_round, perc) + xp.arange(n_rounds)[:, None] * n_shadows
+    draws, columns = np.divmod(to_host(places).ravel(), table.n_columns)
+    chosen = nominees(table, screening.evidence, 1 + draws, columns, rng)
+    return Shadows([permuted(nominee, rng) for nominee in chosen], by_round.ravel().take(places))
+
+
+def permuted(nominee: Nominee, rng: np.random.Generator) -> Nominee:
+    """A column that met a null target, as a shadow that meets the real one.
+
+    Its rows move as the null target's must, to stand in the order of the real target's. Where the
+    null target is a shuffle of that, this undoes the shuffle.
+    """
+    xp = namespace(nominee.codes)
+    among_ties = xp.asarray(rng.permutation(len(nominee.codes)))
+    sources = among_ties.take(xp.argsort(nominee.target.take(among_ties)))
+    permutation = xp.empty_like(sources)
+    permutation[xp.argsort(nominee.real_target)] = sources
+    codes, target = nominee.codes.take(permutation), nominee.target.take(permutation)
+    return nominee._replace(codes=codes, target=target)
+
+
+def _at_percentile(by_round: Array, perc: float) -> Array:
+    """Rounds x the positions of one shadow, or of a few."""
+    if perc == 100:
+        return by_round.argmax(axis=1)[:, None]
+    last = by_round.shape[1] - 1
+    middle = round(perc / 100 * last)
+    reach = min(SHADOWS_AT_PERCENTILE // 2, middle, last - middle)
+    return namespace(by_round).argsort(by_round, axis=1)[:, middle - reach : middle + reach + 1]

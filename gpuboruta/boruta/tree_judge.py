@@ -1,0 +1,57 @@
+"""XGBoost as the judge. The screens nominate; every importance is a gain in its trees."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from gpuboruta.backend.arrays import namespace
+from gpuboruta.backend.trees import TreeParams
+from gpuboruta.boruta.joint_model import Budget, train_joint
+from gpuboruta.boruta.judge import Gains, Scores
+from gpuboruta.boruta.own_trees import own_gains
+from gpuboruta.boruta.shadows import Shadows, build_shadows
+from gpuboruta.screening.run import Screening
+from gpuboruta.stats.seeds import BorutaStream, generator
+
+# A column with this much less evidence than the weakest round's shadow may still out-gain it.
+FINALIST_MARGIN = 1.0
+
+
+@dataclass(frozen=True)
+class TreeJudge:
+    """The shadows of all rounds train in the same models, so a column's gain is measured once."""
+
+    screening: Screening
+    budget: Budget
+    params: TreeParams
+    perc: float
+    rounds_at_once: int | None = None
+
+    def shadows(self, rounds: Sequence[int]) -> Shadows:
+        rng = generator(self.screening.null.seed, BorutaStream.SHADOWS)
+        return build_shadows(self.screening, self.perc, rng)
+
+    def gains(self, shadows: Shadows, active: np.ndarray, label: str | None) -> Gains:
+        """A column's gain in its own tree, or in the joint model if that is larger and clear."""
+        table, seed = self.screening.table, self.screening.null.seed
+        xp, evidence = namespace(shadows.evidence), self.screening.evidence
+        rng = generator(seed, BorutaStream.JOINT_MODEL)
+        joint = train_joint(self.screening, shadows, self.budget, self.params, rng)
+        if joint.tests:
+            evidence = evidence.plus(joint.tests)
+
+        bars = xp.median(shadows.evidence, axis=1)
+        finalists = np.flatnonzero(evidence.real > float(bars.min()) - FINALIST_MARGIN)
+        own, of_shadows = own_gains(table, evidence, finalists, shadows.built, self.params, seed)
+
+        real, index = xp.asarray(joint.gains * joint.is_clear), xp.asarray(finalists)
+        real[index] = xp.maximum(real[index], own)
+        return Gains(
+            real=xp.broadcast_to(real, (len(bars), len(real))),
+            thresholds=xp.median(of_shadows.reshape(shadows.evidence.shape), axis=1),
+            scores=Scores(evidence.best[0], evidence.by_round),
+            threshold_scores=bars,
+            joint=xp.asarray(joint.gains),
+            partners=evidence.partners,
+        )

@@ -1,0 +1,72 @@
+"""Each column beside the predictors: what it adds to them, and its products with them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from gpuboruta.null.model import NullModel
+from gpuboruta.screening.cross_fitting import CrossFitted
+from gpuboruta.screening.evidence import Tested
+from gpuboruta.screening.passes import mean_and_spread, screen_table
+from gpuboruta.screening.screen import Detail
+from gpuboruta.screening.searches.partners import PartnerSearch
+from gpuboruta.screening.searches.products import ProductTester
+from gpuboruta.screening.state import State
+from gpuboruta.stats.polynomials import trends
+
+MIN_NEW_SHARE = 0.1  # of the residual's variance, for new predictors to earn another screen
+
+
+class Pass(NamedTuple):
+    share: float  # of the screen of what the predictors leave
+    detail: Detail
+    spread_detail: Detail | None
+    partner_share: float
+    effort: float  # of the search for partners; at 0 it tries only trends
+
+
+@dataclass(frozen=True)
+class BesidePredictors:
+    """The passes go on while each finds new predictors."""
+
+    passes: Sequence[Pass]
+
+    def run(self, state: State) -> Iterator[list[Tested]]:
+        predictors, n_searched = state.predictors, 0
+        unexplained = np.full(len(state.null.values), np.inf)
+        for step in self.passes:
+            state.add_predictors()
+            if len(predictors) == n_searched:
+                return
+            tester = ProductTester.of(state, step.partner_share)
+            has_varying = trends(predictors.newest(len(predictors) - n_searched)).any()
+            if not (has_varying and tester.target.any()):
+                return
+            tests = []
+            now_unexplained = state.null_given_predictors.unexplained()
+            if (now_unexplained < unexplained * (1 - MIN_NEW_SHARE)).any():
+                fit = _with_trees(state)
+                tests = mean_and_spread(state, fit, step.share, step.detail, step.spread_detail)
+                unexplained = now_unexplained
+            new, sources = predictors.newest(len(predictors) - n_searched), predictors.sources
+            partners = PartnerSearch(
+                new, sources[n_searched:], tester.target, state.table.n_columns, step.effort
+            )
+            n_searched = len(predictors)
+            found, tiles = screen_table(state, tests, "Screening beside the predictors", partners)
+            yield found
+            yield partners.test(tester, tiles)
+
+
+def _with_trees(state: State) -> NullModel:
+    """The null model given the predictors, and given what trees add to their linear fit."""
+    model, workers = state.null_given_predictors, state.table.workers
+    # Trees would read the time off a slow predictor, and fit y's drift.
+    if (state.evidence.is_autocorrelated & state.evidence.is_significant).any():
+        return model
+    codes, halves = workers.device.put(state.predictors.tile.codes), model.folds(2, state.rng)
+    target = model.target(model.values)
+    fitted = CrossFitted(codes, target, halves, state.trees, workers, state.rng)
+    return model.given(fitted.predictions())

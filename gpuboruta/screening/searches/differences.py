@@ -1,0 +1,97 @@
+"""The differences of near-copies, such as a reading and its baseline, which their codes blur."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from gpuboruta.backend.arrays import TINY, Array, chunks, namespace, row_dot
+from gpuboruta.data.coded_table import CodedTable
+from gpuboruta.screening.evidence import Tested
+from gpuboruta.screening.screen import screen_derived
+from gpuboruta.screening.state import State, test_of_made_up
+from gpuboruta.stats.polynomials import centred, unit_length
+from gpuboruta.stats.scaling import standardized
+
+# Of the values in all rows, which ranks in a sample only estimate. Below it they are no pair.
+MIN_FULL_CORRELATION = 0.4
+ROUNDING = 1e-6  # Float32 numbers that differ by less of their spread are copies.
+OUTLIER_DEVIATIONS = 4  # Normal data passes it in one row of 16,000.
+
+
+@dataclass(frozen=True)
+class Differences:
+    """Tests the residual of each of a pair on the other. The evidence counts for both."""
+
+    share: float
+    is_beside_predictors: bool = False
+
+    def run(self, state: State) -> Iterator[list[Tested]]:
+        if self.is_beside_predictors and not state.is_dominated():
+            return
+        table, pairs = state.table, state.near_copies
+        n_tries = len(SHAPES) * np.bincount(pairs.ravel(), minlength=table.n_columns)
+        pairs = pairs[~state.evidence.is_significant[pairs].all(axis=1)]
+        if not len(pairs):
+            return
+        test = test_of_made_up(state.null_given_predictors)
+        response = test.response()
+
+        def test_batch(part: slice) -> list[Tested]:
+            some, found = pairs[part], []
+            gaps = _gaps(table, some)
+            both = np.r_[some, some[:, ::-1]]
+            parents, partners = both[:, 0], [(other,) for other in both[:, 1].tolist()]
+            for shape in SHAPES:
+                screened = screen_derived(response, shape(gaps)).twice()
+                build = partial(_build, table, np.r_[some, some], shape)
+                log_share = np.log(self.share / n_tries[parents])
+                found.append(Tested(test, parents, screened, log_share, build, partners))
+            return found
+
+        batches = table.workers.map(test_batch, chunks(len(pairs), table.width // 2))
+        yield [tested for batch in batches for tested in batch]
+
+
+def _signed(gaps: Array) -> Array:
+    return gaps
+
+
+def _size(gaps: Array) -> Array:
+    return centred(abs(gaps))
+
+
+SHAPES = (_signed, _size)
+
+
+def _build(
+    table: CodedTable, pairs: np.ndarray, shape: Callable[[Array], Array], positions: np.ndarray
+) -> Array:
+    return shape(_gaps(table, pairs[positions]))
+
+
+def _gaps(table: CodedTable, pairs: np.ndarray) -> Array:
+    device = table.workers.device
+    columns, position = np.unique(pairs, return_inverse=True)
+    numbers = table.values(columns, device).numbers
+    first, second = (numbers.take(device.put(side), axis=0) for side in position.reshape(-1, 2).T)
+    return differences(first, second)
+
+
+def differences(first: Array, second: Array) -> Array:
+    """Pairs x rows: the residuals of `first` on `second`, winsorized and at unit length.
+
+    A row with a blank or an infinity in either is 0, and so is a pair that is hardly correlated:
+    its residual would be `first` itself, whose evidence must not pass to `second`.
+    """
+    xp = namespace(first)
+    is_known = xp.isfinite(first) & xp.isfinite(second)
+    first, second = (unit_length(standardized(side, is_known)[0]) for side in (first, second))
+    correlations = row_dot(first, second)
+    gaps = first - second * correlations[:, None]
+    lengths = xp.sqrt(row_dot(gaps, gaps))
+    is_tested = (lengths > ROUNDING) & (abs(correlations) > MIN_FULL_CORRELATION)
+    gaps = gaps * (is_tested / (lengths + TINY))[:, None]
+    limit = OUTLIER_DEVIATIONS / gaps.shape[1] ** 0.5
+    return centred(xp.clip(gaps.astype("float32"), -limit, limit))
