@@ -1,18 +1,19 @@
 """One whole selection: find how the rows depend, screen the columns, and run the rounds."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from math import ceil
 from typing import Any
 
 import numpy as np
 
+from gpuboruta.backend.budget import Budget
 from gpuboruta.backend.device import CPU
 from gpuboruta.backend.trees import USUAL_TREES, TreeParams
 from gpuboruta.backend.workers import Cluster, Workers
 from gpuboruta.boruta import decisions
 from gpuboruta.boruta.estimator_judge import EstimatorJudge, estimator_copies
-from gpuboruta.boruta.joint_model import Budget
 from gpuboruta.boruta.judge import Judge
 from gpuboruta.boruta.rounds import Selection, run_classic, run_greedy
 from gpuboruta.boruta.shadows import shadow_copies
@@ -101,7 +102,7 @@ def select(
         screening, searches_pairs = None, True
         if settings.estimator is None:
             searches_pairs = settings.pairs == "all" or can_afford_pairs(table, len(null.values))
-            plan = (genotype_plan if rows.has_genotypes else usual_plan)(searches_pairs)
+            plan = partial(genotype_plan if rows.has_genotypes else usual_plan, searches_pairs)
             judge = trees = _screen(plan, table, study, null, forced, n_rounds, settings)
             screening, is_slow = trees.screening, trees.screening.evidence.is_autocorrelated
         else:
@@ -130,7 +131,7 @@ def select(
 
 
 def _screen(
-    plan: Sequence[Search],
+    plan: Callable[[Budget], Sequence[Search]],
     table: CodedTable,
     study: Study,
     null: NullModel,
@@ -143,7 +144,7 @@ def _screen(
     budget = Budget.of(shape, params.n_trees, settings.screen, table.workers.device)
     if not table.stays_sparse:  # A sample of its rows would be dense.
         null = null.with_sample(budget.n_rows)
-    screening = run_searches(plan, table, study, null, forced, n_rounds, params)
+    screening = run_searches(plan(budget), table, study, null, forced, n_rounds, params)
     return TreeJudge(screening, budget, params, settings.perc)
 
 
@@ -165,9 +166,7 @@ def _described(
     if clusters is None and len(findings.slow):
         clusters = Factor.of(series_blocks(study.n_rows))
     effects = describe_effects(table, study, null, leaders, clusters, target_names)
-    partners = None
-    if screening is not None:
-        partners = find_partners(screening, selection.scores, selection.partners or {}, leaders)
+    partners = None if screening is None else find_partners(screening, leaders)
     confirmed, needed = selection.best_confirmed(), None
     if settings.keep == "needed":
         # Where classes share an output, a rare one's marker would seem to add nothing.

@@ -21,7 +21,6 @@ class Gains(NamedTuple):
     scores: Scores  # behind the p-values: -log p where there are screens, and else the importances
     threshold_scores: Array | None = None  # the screens' for the shadow at each threshold
     joint: Array | None = None  # each column's gain in the joint model
-    partners: dict[int, tuple[float, tuple[int, ...]]] | None = None  # as in `Evidence`
 
 
 class Judge(Protocol):

@@ -16,8 +16,8 @@ from gpuboruta.screening.evidence import Evidence
 from gpuboruta.screening.nominees import Nominee, nominees
 from gpuboruta.stats.seeds import BorutaStream, generator
 
-# Four leaves fit nine tenths of a trend, or a bump. With no penalty, a gain is a chi-square.
-OWN_TREE = {"max_depth": 2, "min_child_weight": 2, "reg_lambda": 0}
+# Eight leaves fit nearly all of a trend, or a bump. With no penalty, a gain is a chi-square.
+OWN_TREE = {"max_depth": 3, "min_child_weight": 2, "reg_lambda": 0}
 # A tree pays for the histograms of all its model's columns, so tall models are narrow.
 MODEL_CELLS, MIN_MODEL_COLUMNS, MAX_MODEL_COLUMNS = 2**17, 16, 128
 # A strong column gets a sample of the rows that keeps this much evidence. Its gain is then good to

@@ -27,8 +27,7 @@ class Selection:
     history: np.ndarray  # rounds x columns; NaN once the classic rule has rejected a column
     thresholds: np.ndarray
     shadow_pvalues: np.ndarray  # the share of shadows that did as well as each column
-    joint_importances: np.ndarray | None  # None with an estimator, as the next is
-    partners: dict[int, tuple[float, tuple[int, ...]]] | None  # as in `Evidence`
+    joint_importances: np.ndarray | None  # None with an estimator
     finest_fdr: float | None = None  # the least q-value that a lone column could have had
 
     @cached_property
@@ -63,7 +62,6 @@ def run_greedy(judge: Judge, n_columns: int, n_rounds: int, fdr: float | None) -
         thresholds=to_host(gains.thresholds),
         shadow_pvalues=to_host(among_shadows),
         joint_importances=None if gains.joint is None else to_host(gains.joint),
-        partners=gains.partners,
         finest_fdr=n_columns / (1 + gains.scores.shadow.size) if has_floor else 0.0,
     )
 
@@ -106,7 +104,6 @@ def run_classic(
         thresholds=to_host(xp.stack(thresholds)),
         shadow_pvalues=to_host(among_shadows),
         joint_importances=None if gains.joint is None else to_host(gains.joint),
-        partners=gains.partners,
     )
 
 

@@ -19,12 +19,13 @@ class Shadows(NamedTuple):
     built: list[Nominee]  # round by round
     evidence: Array  # rounds x the shadows that were built for each
 
-    def matrix(self, rows: np.ndarray) -> Array:
-        """Shadows x these rows of X, which all of them have."""
-        xp = namespace(self.evidence)
-        places = (rows if s.rows is None else np.searchsorted(s.rows, rows) for s in self.built)
-        pairs = zip(self.built, places, strict=True)
-        return xp.stack([shadow.codes.take(xp.asarray(at)) for shadow, at in pairs])
+    def matrix(self, rows: np.ndarray, count: int) -> Array:
+        """The first shadows x these rows of X, which all of them have."""
+        xp, columns = namespace(self.evidence), []
+        for shadow in self.built[:count]:
+            places = rows if shadow.rows is None else np.searchsorted(shadow.rows, rows)
+            columns.append(shadow.codes.take(xp.asarray(places)))
+        return xp.stack(columns)
 
 
 def shadow_copies(n_rows: int, n_columns: int) -> int:

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from gpuboruta.backend.arrays import namespace
+from gpuboruta.backend.budget import Budget
 from gpuboruta.backend.trees import TreeParams
-from gpuboruta.boruta.joint_model import Budget, train_joint
+from gpuboruta.boruta.joint_model import joint_gains
 from gpuboruta.boruta.judge import Gains, Scores
 from gpuboruta.boruta.own_trees import own_gains
 from gpuboruta.boruta.shadows import Shadows, build_shadows
@@ -37,9 +38,7 @@ class TreeJudge:
         table, seed = self.screening.table, self.screening.null.seed
         xp, evidence = namespace(shadows.evidence), self.screening.evidence
         rng = generator(seed, BorutaStream.JOINT_MODEL)
-        joint = train_joint(self.screening, shadows, self.budget, self.params, rng)
-        if joint.tests:
-            evidence = evidence.plus(joint.tests)
+        joint = joint_gains(self.screening, shadows, self.budget, self.params, rng)
 
         bars = xp.median(shadows.evidence, axis=1)
         finalists = np.flatnonzero(evidence.real > float(bars.min()) - FINALIST_MARGIN)
@@ -53,5 +52,4 @@ class TreeJudge:
             scores=Scores(evidence.best[0], evidence.by_round),
             threshold_scores=bars,
             joint=xp.asarray(joint.gains),
-            partners=evidence.partners,
         )

@@ -1,7 +1,6 @@
 """The best evidence so far for each column and each of its shadows, and the test that gave it."""
 
 from collections.abc import Callable, Sequence
-from copy import copy
 from dataclasses import dataclass
 from functools import cache
 from math import log
@@ -101,15 +100,6 @@ class Evidence:
         for tested in batches:
             if tested.build is None:
                 self._add_real(tested)
-
-    def plus(self, batches: Sequence[Tested]) -> Self:
-        """A copy with these tests too."""
-        other = copy(self)
-        for name, value in vars(self).items():
-            if hasattr(value, "copy"):
-                setattr(other, name, value.copy())
-        other.add(batches)
-        return other
 
     def replace_real(self, columns: np.ndarray, evidence: np.ndarray) -> None:
         """Forget all but the first test of these real columns, and give that this evidence."""

@@ -1,6 +1,5 @@
 """Which columns matter only beside others, and beside which."""
 
-from collections.abc import Mapping
 from math import ceil, log
 
 import numpy as np
@@ -20,18 +19,13 @@ MIN_MASKING_CORRELATION = 0.3
 MAX_MASKING_PREDICTORS = 3  # to name for one column
 
 
-def find_partners(
-    screening: Screening,
-    evidence: np.ndarray,
-    tested_with: Mapping[int, tuple[float, tuple[int, ...]]],
-    columns: np.ndarray,
-) -> dict[int, tuple[int, ...]]:
+def find_partners(screening: Screening, columns: np.ndarray) -> dict[int, tuple[int, ...]]:
     """For those of the ascending `columns` that show nothing alone, the columns that they need."""
-    best, alone = evidence[columns], screening.evidence_alone[columns]
+    best, alone = screening.evidence.real[columns], screening.evidence_alone[columns]
     is_hidden = alone < np.minimum(best - SAME_EVIDENCE, MIN_EVIDENCE_ALONE)
     partners, masked = {}, []
     for column, own in zip(columns[is_hidden].tolist(), best[is_hidden], strict=True):
-        joint, others = tested_with.get(column, (-np.inf, ()))
+        joint, others = screening.evidence.partners.get(column, (-np.inf, ()))
         if joint > own - SAME_EVIDENCE:
             partners[column] = tuple(other for other in others if other != column)
         else:

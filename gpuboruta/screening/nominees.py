@@ -62,8 +62,6 @@ def nominees(
 def design_effects(response: Response, tile: Tile) -> Array:
     """How many times shared noise multiplies each column's null variance, from 1."""
     effects = namespace(tile.codes).ones(len(tile.codes), "float32")
-    if response.serial is None and not response.targets.on(device_of(effects)).is_clustered:
-        return effects
     for targets, served in _targets_by_column(response, tile):
         variances = targets.null_variances(trends(tile.pick(served))).max(axis=0)
         effects[as_index(served, effects)] = variances.clip(1, None)
