@@ -38,10 +38,13 @@ def weekly_values_on_daily_rows(rng):
 
 
 def before_and_after(rng):
+    """Only its dates tell it from a table that is sorted by class."""
     X, y = _slow(rng, 0.6, (1000, 100)), np.arange(1000) > 500
     X[:, :4] += y[:, None]
     X[:, 50:] = _slow(rng, 0.98, (1000, 50))
-    return X, y, 4, {}
+    days = pd.DataFrame(X).add_prefix("c")
+    days.insert(0, "day", pd.date_range("2020-01-01", periods=1000))
+    return days, y, 5, {}
 
 
 def hours_and_weekdays(rng):

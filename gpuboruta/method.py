@@ -89,11 +89,13 @@ def select(
     n_rounds, copies = _rounds_and_copies(X.shape[1], study, settings)
     with workers.active_for_fit():
         _require_memory(X.shape[1], study, n_rounds * copies, workers)
-        rows = examine_rows(X, study, workers, cluster, are_free=settings.dependence == "none")
+        rows = examine_rows(X, study, workers, cluster, settings.dependence)
         n_copies, study, table = study.n_rows - rows.study.n_rows, rows.study, rows.table
         design = _with_forced_covariates(forced, table, study)
-        null = fit_null_model(design, n_rounds * copies, seed, rows.order)
-        checks_kinship = rows.has_genotypes and settings.dependence == "auto"
+        null = fit_null_model(design, n_rounds * copies, seed)
+        order, has_spared_drift = rows.order(null.design)
+        null = replace(null, row_order=order)
+        checks_kinship = rows.has_genotypes and settings.dependence != "none"
         checks_kinship &= settings.estimator is None
         if checks_kinship:
             null = null.with_kinship(table)
@@ -107,7 +109,7 @@ def select(
             screening, is_slow = trees.screening, trees.screening.evidence.is_autocorrelated
         else:
             estimator = (settings.estimator, settings.n_estimators, settings.perc)
-            judge = EstimatorJudge(table, study, rows.order, *estimator, seed)
+            judge = EstimatorJudge(table, study, order, *estimator, seed)
             is_slow = judge.is_autocorrelated
         selection = _decide(judge, table.n_columns, n_rounds, settings, workers)
         selection.confirmed[forced] = selection.tentative[forced] = False
@@ -120,6 +122,7 @@ def select(
             n_copies=n_copies,
             slow=np.flatnonzero(is_slow),
             trends=np.setdiff1d(trends, forced),
+            has_spared_drift=has_spared_drift,
             has_genotypes=rows.has_genotypes,
             checked_kinship=checks_kinship,
             kinship=null.kinship.summary if null.kinship else None,

@@ -2,10 +2,10 @@
 
 from math import ceil, log2
 
-from gpuboruta.backend.arrays import Array, namespace, to_host
+from gpuboruta.backend.arrays import Array, namespace
 from gpuboruta.boruta.judge import Gains, Scores
 
-TAIL_SHADOWS = 50  # Their count is good to a seventh, where that of the best one is pure luck.
+TAIL_SHADOWS = 50  # Their count has a relative standard error of 1 / sqrt(50).
 TIE = 1e-3  # Evidence, or a share of a gain, that differs by less is equal but for rounding.
 MIN_PVALUE = 1e-300  # so that its logarithm can be plotted
 
@@ -64,20 +64,18 @@ def calibrated_pvalues(evidence: Array, shadow_pvalues: Array) -> Array:
 def shadow_pvalues(evidence: Scores) -> Array:
     """The share of shadows with as much evidence as each column. For null columns it is uniform.
 
-    Among the best few shadows and beyond them, that share follows an exponential tail. It has the
-    slope that theory gives, unless those shadows show a flatter one (Knijnenburg et al., 2009).
+    Among the best few shadows and beyond them, that share falls as theory's exponential tail does
+    (Knijnenburg et al., 2009). A slope fitted to so few would move a small p-value by powers of ten
+    from seed to seed.
     """
     xp = namespace(evidence.real)
     pool = xp.sort(evidence.shadow.ravel())
     n_tail = max(min(TAIL_SHADOWS, len(pool) // 4), 1)
-    tail = to_host(pool[-n_tail - 1 :]).astype(float)
-    start, mean_excess = float(tail[0]), float((tail[1:] - tail[0]).mean())
-    scale = mean_excess if mean_excess > 1 + 2 / n_tail**0.5 else 1.0  # two standard errors
     n_reaching = (len(pool) - xp.searchsorted(pool, evidence.real - TIE)).astype(float)
-    excess = xp.maximum(evidence.real - start, 0.0).astype(float)
+    excess = xp.maximum(evidence.real - pool[-n_tail - 1], 0.0).astype(float)
     shares = (xp.maximum(n_reaching, float(n_tail)) + 1) / (1 + len(pool))
-    shares *= xp.exp(-excess / scale)
-    # Among few rows many shadows tie, in steps that no smooth tail follows.
+    shares *= xp.exp(-excess)
+    # Where the shadows' own tail is heavier, as when many tie among few rows, their count stands.
     shares = xp.maximum(shares, (n_reaching - 1) / len(pool))
     return xp.maximum(shares, MIN_PVALUE)
 

@@ -19,7 +19,7 @@ from gpuboruta.data.study import Study
 from gpuboruta.null.row_order import RowOrder
 from gpuboruta.screening.failed_calls import with_calls_drawn
 from gpuboruta.stats.factor import Factor
-from gpuboruta.stats.polynomials import trends
+from gpuboruta.stats.polynomials import Polynomials
 from gpuboruta.stats.seeds import BorutaStream, generator
 
 MIN_SHADOWS = 5  # in a round, as in Kursa and Rudnicki (2010)
@@ -97,8 +97,8 @@ class EstimatorJudge:
         columns = _dense_columns(table, self._device if stays_on_gpu else CPU, seed)
         self.is_autocorrelated = np.zeros(table.n_columns, bool)
         if row_order is not None and row_order.has_autocorrelated_y:
-            trend = trends(table.take(np.arange(table.n_columns)))
-            self.is_autocorrelated = to_host(row_order.to(self._device).are_autocorrelated(trend))
+            everything = Polynomials(table.take(np.arange(table.n_columns)))
+            self.is_autocorrelated = row_order.to(self._device).are_autocorrelated(everything)
         self._groups = None if study.groups is None else Factor.of(study.groups)
         self._round = _Round(columns, study, estimator, n_estimators, seed)
 

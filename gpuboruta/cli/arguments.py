@@ -184,9 +184,10 @@ def _add_method(parser: argparse.ArgumentParser) -> None:
     )
     add(
         "--dependence",
-        choices=["auto", "none"],
+        choices=["auto", "series", "none"],
         default="auto",
-        help="auto allows for copied rows, time series and kinship; none shuffles rows freely",
+        help="auto allows for copied rows, time series and kinship; series says that the order of "
+        "the rows is time; none shuffles rows freely",
     )
     add(
         "--prune",

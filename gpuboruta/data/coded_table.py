@@ -21,6 +21,7 @@ from gpuboruta.data.containers import (
     is_dask,
     select_columns,
 )
+from gpuboruta.data.genotypes import Coding
 from gpuboruta.data.slices import load_columns, raw_column
 from gpuboruta.data.sources import ColumnSource, declares
 from gpuboruta.data.sparse_codes import dense
@@ -90,9 +91,9 @@ class CodedTable:
     def has(self, flag: ColumnFlag) -> np.ndarray:
         return self.flags & flag.value > 0
 
-    def read_as_genotypes(self) -> None:
+    def read_as_genotypes(self, coding: Coding) -> None:
         """Before the first pass: take blanks for failed calls, and fractions for dosages."""
-        self._coder = replace(self._coder, has_calls=True)
+        self._coder = replace(self._coder, has_calls=True, coding=coding)
 
     def frequencies(self) -> np.ndarray | None:
         """Of the allele that each column counts; None unless the table holds genotypes."""
@@ -147,9 +148,10 @@ class CodedTable:
         results = self._read(partial(_with_flags, self._coder, _codes), columns, self.width, None)
         return Tile.join([Tile(put(codes), flags) for flags, _, codes in results])
 
-    def values(self, columns: np.ndarray, device: Device) -> Values:
+    def values(self, columns: np.ndarray, device: Device, coding: Coding | None = None) -> Values:
         """The numbers themselves, read again, of the columns at these ascending positions."""
-        return self._coder.values(load_columns(self._table, columns), device)
+        coder = self._coder if coding is None else replace(self._coder, coding=coding)
+        return coder.values(load_columns(self._table, columns), device)
 
     def nonzeros(self, columns: np.ndarray) -> sparse.csc_array | None:
         """The same as a matrix of rows x columns, if the table is screened as a sparse one."""

@@ -1,6 +1,6 @@
 """From columns in any container to a tile of codes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +10,9 @@ from gpuboruta.backend.arrays import chunks, code_sums, to_host
 from gpuboruta.backend.device import Device
 from gpuboruta.backend.workers import stop_if_interrupted, task_device
 from gpuboruta.data.binning import MAX_CUTS, Binned, bin_columns
-from gpuboruta.data.containers import Table, by_columns, select_columns
-from gpuboruta.data.genotypes import allele_frequencies, dosage_steps
+from gpuboruta.data.containers import Table, by_columns, frame_on_host, is_frame, select_columns
+from gpuboruta.data.genotypes import Coding, allele_frequencies, dosage_steps, letter_calls
+from gpuboruta.data.slices import raw_column
 from gpuboruta.data.sparse_binning import bin_sparse
 from gpuboruta.data.tiles import ColumnFlag, Tile
 from gpuboruta.data.values import Values, column_values
@@ -33,6 +34,7 @@ class Coder:
     rows: np.ndarray | None  # the rows to keep, if not all
     has_calls: bool = False  # whether the columns from 0 to 2 are genotypes
     stays_sparse: bool = False  # whether a sparse piece gets sparse codes
+    coding: Coding = field(default_factory=Coding)
 
     def __call__(self, piece: Table | Calls) -> Tile:
         device = task_device()
@@ -50,6 +52,13 @@ class Coder:
 
     def values(self, piece: Table, device: Device) -> Values:
         numbers, is_category = column_values(piece, device)
+        if self.coding.has_letters:
+            piece = frame_on_host(piece) if is_frame(piece) else piece
+            for k in np.flatnonzero(is_category).tolist():
+                if (calls := letter_calls(raw_column(piece, k))) is not None:
+                    numbers[k], is_category[k] = device.put(calls), False
+        elif (recoded := self.coding.recoded(numbers)) is not numbers:
+            numbers = device.xp.where(device.put(is_category[:, None]), numbers, recoded)
         if self.rows is not None:
             numbers = numbers.take(device.put(self.rows), axis=1)
         return Values(numbers, is_category)

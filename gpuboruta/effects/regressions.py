@@ -229,5 +229,4 @@ class Regressions:
         """Genomic control, as in the tests."""
         if self.null.kinship is None:
             return 1.0
-        residual = self.null.adjustment.apply(self.null.values)
-        return float(self.null.kinship.inflation(self.null.adjustment, residual).mean())
+        return float(np.mean(self.null.response().inflation))

@@ -54,6 +54,11 @@ class Adjustment:
     def n_terms(self) -> int:
         return len(self.basis) + (0 if self.factor is None else self.factor.n_levels)
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether it takes out the mean, and does no more."""
+        return self.n_terms == 1 and not self.is_weighted and self.components is None
+
     def to(self, device: Device) -> Self:
         return type(self)(
             device.put(self.root_weight),

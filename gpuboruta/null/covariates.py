@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+from scipy.special import fdtr
 
 from gpuboruta.backend.arrays import TINY
 from gpuboruta.backend.device import CPU
@@ -16,6 +17,8 @@ from gpuboruta.stats.factor import Factor
 
 MAX_NUMBERED_LEVELS = 50  # Whole numbers with more values are a quantity, not batch numbers.
 UNITS_PER_LEVEL = 8  # With fewer, a level each would use up the rows or groups.
+LABEL_ALPHA = 0.005  # on each side, for a number with more values
+MAX_TERM_SHARE = 0.7  # of the rows. Pairs take a half, and more where some lack a sample.
 MAX_DENSE_LEVELS = 32  # The largest factor past this is absorbed, at a cost free of its levels.
 MAX_TERMS = 2000  # Orthogonalizing them takes rows x terms squared.
 BYTES_PER_TERM = 16  # for each row: four float32 copies while the basis is built
@@ -35,7 +38,8 @@ class Covariates:
     groups: Factor | None
 
     @classmethod
-    def of(cls, values: Values, groups: Factor | None) -> Self:
+    def of(cls, values: Values, groups: Factor | None, outputs: np.ndarray) -> Self:
+        """A number is a label too if its values are few, or if the outputs x rows say so."""
         levels, numbers, units = [], [], []
         for row, is_category in zip(*values, strict=True):
             level, distinct = pd.factorize(row, use_na_sentinel=False)
@@ -47,9 +51,11 @@ class Covariates:
             max_levels = min(MAX_NUMBERED_LEVELS, n_units / UNITS_PER_LEVEL) if is_whole else 0
             if is_category or len(distinct) <= max(3, max_levels):
                 levels.append(level)
-            else:
-                numbers.append(row.astype(float))
-                units.append(n_units)
+                continue
+            numbers.append(row.astype(float))
+            units.append(n_units)
+            if len(distinct) <= MAX_TERM_SHARE * n_units and _acts_as_label(row, level, outputs):
+                levels.append(level)
         return cls(sorted(levels, key=np.max), numbers, units, groups)
 
     def adjustment(self, n_rows: int) -> Adjustment:
@@ -129,8 +135,24 @@ def _is_constant_within(level: np.ndarray, groups: Factor) -> bool:
     return bool((groups.expand(level[groups.order[groups.starts]]) == level).all())
 
 
+def _acts_as_label(row: np.ndarray, level: np.ndarray, outputs: np.ndarray) -> bool:
+    """Whether y differs between a number's values as no curve does, by a test of lack of fit.
+
+    A y that differs less than chance would make it was assigned within them, as in pairs.
+    """
+    factor, curve = Factor.of(level), Adjustment.of(len(row)).extended(_curve(row, MAX_KNOTS))
+    n_between, n_within = factor.n_levels - curve.n_terms, len(row) - factor.n_levels
+    if n_between < 1:
+        return False
+    left = curve.apply(outputs)
+    between = (factor.sums(left) ** 2 / np.bincount(level)).sum(axis=1)
+    within = np.maximum((left**2).sum(axis=1) - between, TINY)
+    below = fdtr(n_between, n_within, (between / n_between) / (within / n_within).astype(float))
+    return bool(np.minimum(below, 1 - below).min() < LABEL_ALPHA / len(outputs))
+
+
 def _check_size(n_rows: int, n_dense: int, n_absorbed: int) -> None:
-    if n_dense + n_absorbed > n_rows / 2:
+    if n_dense + n_absorbed > MAX_TERM_SHARE * n_rows:
         raise ValueError(
             f"The covariates need {n_dense + n_absorbed} terms, too many for {n_rows} rows. Drop "
             "some, or merge rare levels. If one names subjects or families, pass it as groups."

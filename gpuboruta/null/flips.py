@@ -11,6 +11,8 @@ from gpuboruta.null.targets import MIN_VARIANCE, Adjusted
 from gpuboruta.stats.factor import Factor
 
 FAILED_MODEL_RATIO = 2  # Chance seldom doubles a variance that rests on a dozen groups.
+BAD_ROW_DEVIATIONS = 6  # Normal data passes it in one row of 500 million.
+MAX_GROUP_SHARE = 0.99  # of a column's information; keeps a leverage from 1
 N_LEVERAGE_DRAWS = 4  # The share that they measure varies little between draws.
 
 
@@ -25,13 +27,14 @@ class Flipped(Adjusted):
         device: Device,
         covariates: Adjustment | None = None,
         is_cautious: bool = False,
+        chances: np.ndarray | None = None,
     ) -> None:
         """`signs` are draws x rows, with 1 throughout the first draw.
 
         `is_cautious` counts even a product's own part as noise, so that a few rows cannot carry it.
+        `chances` are outputs x rows: the fitted probabilities, where the outputs are classes.
         """
         self._is_cautious = is_cautious
-        self._covariates = None if covariates is None else covariates.to(device)
         # Fitting the covariates shrank the residual. Its flips would be shrunk a second time.
         self._kept = np.array([_share_kept(adjustment, output, signs) for output in residual])
         scale = np.ones((len(residual), len(signs), 1), np.float32)
@@ -42,10 +45,18 @@ class Flipped(Adjusted):
         self._restored = residual * (self._kept[:, None] ** -0.5).astype(np.float32)
         # Those of precision weights, of sampling weights, and as observed.
         observed = self._restored**2 * weight
-        self._row_variances = device.put(
-            np.vstack([weight, weight**2 / np.mean(weight**2), observed])
+        row_variances = [weight, weight**2 / np.mean(weight**2), observed]
+        if chances is not None:
+            binomial = chances * (1 - chances)
+            row_variances.append(binomial / binomial.mean(axis=1, keepdims=True))
+        self._row_variances = device.put(np.vstack(row_variances, dtype=np.float32))
+        self._covariates = None if covariates is None else covariates.to(device)
+        # A bad row is far out both in what the predictors leave of y, and of a column.
+        self._has_bad_rows = (
+            bool(observed.max() > BAD_ROW_DEVIATIONS**2) and not adjustment.is_plain
         )
         shares = observed / (observed.sum(axis=1, keepdims=True) + TINY)
+        self._restoring = device.put((1 / self._kept).astype(np.float32)[:, None, None])
         self._leverage = device.put(row_dot(shares, shares)[:, None, None])
         real = device.put(residual)[:, None]
 
@@ -61,19 +72,29 @@ class Flipped(Adjusted):
             squares = columns * columns  # Its few large cells set the leverage in any case.
             noise = self._covariates.weighted_residual_squares(columns, self._row_variances)
         else:
-            own = columns if self._covariates is None else self._covariates.residuals(columns)
+            own = columns
+            if self._has_bad_rows and not is_sparse(columns):
+                own = self._adjustment.residuals(columns)
+            elif self._covariates is not None:
+                own = self._covariates.residuals(columns)
             squares = own * own
             noise = row_products(self._row_variances, squares)
         variances = noise[1:] * (sizes / (noise[0] + TINY))
-        explained = products * products
+        explained = products * products * self._restoring
         model = xp.maximum(sizes, variances[0]) - explained / columns.shape[1]
+        observed, binomial = variances[1 : 1 + len(products)], variances[1 + len(products) :]
         if self._is_cautious:
-            return model, variances[1:, None]
+            return model, observed[:, None]
         # A true effect sits in the rows where the column or y is large, and is no noise there.
         total = squares.sum(axis=1) + 1e-15
         leverage = xp.maximum(row_dot(squares, squares) / (total * total), self._leverage)
-        sandwich = variances[1:, None] - explained * leverage
-        return model, _penalized_sandwich(sandwich, model, explained * leverage)
+        sandwich = observed[:, None] - explained * leverage
+        sandwich = sandwich + explained * leverage * (sandwich > FAILED_MODEL_RATIO * model)
+        if len(binomial):
+            # A class's variance follows from its chance. To the sandwich, a rare variant's few
+            # cases are noise however many they are.
+            sandwich[:, 0] = xp.minimum(sandwich[:, 0], FAILED_MODEL_RATIO * binomial)
+        return model, sandwich
 
 
 class FlippedByGroup(Flipped):
@@ -95,15 +116,10 @@ class FlippedByGroup(Flipped):
         super().__init__(adjustment, residual, groups.expand(signs), device)
         self._groups, self._signs = groups.to(device), device.put(signs.astype(np.float32))
         self._information, self._residuals = device.put(information), device.put(self._restored)
-        concentration = (information**2).sum(axis=1)
-        self._concentration = device.put(concentration[:, None, None])
         self._even_concentration = device.put((shares.expected**2).sum(axis=1)[:, None, None])
         degrees_of_freedom = np.maximum(self._kept * groups.n_levels - 1, 1).astype(np.float32)
-        # The sandwich rests on the informative groups alone (Bell and McCaffrey, 2002).
-        informative = np.maximum(self._kept / concentration - 1, 1).astype(np.float32)
-        self._small_sample_penalty = device.put(
-            (1 / informative - 1 / degrees_of_freedom)[:, None, None]
-        )
+        self._kept_shares = self._kept.tolist()
+        self._discounts = device.put(shares.discounts)
         self.degrees_of_freedom = device.put(degrees_of_freedom[:, None, None])
 
         # A random-intercept model of the residual: one variance within groups, one between.
@@ -111,31 +127,51 @@ class FlippedByGroup(Flipped):
         scores, sizes = self._restored * adjustment.root_weight, groups.sums(weight)
         between = shares.expected * (groups.sums(scores) ** 2).sum(axis=1, keepdims=True) / sizes**2
         within = within_variance(scores, weight, groups)[:, None]
-        self._within, self._excess = device.put(within), device.put(between - within / sizes)
+        self._within, self._between, self._sizes = map(device.put, (within, between, sizes))
 
     def _model_and_sandwich(self, columns: Array, products: Array) -> tuple[Array, Array]:
         xp, adjusted = namespace(columns), self._adjustment.apply(dense(columns))
-        totals = self._groups.sums(adjusted * self._adjustment.root_weight)
-        model = self._within * row_dot(adjusted, adjusted)
-        model = model + row_products(self._excess, totals * totals)
-        squares = products * products
-        model = model[:, None] - squares * self._even_concentration
-
+        totals = self._groups.sums(adjusted * self._adjustment.root_weight) ** 2
+        sizes = self._groups.sums(adjusted * adjusted)  # columns x groups
+        between = row_products(self._between, totals)
+        within = self._within * xp.maximum(sizes - totals / self._sizes, 0.0).sum(axis=1)
+        whole = (between + within + TINY)[:, None]
+        # What a product explains is no noise. It is one of few groups' worth, or one of many rows'.
+        worth = between[:, None] * self._even_concentration + within[:, None] / adjusted.shape[1]
+        model = (whole - products * products * (worth / whole)) * (1 + 1 / self.degrees_of_freedom)
         sandwich = xp.empty_like(products)
         for k in range(len(products)):
-            scores = self._groups.sums(adjusted * self._residuals[k])  # columns x groups
-            overlap = row_products(self._signs * self._information[k], scores)
-            sandwich[k] = row_dot(scores, scores) - 2 * products[k] * overlap
-        # Centring the scores uses up one group's worth of them.
-        correction = 1 + 1 / self.degrees_of_freedom
-        model = model * correction
-        sandwich = (sandwich + squares * self._concentration) * correction
-        return model, _penalized_sandwich(sandwich, model, squares * self._small_sample_penalty)
+            scores = self._groups.sums(adjusted * self._residuals[k])
+            own = xp.maximum(sizes - totals * self._discounts[k], 0.0)
+            own /= own.sum(axis=1, keepdims=True) + TINY
+            # An effect's score falls to the groups as the column varies, or as y does.
+            by_column, by_y = (
+                self._sandwich(scores, shares, products[k], whole[k], self._kept_shares[k])
+                for shares in (own, self._information[k : k + 1])
+            )
+            sandwich[k] = xp.minimum(by_column, by_y)
+        return model, sandwich
 
+    def _sandwich(
+        self, scores: Array, shares: Array, products: Array, model: Array, kept: float
+    ) -> Array:
+        """Draws x columns: that of Bell and McCaffrey (2002), about an effect with these shares.
 
-def _penalized_sandwich(sandwich: Array, model: Array, uncertainty: Array) -> Array:
-    """Where the model plainly fails the sandwich stands alone, and pays for its few terms."""
-    return sandwich + uncertainty * (sandwich > FAILED_MODEL_RATIO * model).astype("float32")
+        Where the model plainly fails it stands alone, and has the tail of a t on its few groups.
+        """
+        xp, squares = namespace(scores), products * products
+        inflation = 1 / (1 - xp.minimum(shares, MAX_GROUP_SHARE))
+        overlap = row_products(self._signs, scores * (shares * inflation))
+        sandwich = row_dot(scores * scores, inflation) - 2 * products * overlap
+        sandwich = xp.maximum(
+            sandwich + squares * row_dot(shares * shares, inflation), MIN_VARIANCE
+        )
+        n_informative = xp.maximum(kept / (row_dot(shares, shares) + TINY) - 1, 1.0)
+        overall = max(kept * self._groups.n_levels - 1, 1)
+        deviance = n_informative * xp.log1p(squares / (sandwich * n_informative))
+        as_t = squares / (overall * xp.expm1(xp.minimum(deviance / overall, 60.0)) + TINY)
+        fails = sandwich > FAILED_MODEL_RATIO * model
+        return xp.where(fails, xp.maximum(as_t, sandwich), sandwich)
 
 
 def _share_kept(adjustment: Adjustment, residual: np.ndarray, signs: np.ndarray) -> float:

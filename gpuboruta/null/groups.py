@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, cg
+from scipy.special import fdtr
 
 from gpuboruta.backend.arrays import TINY
 from gpuboruta.null.adjustment import Adjustment
@@ -11,6 +12,9 @@ from gpuboruta.stats.factor import Factor
 
 # Capped, so that a y which hardly varies inside groups is still read between them.
 MAX_INTRACLASS_CORRELATION = 0.7
+# A y that is more even across the groups than chance makes it was assigned within them, as before
+# and after are. Then the groups' own levels are noise, and a lone sample counts for little.
+PAIRED_ALPHA, PAIRED_CORRELATION = 0.001, 0.95
 
 
 class GroupShares(NamedTuple):
@@ -18,6 +22,7 @@ class GroupShares(NamedTuple):
 
     expected: np.ndarray  # from its size alone
     observed: np.ndarray  # from its residuals, as the few groups of a rare class hold most
+    discounts: np.ndarray  # what the mixed model takes off, times the square of a group's total
 
 
 def discount_groups(
@@ -34,8 +39,8 @@ def discount_groups(
     sizes, shared = groups.sums(weight), np.array(correlations, np.float32)[:, None]
     expected = sizes / (1 - shared + shared * sizes)
     observed = np.maximum(groups.sums(residuals * discounted * weight), TINY)
-    shares = (part / part.sum(axis=1, keepdims=True) for part in (expected, observed))
-    return discounted, GroupShares(*shares)
+    expected, observed = (part / part.sum(axis=1, keepdims=True) for part in (expected, observed))
+    return discounted, GroupShares(expected, observed, shared / (1 - shared + shared * sizes))
 
 
 def _less_intercepts(
@@ -75,5 +80,8 @@ def _intraclass_correlation(adjustment: Adjustment, residual: np.ndarray, groups
     weight, scores = adjustment.root_weight**2, residual * adjustment.root_weight
     within = float(within_variance(scores, weight, groups))
     squares = float((groups.sums(scores) ** 2 / groups.sums(weight)).sum())
+    n_between, n_within = groups.n_levels - 1, max(len(residual) - groups.n_levels, 1)
+    if fdtr(n_between, n_within, squares / n_between / (within + TINY)) < PAIRED_ALPHA:
+        return PAIRED_CORRELATION
     between = max(squares - groups.n_levels * within, 0) / len(residual)
     return min(between / (between + within + TINY), MAX_INTRACLASS_CORRELATION)

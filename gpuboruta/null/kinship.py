@@ -4,6 +4,7 @@ The heritability is fitted once by restricted maximum likelihood, and shared by 
 et al., 2010). The kinship has a low rank (Lippert et al., 2011).
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
@@ -14,20 +15,22 @@ from scipy.optimize import minimize_scalar
 from scipy.stats import chi2
 
 from gpuboruta.backend.arrays import TINY, Array, chunks, row_products, to_host
+from gpuboruta.backend.device import Device
 from gpuboruta.backend.workers import Workers
+from gpuboruta.data.calls import is_inbred
 from gpuboruta.data.coded_table import CodedTable
 from gpuboruta.data.sources import ColumnSource
-from gpuboruta.data.tiles import ColumnFlag, Tile
+from gpuboruta.data.tiles import Tile
 from gpuboruta.null.adjustment import Adjustment
 from gpuboruta.null.targets import Targets
-from gpuboruta.stats.polynomials import trends
+from gpuboruta.stats.polynomials import trends, unit_length
 
-MIN_VARIANTS = 500  # Fewer columns of 0, 1 and 2 may be answers, and tell no kinship anyway.
-# A few columns tell the kind of table, which may hold some that are no variants.
-N_PROBED_COLUMNS, GENOTYPE_SHARE = 32, 0.9
-# The lack of heterozygotes: continents together give about 0.1, and inbred lines nearly 1.
-MAX_OUTBRED_INBREEDING, MIN_INBRED_INBREEDING = 0.18, 0.8
 INFLATED_Z = 2.5  # Unrelated samples pass it in one fit of a hundred.
+MAX_COMPARED_VARIANTS = 512  # on each side. Their pairs give the relatedness to 0.007.
+MEDIAN_DEVIATION, RELATED_Z = 3.3, 3  # The first is of a ratio of two chi-squares' medians.
+# Siblings who share all of a trait inflate by twice their relatedness, and cousins by more.
+INFLATION_PER_RELATEDNESS = 4
+MAX_LEADS = 3  # One region seldom has more signals of its own.
 MAX_COMPONENTS = 128  # Each costs the screens two more multiplications a cell.
 ROWS_PER_COMPONENT = 4  # so that most degrees of freedom are left to the tests
 # More components would span the variants themselves, and absorb their effects: the proximal
@@ -54,63 +57,102 @@ class Kinship:
     adjustment: Adjustment  # with the whitening
     summary: KinshipSummary
     control: Tile  # variants that stand for all, to measure what inflation is left
+    max_inflation: float  # that the relatedness which the whitening leaves could cause
     workers: Workers
 
-    def inflation(self, adjustment: Adjustment, residual: np.ndarray) -> np.ndarray:
+    def inflation(self, targets: Callable[[Device], Targets]) -> np.ndarray | float:
         """The genomic control factor of each output (Devlin and Roeder, 1999), at least 1.
 
         Close relatives in a large cohort add a little to every variant, and to no leading
-        component. `residual` is M y, outputs x rows.
+        component. So does a polygenic trait, which is signal: hence the bound.
         """
-        device = self.workers.device
-        scale = np.sqrt(adjustment.variances(residual) + TINY)[:, None]
-        target = device.put(adjustment.transpose(residual / scale))
-        adjustment = adjustment.to(device)
-
-        def chi_squares(part: np.ndarray) -> np.ndarray:
-            variants = trends(self.control.pick(part))
-            sizes = adjustment.squared_lengths(variants)
-            squares = row_products(target, variants) ** 2 / (sizes + 1e-6)
-            return to_host(squares)[:, to_host(sizes) > 1e-3]
-
-        found = np.hstack(self.workers.map(chi_squares, _blocks(self.control)))
-        if not found.size:
-            return np.ones(len(target))
-        return np.maximum(np.median(found, axis=1) / chi2.median(1), 1)
+        if self.max_inflation <= 1:
+            return 1.0
+        found = _chi_squares(self.control, targets(self.workers.device), self.workers)
+        if np.isnan(found).all():
+            return 1.0
+        return np.clip(_medians(found)[:, 0] / chi2.median(1), 1, self.max_inflation)
 
 
-def are_genotypes(table: CodedTable) -> bool:
-    """Whether the table is wide, and its columns are nearly all counts of an allele."""
-    if table.n_columns < MIN_VARIANTS or table.is_sparse:
-        return False
-    if table.is_from_genotype_file:
-        return True
-    sample = table.take(table.spread_columns(N_PROBED_COLUMNS))
-    if sample.has(ColumnFlag.ALLELE_COUNT).mean() < GENOTYPE_SHARE:
-        return False
-    calls = to_host(sample.codes).astype(np.int8) - sample.has(ColumnFlag.BLANKS)[:, None]
-    counts = np.stack([(calls == copies).sum(axis=1) for copies in range(3)])
-    frequencies = (counts[1] / 2 + counts[2]) / np.maximum(counts.sum(axis=0), 1)
-    # Answers on a scale of three, and flags, are far from Hardy-Weinberg's proportions.
-    expected = (2 * frequencies * (1 - frequencies) * counts.sum(axis=0)).sum()
-    inbreeding = 1 - counts[1].sum() / max(expected, 1)
-    is_plausible = abs(inbreeding) < MAX_OUTBRED_INBREEDING or inbreeding > MIN_INBRED_INBREEDING
-    return bool(is_plausible and counts[2].any())
+def find_kinship(
+    table: CodedTable,
+    adjustment: Adjustment,
+    outputs: np.ndarray,
+    targets_given: Callable[[np.ndarray], Targets],
+) -> Kinship | None:
+    """The mixed model for the `outputs` x rows, or None if they need none.
 
-
-def is_inflated(table: CodedTable, targets: Targets) -> bool:
-    """Whether the typical variant beats its shadows, as relatedness and ancestry make it."""
+    Inflation alone is no proof of structure. A polygenic trait has it in unrelated people, and so
+    have one region's variants, by their linkage with its leads. `targets_given` takes terms x rows.
+    """
     variants, workers = _sample(table, MIN_CONTROL_VARIANTS), table.workers
+    leads = np.empty((0, table.n_rows), np.float32)
+    found = _chi_squares(variants, targets_given(leads), workers)
+    if not _is_inflated(found) or not _relatedness(variants, adjustment, workers):
+        return None
+    kinship = _fit_kinship(table, adjustment, outputs)
+    if is_inbred(table):  # One variant can then tell two families of lines apart.
+        return kinship
+    explained = 0.0
+    for _ in range(MAX_LEADS):
+        real = np.nan_to_num(found[:, 0]).mean(axis=0)
+        explained += real.max() / table.n_rows
+        leads = np.vstack([leads, to_host(trends(variants.pick(real.argmax()[None])))])
+        found = _chi_squares(variants, targets_given(leads), workers)
+        if not _is_inflated(found):
+            return None if explained > kinship.summary.structured_share else kinship
+    return kinship
 
-    def sizes(part: np.ndarray) -> np.ndarray:
-        return np.abs(to_host(targets.products(trends(variants.pick(part)))))
 
-    found = np.concatenate(workers.map(sizes, _blocks(variants)), axis=2)
-    medians = np.median(found[..., found.any(axis=(0, 1))], axis=2).mean(axis=0)
+def _is_inflated(chi_squares: np.ndarray) -> bool:
+    """Whether the typical variant beats its shadows."""
+    if np.isnan(chi_squares).all():
+        return False
+    medians = np.sqrt(_medians(chi_squares)).mean(axis=0)
     return bool(medians[0] - medians[1:].mean() > INFLATED_Z * medians[1:].std())
 
 
-def fit_kinship(table: CodedTable, adjustment: Adjustment, outputs: np.ndarray) -> Kinship:
+def _medians(chi_squares: np.ndarray) -> np.ndarray:
+    return np.median(chi_squares[..., ~np.isnan(chi_squares[0, 0])], axis=2)
+
+
+def _chi_squares(variants: Tile, targets: Targets, workers: Workers) -> np.ndarray:
+    """Outputs x draws x variants, with NaN for those that do not vary beyond the design."""
+
+    def of_block(part: np.ndarray) -> np.ndarray:
+        block = trends(variants.pick(part))
+        variances = targets.null_variances(block)
+        squares = to_host(targets.products(block) ** 2 / variances[:, None])
+        varies = squares.any(axis=(0, 1)) & (to_host(variances).min(axis=0) > 1e-3)
+        return np.where(varies, squares, np.nan)
+
+    return np.concatenate(workers.map(of_block, _blocks(variants)), axis=2)
+
+
+def _relatedness(variants: Tile, adjustment: Adjustment, workers: Workers) -> float:
+    """A sample's summed squared kinship with the others, or 0 if that may be chance.
+
+    It is by how much variants that lie far apart are more correlated than shuffled ones. Their
+    median passes over the few that are linked.
+    """
+    n_variants, device = len(variants.codes), workers.device
+    count = min(n_variants // 2, MAX_COMPARED_VARIANTS)
+    near = np.arange(count) * (n_variants // 2) // count
+    first, second = (trends(variants.pick(side)) for side in (near, near + n_variants // 2))
+    shuffle = device.put(np.random.default_rng(0).permutation(adjustment.n_rows))
+    adjustment = adjustment.to(device)
+    first = unit_length(adjustment.apply(first))
+
+    def typical_square(others: Array) -> float:
+        squares = to_host(row_products(first, unit_length(adjustment.apply(others)))) ** 2
+        return float(np.median(squares[squares > 0])) if squares.any() else 0.0
+
+    real, by_chance = workers.map(typical_square, [second, second.take(shuffle, axis=1)])
+    excess = real / (by_chance + TINY) - 1
+    return excess if excess > RELATED_Z * MEDIAN_DEVIATION / count else 0.0
+
+
+def _fit_kinship(table: CodedTable, adjustment: Adjustment, outputs: np.ndarray) -> Kinship:
     """The model for the `outputs` x rows, from a sample of the table's variants."""
     if table.cohort is None:
         root = _kinship_root(table, adjustment)
@@ -118,6 +160,8 @@ def fit_kinship(table: CodedTable, adjustment: Adjustment, outputs: np.ndarray) 
         of_cohort = _cohort_root(table.cohort.source, table.workers)
         root = adjustment.apply(of_cohort[:, table.cohort.rows])
     eigenvalues, components = _leading_components(root)
+    # Other variants than those above, where there are enough: the fit has absorbed part of those.
+    control = _sample(table, MIN_CONTROL_VARIANTS, shift=1)
     residual = adjustment.apply(outputs)
     along = ((residual @ components.T) ** 2).mean(axis=0)
     total = max(adjustment.n_rows * float(adjustment.variances(residual).mean()), along.sum())
@@ -132,12 +176,12 @@ def fit_kinship(table: CodedTable, adjustment: Adjustment, outputs: np.ndarray) 
 
     fitted = variances(minimize_scalar(restricted_deviance, bounds=HERITABILITY_BOUNDS).x)
     shrinkage = (1 - fitted**-0.5).astype(np.float32)
-    # Other variants than those above, where there are enough: the fit has absorbed part of those.
-    control = _sample(table, MIN_CONTROL_VARIANTS, shift=1)
+    whitened = replace(adjustment, components=components, shrinkage=shrinkage)
     return Kinship(
-        replace(adjustment, components=components, shrinkage=shrinkage),
+        whitened,
         KinshipSummary(len(components), float(along @ (1 - 1 / fitted) ** 2 / total)),
         control,
+        1 + INFLATION_PER_RELATEDNESS * _relatedness(control, whitened, table.workers),
         table.workers,
     )
 

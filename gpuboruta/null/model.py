@@ -1,14 +1,13 @@
 """The one null model, which turns any outputs into targets with null targets."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from gpuboruta.backend.arrays import TINY, Array, to_host
-from gpuboruta.backend.device import Device, PerDevice
+from gpuboruta.backend.arrays import TINY, Array
+from gpuboruta.backend.device import Device, PerDevice, device_of
 from gpuboruta.data.coded_table import CodedTable
 from gpuboruta.data.study import Study
 from gpuboruta.null import outputs
@@ -16,12 +15,13 @@ from gpuboruta.null.adjustment import Adjustment
 from gpuboruta.null.covariates import Covariates
 from gpuboruta.null.flips import Flipped, FlippedByGroup
 from gpuboruta.null.groups import GroupShares, discount_groups
-from gpuboruta.null.kinship import Kinship, fit_kinship, is_inflated
+from gpuboruta.null.kinship import Kinship, find_kinship
 from gpuboruta.null.row_order import RowOrder
 from gpuboruta.null.series import Serial
 from gpuboruta.null.survival import Survival
 from gpuboruta.null.targets import Shuffled, ShuffledClasses, Targets
 from gpuboruta.stats.factor import Factor
+from gpuboruta.stats.polynomials import Polynomials
 from gpuboruta.stats.seeds import BorutaStream, generator
 
 # Of y's variance, of which float32 rounding leaves about 1e-12.
@@ -29,6 +29,7 @@ MIN_UNEXPLAINED, ROUNDING_SHARE = 1e-8, 1e-10
 # A rotation of a shuffle is a shuffle too, at a twentieth of the cost. Among this many rows, the
 # rotations are as good as independent.
 MIN_ROTATED_ROWS = 2**14
+RARE_CLASS_SHARE = 0.25  # In a commoner class, no row's squared residual is thrice the mean.
 # A shadow's score does not grow with the rows, so in tall data a sample serves. It must hold so
 # many rows in all, of a rare class, and for each term of the covariates.
 MIN_SAMPLED_ROWS, MIN_SAMPLED_RARE_ROWS, SAMPLED_ROWS_PER_TERM = 2**13, 200, 8
@@ -48,14 +49,14 @@ class Response(NamedTuple):
     serial: PerDevice[Serial] | None
     row_order: PerDevice[RowOrder] | None
     sample: Sample | None = None  # Where there is one, it alone has the null targets.
+    inflation: np.ndarray | float = 1.0  # of each output, by genomic control
 
-    def are_autocorrelated(
-        self, trend: Callable[[], Array], n_columns: int, device: Device
-    ) -> np.ndarray:
-        """Which of some columns must meet the targets of a series."""
+    def are_autocorrelated(self, columns: Array | Polynomials) -> np.ndarray:
+        """Which real columns, or made-up columns x rows, must meet the targets of a series."""
+        like = columns.tile.codes if isinstance(columns, Polynomials) else columns
         if self.row_order is None:
-            return np.zeros(n_columns, bool)
-        return to_host(self.row_order.on(device).are_autocorrelated(trend()))
+            return np.zeros(len(like), bool)
+        return self.row_order.on(device_of(like)).are_autocorrelated(columns)
 
 
 @dataclass(frozen=True)
@@ -133,9 +134,15 @@ class NullModel:
 
     def with_kinship(self, table: CodedTable) -> Self:
         """The mixed model for a table of genotypes, unless their statistics need none."""
-        if not is_inflated(table, self.response().targets.on(table.workers.device)):
+        fixed = replace(self, seed=0)  # The shadows' seed must not decide their model.
+
+        def targets_given(terms: np.ndarray) -> Targets:
+            model = fixed.given(terms) if len(terms) else fixed
+            return model.response().targets.on(table.workers.device)
+
+        kinship = find_kinship(table, self.adjustment, self.values, targets_given)
+        if kinship is None:
             return self
-        kinship = fit_kinship(table, self.adjustment, self.values)
         return replace(self, adjustment=kinship.adjustment, is_adjusted=True, kinship=kinship)
 
     def refined(self, values: np.ndarray) -> Self:
@@ -181,7 +188,7 @@ class NullModel:
         serial = row_order = None
         # What a fit leaves of a slow target is seldom as free of drift as it looks.
         order = self.row_order
-        if order is not None and (order.has_autocorrelated_y or order.is_autocorrelated(scores)):
+        if order is not None and (order.has_autocorrelated_y or order.has_memory(scores)):
             serial = PerDevice(partial(draws.serial, scores))
             row_order = PerDevice(order.to)
         sample = None
@@ -198,11 +205,26 @@ class NullModel:
         if groups is not None:
             residual, shares = discount_groups(adjustment, residual, groups)
             residual = _at_unit_variance(residual, residual)
-        target, inflation = adjustment.transpose(residual), np.ones(len(residual))
+        target = adjustment.transpose(residual)
+        chances = self._chances(values) if groups is None else None
+        inflation: np.ndarray | float = 1.0
         if self.kinship is not None:
-            inflation = self.kinship.inflation(adjustment, residual)
-        targets = PerDevice(partial(draws.flipped, residual, shares, inflation))
-        return Response(_at_unit_variance(target, target), targets, serial, row_order, sample)
+            inflation = self.kinship.inflation(
+                partial(draws._replace(n_draws=0).flipped, residual, shares, chances, 1.0)
+            )
+        targets = PerDevice(partial(draws.flipped, residual, shares, chances, inflation))
+        return Response(
+            _at_unit_variance(target, target), targets, serial, row_order, sample, inflation
+        )
+
+    def _chances(self, values: np.ndarray) -> np.ndarray | None:
+        """The fitted probabilities of outputs that are unweighted indicators of a rare class."""
+        prevalences = values.mean(axis=1, keepdims=True)
+        is_rare = (np.minimum(prevalences, 1 - prevalences) < RARE_CLASS_SHARE).any()
+        if self.adjustment.is_weighted or not is_rare or (values * (1 - values)).any():
+            return None
+        least = np.minimum(prevalences, 1 - prevalences) / 2 + TINY  # A linear fit may pass 0 or 1.
+        return np.clip(values - self.adjustment.residuals(values), least, 1 - least)
 
     def folds(self, count: int, rng: np.random.Generator | None) -> np.ndarray:
         """A fold for each row, with each group in one: at random, or in order without `rng`."""
@@ -213,13 +235,13 @@ class NullModel:
         return (rng.permutation(n_units) % count)[units]
 
 
-def fit_null_model(study: Study, n_draws: int, seed: int, row_order: RowOrder | None) -> NullModel:
+def fit_null_model(study: Study, n_draws: int, seed: int) -> NullModel:
     """The model for a study's weights, covariates and groups."""
     groups = None if study.groups is None else Factor.of(study.groups)
     values, weights = outputs.main_outputs(study.outcomes), study.unequal_weights
     covariates, survival, adjustment = None, None, Adjustment.of(study.n_rows)
     if study.covariates is not None:
-        covariates = Covariates.of(study.covariates, groups)
+        covariates = Covariates.of(study.covariates, groups, values)
         adjustment = covariates.refined(covariates.adjustment(study.n_rows), values)
     if study.task == "survival":
         survival = Survival(study.outcomes[0], weights, adjustment)
@@ -237,8 +259,7 @@ def fit_null_model(study: Study, n_draws: int, seed: int, row_order: RowOrder | 
         is_adjusted,
         covariates,
         groups,
-        row_order,
-        survival,
+        survival=survival,
     )
     if covariates is not None and model.unexplained().max() < MIN_UNEXPLAINED:
         raise ValueError(
@@ -287,19 +308,24 @@ class _Draws(NamedTuple):
         self,
         residual: np.ndarray,
         shares: GroupShares | None,
-        inflation: np.ndarray,
+        chances: np.ndarray | None,
+        inflation: np.ndarray | float,
         device: Device,
     ) -> Targets:
         adjustment, groups = self.adjustment, self.groups
         if groups is None or shares is None:
             covariates = self.design if self.has_covariates else None
             signs = self._signs(adjustment.n_rows)
-            targets = Flipped(adjustment, residual, signs, device, covariates, self.is_cautious)
+            targets = Flipped(
+                adjustment, residual, signs, device, covariates, self.is_cautious, chances
+            )
         else:
             signs = self._signs(groups.n_levels)
             targets = FlippedByGroup(adjustment, residual, signs, groups, shares, device)
-        if inflation.max() > 1:
-            targets.vectors[:, 0] *= device.put((inflation**-0.5).astype(np.float32)[:, None])
+        if np.max(inflation) > 1:
+            targets.vectors[:, 0] *= device.put(
+                np.reshape(inflation, (-1, 1)).astype("float32") ** -0.5
+            )
         return targets
 
     def serial(self, scores: np.ndarray, device: Device) -> Serial:

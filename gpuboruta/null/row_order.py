@@ -1,30 +1,37 @@
-"""Whether the order of the rows counts: the memory of y, and of each column beyond y."""
+"""Whether the order of the rows counts, and for which columns.
+
+Most tables are sorted by something, and few are series. A needless column costs a model little, and
+a dropped one can ruin it. So a column meets the null model of a series only where sorting cannot
+explain its memory, or where the order is known to be time.
+"""
 
 from dataclasses import dataclass, replace
 from math import log
-from typing import Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from scipy.stats import binom
 
-from gpuboruta.backend.arrays import TINY, Array, cosine_transform, namespace, row_products, to_host
+from gpuboruta.backend.arrays import Array, to_host
 from gpuboruta.backend.device import Device
 from gpuboruta.data.coded_table import CodedTable
+from gpuboruta.data.sparse_codes import dense
 from gpuboruta.data.study import Study
+from gpuboruta.null import sorting
 from gpuboruta.null.adjustment import Adjustment
+from gpuboruta.null.memory import HARMLESS_ALTERNATION, lag_one, memory_evidence
 from gpuboruta.null.outputs import main_outputs
-from gpuboruta.null.sort_key import sort_key_terms
 from gpuboruta.stats.factor import Factor
-from gpuboruta.stats.polynomials import trends, unit_length
-from gpuboruta.stats.tails import neg_log_p
+from gpuboruta.stats.polynomials import Polynomials, unit_length
 
-SHORTEST_SERIES = 12  # Fewer steps cannot show an autocorrelation at OUTPUT_ALPHA.
-OUTPUT_ALPHA = 0.01  # The p-value at which an output counts as slow.
-# A column needs more, as sorted rows would lose every column that passed by chance. Where slow
-# columns are common, though, a hint is enough.
-COLUMN_ALPHA, LENIENT_COLUMN_ALPHA = 0.002, 0.2
-# A negative autocorrelation this weak adds an eighth to a variance, and a fit can leave one behind.
-HARMLESS_ALTERNATION = 0.25
-COMMON_SHARE = 0.25  # of the columns: over a hundred times what chance gives
+# The p-values at which y and a column count as slow. A column needs more, as one that passes by
+# chance loses power. Where slow columns are common, or the order is time, a hint is enough.
+OUTPUT_ALPHA, COLUMN_ALPHA, HINT_ALPHA = 0.01, 0.002, 0.2
+# Among few rows no test sees an autocorrelation of y that can still double a variance.
+HARMFUL_AUTOCORRELATION = 0.15
+# Slow columns are common if this share of them is slow at this level, which is beyond chance.
+COMMON_SHARE, COMMON_ALPHA = 0.25, 0.02
+MANY_ALPHA = 0.05  # for a count of slow columns
 # They give the share of slow columns to 0.03, and take 16 MB.
 MAX_SAMPLED_COLUMNS, MAX_SAMPLED_CELLS = 256, 2**22
 MAX_Y_BINS, ROWS_PER_Y_BIN = 16, 20  # The bins' means take any function of y out of a column.
@@ -33,80 +40,103 @@ MAX_Y_BINS, ROWS_PER_Y_BIN = 16, 20  # The bins' means take any function of y ou
 @dataclass(frozen=True)
 class RowOrder:
     steps: Factor | None  # Neighbours of one group are one step, as the groups cover those.
-    given_y: Adjustment  # takes y out of a column, and the columns that the rows are sorted by
+    # What is taken out of a column first: the covariates, and the memory that sorting would give.
+    taken_out: tuple[Adjustment, ...]
+    alternates: bool = False  # y does, and then only columns that alternate too can follow it
     column_alpha: float = COLUMN_ALPHA
+    spares_keys: bool = True  # columns that the rows may have been sorted by
+    spares_labels: bool = True  # categories and flags, which sorting leaves in runs
     has_autocorrelated_y: bool = False
-    is_series: bool = False  # the target is slow, and so are more columns than chance explains
-
-    @classmethod
-    def of(cls, study: Study, table: CodedTable) -> Self:
-        steps = None
-        if study.groups is not None:
-            steps = Factor.of(np.cumsum(np.diff(study.groups, prepend=-1) != 0))
-        outputs = main_outputs(study.outcomes)
-        levels = study.outcomes[0].values
-        if study.outcomes[0].task != "classification":
-            n_bins = int(np.clip(study.n_rows // ROWS_PER_Y_BIN, 2, MAX_Y_BINS))
-            edges = np.quantile(outputs[0], np.arange(1, n_bins) / n_bins)
-            levels = np.searchsorted(edges, outputs[0])
-        order = cls(steps, Adjustment.of(study.n_rows, factor=Factor.of(levels)).extended(outputs))
-        if not order.is_autocorrelated(outputs - outputs.mean(axis=1, keepdims=True)):
-            return order
-        # Rows that were sorted by columns are independent given those. A series' rows are not.
-        for terms in reversed(list(sort_key_terms(table))):
-            residuals = Adjustment.of(study.n_rows).extended(terms).apply(outputs)
-            if not order.is_autocorrelated(residuals):
-                order = cls(steps, order.given_y.extended(terms))
-                break
-        count = int(np.clip(MAX_SAMPLED_CELLS // study.n_rows, 32, MAX_SAMPLED_COLUMNS))
-        sample = trends(table.take(table.spread_columns(count)))
-        is_autocorrelated = to_host(order.to(table.workers.device).are_autocorrelated(sample))
-        column_alpha = (
-            LENIENT_COLUMN_ALPHA if is_autocorrelated.mean() > COMMON_SHARE else COLUMN_ALPHA
-        )
-        is_series = bool(
-            is_autocorrelated.mean() > 10 * COLUMN_ALPHA
-        )  # well past what chance gives
-        return cls(order.steps, order.given_y, column_alpha, True, is_series)
+    is_series: bool = False  # so is y, and so are more columns than chance explains
 
     def to(self, device: Device) -> Self:
         steps = None if self.steps is None else self.steps.to(device)
-        return replace(self, steps=steps, given_y=self.given_y.to(device))
+        return replace(self, steps=steps, taken_out=tuple(one.to(device) for one in self.taken_out))
 
-    def is_autocorrelated(self, outputs: np.ndarray) -> bool:
-        """Whether any of the centred outputs x rows has a memory."""
-        return bool(
-            self._autocorrelation_evidence(outputs).max() > log(len(outputs) / OUTPUT_ALPHA)
-        )
+    def has_memory(self, outputs: np.ndarray) -> bool:
+        """Whether any of the centred outputs x rows has."""
+        evidence = memory_evidence(outputs, self.steps, self.alternates)
+        return bool(evidence.max() > log(len(outputs) / OUTPUT_ALPHA))
 
-    def are_autocorrelated(self, columns: Array) -> Array:
-        """Which of columns x rows, at unit length, have a memory that y does not account for.
+    def are_autocorrelated(self, columns: Array | Polynomials) -> np.ndarray:
+        """Which have a memory that sorting does not explain.
 
-        The others are as good as shuffled given y, as when independent rows are sorted by y.
+        They are real columns, or made-up columns x rows at unit length.
         """
-        left = unit_length(self.given_y.apply(columns))
-        return self._autocorrelation_evidence(left) > -log(self.column_alpha)
+        left = dense(columns.trend) if isinstance(columns, Polynomials) else columns
+        for adjustment in self.taken_out:
+            left = adjustment.apply(left)
+        evidence = memory_evidence(unit_length(left), self.steps, self.alternates)
+        is_slow = to_host(evidence) > -log(self.column_alpha)
+        if isinstance(columns, Polynomials) and self.spares_keys and is_slow.any():
+            slow = np.flatnonzero(is_slow)
+            is_slow[slow] = ~sorting.may_be_keys(
+                columns.tile.dense().pick(slow), self.spares_labels
+            )
+        return is_slow
 
-    def _autocorrelation_evidence(self, vectors: Array) -> Array:
-        """-log p that each of vectors x rows is in random order.
 
-        It is the best of the lag-one autocorrelation, and of the share of the variance in the
-        slowest 1, 4, 16, ... cosines, which shows a slow drift under much noise.
-        """
-        xp = namespace(vectors)
-        if self.steps is not None:
-            vectors = self.steps.sums(vectors) / self.steps.sums(xp.ones_like(vectors[:1]))
-        n_steps = vectors.shape[1]
-        if n_steps < SHORTEST_SERIES:
-            return xp.zeros(len(vectors), "float32")
-        power = cosine_transform(vectors)[:, 1:] ** 2
-        power *= (n_steps - 1) / (power.sum(axis=1, keepdims=True) + TINY)
-        cosines = np.cos(np.pi * np.arange(1, n_steps) / n_steps).astype(np.float32)
-        correlation = row_products(xp.asarray(cosines), power) / n_steps
-        beyond = xp.maximum(xp.maximum(correlation, -correlation - HARMLESS_ALTERNATION), 0.0)
-        lag_one = beyond * beyond * n_steps
-        counts = (4 ** np.arange(int(log(n_steps, 4)))).tolist()
-        slowest = xp.stack([power[:, :count].sum(axis=1) for count in counts])
-        drift = neg_log_p(slowest, xp.asarray(np.array(counts, np.float32))[:, None]).max(axis=0)
-        # Each test gets half of the level, and the first is in effect one-sided.
-        return xp.maximum(neg_log_p(lag_one, 1.0), drift - log(2 * len(counts)))
+class Examined(NamedTuple):
+    order: RowOrder | None  # None where it does not count
+    has_spared_drift: bool = False  # Some drift was put down to sorting, though it may be time's.
+
+
+def examine_order(study: Study, table: CodedTable, design: Adjustment, is_time: bool) -> Examined:
+    """`design` takes out the covariates, and `is_time` is the user's word for the order."""
+    steps = None
+    if study.groups is not None:
+        steps = Factor.of(np.cumsum(np.diff(study.groups, prepend=-1) != 0))
+    plain = RowOrder(steps, (design,))
+    if is_time:
+        strict = replace(plain, column_alpha=HINT_ALPHA, spares_keys=False, spares_labels=False)
+        return Examined(replace(strict, has_autocorrelated_y=True, is_series=True))
+    raw = main_outputs(study.outcomes)
+    outputs = design.apply(raw)
+    is_slow = plain.has_memory(outputs)
+    if not is_slow and lag_one(outputs, steps).max() < HARMFUL_AUTOCORRELATION:
+        alternating = RowOrder(steps, (), alternates=True, has_autocorrelated_y=True)
+        is_negative = lag_one(outputs, steps).min() < -HARMLESS_ALTERNATION
+        return Examined(alternating if is_negative and alternating.has_memory(raw) else plain)
+
+    count = int(np.clip(MAX_SAMPLED_CELLS // study.n_rows, 32, MAX_SAMPLED_COLUMNS))
+    sample = table.take(table.spread_columns(count))
+    columns = Polynomials(sample)
+
+    def slow_columns(order: RowOrder, **changes: Any) -> np.ndarray:
+        changed = replace(order, **changes).to(table.workers.device)
+        return changed.are_autocorrelated(columns)
+
+    has_dates = sorting.has_dates_in_order(table, table.spread_columns(count), sample)
+    order = replace(
+        plain, taken_out=(design, _given_y(study, outputs)), spares_labels=not has_dates
+    )
+    drifting = slow_columns(order, spares_keys=False)
+    if not has_dates and sorting.is_sorted_by_target(study):
+        return Examined(None, _are_many(drifting, COLUMN_ALPHA))
+    smooth = sorting.smooth_trends(study.n_rows)
+    if not (has_dates or plain.has_memory(design.extended(smooth).apply(outputs))):
+        order = replace(order, taken_out=(design, order.taken_out[1].extended(smooth)))
+
+    hints = slow_columns(order, column_alpha=COMMON_ALPHA)
+    if hints.mean() > COMMON_SHARE and _are_many(hints, COMMON_ALPHA):
+        order = replace(order, taken_out=(design,), column_alpha=HINT_ALPHA)
+    elif not is_slow:
+        return Examined(plain)
+    slow = slow_columns(order)
+    order = replace(order, has_autocorrelated_y=True, is_series=_are_many(slow, COLUMN_ALPHA))
+    return Examined(order, _are_many(drifting & ~slow, COLUMN_ALPHA))
+
+
+def _are_many(is_slow: np.ndarray, alpha: float) -> bool:
+    """Whether more columns are slow at this level than chance explains."""
+    return bool(binom.sf(is_slow.sum() - 1, len(is_slow), alpha) < MANY_ALPHA)
+
+
+def _given_y(study: Study, outputs: np.ndarray) -> Adjustment:
+    """Takes any function of y out of a column."""
+    levels = study.outcomes[0].values
+    if study.outcomes[0].task != "classification":
+        n_bins = int(np.clip(study.n_rows // ROWS_PER_Y_BIN, 2, MAX_Y_BINS))
+        edges = np.quantile(outputs[0], np.arange(1, n_bins) / n_bins)
+        levels = np.searchsorted(edges, outputs[0])
+    return Adjustment.of(study.n_rows, factor=Factor.of(levels)).extended(outputs)

@@ -28,6 +28,7 @@ from gpuboruta.null.adjustment import Adjustment
 # Keeps a column that the covariates or y explain in full from being divided by rounding noise.
 MIN_VARIANCE = 1e-4
 MILD_SKEWNESS = MILD_KURTOSIS = 0.5  # Below this a correction is not worth its time.
+MAX_BOUNDED_RATIO = 1.5  # The farthest value of an indicator is about its skewness.
 CPU_BATCH_CELLS, GPU_BATCH_CELLS = 2**20, 2**26  # a CPU's cache; few launches
 
 Draws = Callable[[slice], Array]  # from some draws' numbers to outputs x those draws x rows
@@ -64,7 +65,9 @@ class Targets:
         squares = standard**2
         skewness = (squares * standard).mean(axis=1)
         self._is_skewed = bool(np.abs(skewness).max() > MILD_SKEWNESS)
-        self._skewness = device.put(skewness[:, None, None] / 3)
+        self._skewness = device.put(skewness[:, None, None])
+        farthest = (standard * np.sign(skewness)[:, None]).max(axis=1)
+        self._is_bounded = bool((farthest < MAX_BOUNDED_RATIO * (np.abs(skewness) + 1)).all())
         self._kurtosis = max(float((squares**2).mean()) - 3, 0.0)
         first = standard[: len(target) // self.n_versions]
         correlations = first @ first.T / first.shape[1]
@@ -109,17 +112,29 @@ class Targets:
         flat = self.vectors.reshape(-1, self._n_rows)
         return flat.take(namespace(flat).asarray(outputs * self.n_draws + draws), axis=0)
 
-    def tail_allowance(self, sums: Array, third: Array | float, fourth: Array | float) -> Array:
+    def tail_allowance(
+        self,
+        sums: Array,
+        third: Array | float,
+        fourth: Array | float,
+        variances: Array | float = 1.0,
+    ) -> Array:
         """The variance to add where few rows carry a sum, and y is skewed or heavy-tailed.
 
         `third` and `fourth` are a contrast's sums of those powers over its sum of squares. The
-        first term is that of Bernstein's inequality, the second Edgeworth's.
+        terms are those of Bernstein's inequality and of Edgeworth. A rare class has no values far
+        beyond its usual one, and gets Bennett's (1962): the saddlepoint of a Poisson count.
         """
-        allowance = fourth * (self._kurtosis / 4)
-        if self._is_skewed:
-            skewness = self._skewness if sums.ndim == 3 else self._skewness[..., None]
-            allowance = allowance + namespace(sums).maximum(sums * third * skewness, 0.0)
-        return allowance  # type: ignore[return-value]
+        xp, allowance = namespace(sums), fourth * (self._kurtosis / 4)
+        if not self._is_skewed:
+            return allowance  # type: ignore[return-value]
+        skewness = self._skewness if sums.ndim == 3 else self._skewness[..., None]
+        excess = xp.maximum(sums * third * skewness, 0.0)
+        if not self._is_bounded:
+            return allowance + excess / 3
+        ratios = xp.maximum(excess / variances, 0.1)  # Less would cancel out in float32.
+        inflation = ratios * ratios / (2 * ((1 + ratios) * xp.log1p(ratios) - ratios))
+        return xp.maximum(xp.minimum((inflation - 1) * variances, excess / 3), allowance)
 
     def variances(self, columns: Array, products: Array) -> Array:
         """The null variance of each product with columns x rows, which have unit length."""

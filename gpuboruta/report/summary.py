@@ -58,7 +58,9 @@ def adjustment(run: Run) -> str:
     covariates = [] if dataset.covariates is None else list(dataset.covariates.columns)
     covariates += run.forced
     adjusted = f"Adjusted for {listed(covariates)}." if len(covariates) else "No covariates."
-    allowed = [ALLOWED_FOR.get(kind, kind) for kind in run.selector.dependence_]
+    allowed = [
+        ALLOWED_FOR.get(kind, kind) for kind in run.selector.dependence_ if kind != "sorting"
+    ]
     if dataset.groups is not None:
         allowed.append(f"groups ({clipped(dataset.groups.name)})")
     if dataset.sample_weight is not None:

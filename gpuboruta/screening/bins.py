@@ -80,7 +80,8 @@ class Bins:
         left = self._cumulative[:, :, :-1] - self._cumulative[:, :, -1:] * share
         balance = 1 - 2 * share
         variance = variances[..., :-1, :] * balance + variances[..., -1:, :] * (share * share)
-        variance = variance + (self._targets.tail_allowance(left, balance, 1.0) + EMPTY_VARIANCE)
+        variance = variance + EMPTY_VARIANCE
+        variance = variance + self._targets.tail_allowance(left, balance, 1.0, variance)
         # Neighbouring cuts are so alike that two count as one.
         n_splits = xp.maximum(xp.minimum(self._counts, 1.0).sum(axis=0) * 0.5, 1.0)
         return (left * left / variance).max(axis=2), n_splits
@@ -88,9 +89,8 @@ class Bins:
     def all_codes(self) -> tuple[Array, Array]:
         """The chi-square that all codes have one mean, and its degrees of freedom."""
         xp = namespace(self._counts)
-        variances = self._variances + (
-            self._targets.tail_allowance(self._sums, 1.0, 1.0) + EMPTY_VARIANCE
-        )
+        variances = self._variances + EMPTY_VARIANCE
+        variances = variances + self._targets.tail_allowance(self._sums, 1.0, 1.0, variances)
         degrees_of_freedom = xp.maximum(xp.minimum(self._counts, 1.0).sum(axis=0) - 1, 1.0)
         return (self._sums * self._sums / variances).sum(axis=2), degrees_of_freedom
 

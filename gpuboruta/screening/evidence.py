@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from gpuboruta.backend.arrays import Array, as_index, to_host
+from gpuboruta.backend.arrays import Array, as_index, namespace, to_host
 from gpuboruta.backend.device import Device
 from gpuboruta.backend.trees import N_CODES
 from gpuboruta.null.model import NullModel, Response
@@ -47,9 +47,18 @@ class Tested(NamedTuple):
     screened: Screened
     # Of each one's share of the error rate, divided by the tries that it was picked from.
     log_share: np.ndarray | float
-    # From positions among these to made-up columns x rows. None where they are the real ones.
+    # From ascending positions among these to made-up columns x rows. None for the real ones.
     build: Callable[[np.ndarray], Array] | None = None
     partners: Sequence[tuple[int, ...]] = ()  # the other real columns that each was made from
+
+    def codes(self, positions: np.ndarray) -> Array:
+        """Of the made-up columns at these positions, in any order."""
+        assert self.build is not None
+        distinct, position = np.unique(positions, return_inverse=True)
+        columns = self.build(distinct)
+        codes = columns * (columns.shape[1] ** 0.5 * CODES_PER_DEVIATION) + N_CODES / 2
+        codes = codes.clip(0, N_CODES - 1).astype("uint8")
+        return codes.take(namespace(codes).asarray(position), axis=0)
 
 
 class DerivedColumn(NamedTuple):
@@ -145,7 +154,6 @@ class Evidence:
 
     def _remember(self, tested: Tested, real: np.ndarray, threshold: float) -> None:
         """Keep each parent's best partners, and the made-up columns that are significant."""
-        assert tested.build is not None
         significant: dict[frozenset[int], tuple[int, tuple[int, ...]]] = {}
         for k in np.argsort(-real)[: (real > 0).sum()].tolist():
             parent, others = int(tested.parents[k]), tested.partners[k] if tested.partners else ()
@@ -156,11 +164,5 @@ class Evidence:
                 significant.setdefault(frozenset((parent, *others)), (k, (parent, *others)))
         if significant:
             positions, sources = zip(*significant.values(), strict=True)
-            codes = to_host(as_codes(tested.build(np.array(positions))))
+            codes = to_host(tested.codes(np.array(positions)))
             self.derived += map(DerivedColumn, real[list(positions)], codes, sources)
-
-
-def as_codes(columns: Array) -> Array:
-    """Of made-up columns x rows, which are centred and of unit length."""
-    codes = columns * (columns.shape[1] ** 0.5 * CODES_PER_DEVIATION) + N_CODES / 2
-    return codes.clip(0, N_CODES - 1).astype("uint8")

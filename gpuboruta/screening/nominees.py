@@ -11,7 +11,7 @@ from gpuboruta.data.coded_table import CodedTable
 from gpuboruta.data.tiles import ColumnFlag, Tile
 from gpuboruta.null.model import Response
 from gpuboruta.null.targets import Adjusted, Targets
-from gpuboruta.screening.evidence import Evidence, Tested, as_codes
+from gpuboruta.screening.evidence import Evidence, Tested
 from gpuboruta.screening.failed_calls import tree_codes
 from gpuboruta.screening.screen import Detail, strongest_outputs
 from gpuboruta.stats.polynomials import Polynomials, trends
@@ -77,13 +77,13 @@ def _tile(table: CodedTable, origin: Tested, draws: np.ndarray, columns: np.ndar
         return Tile(codes, tile.flags[position])
     is_own = origin.parents == columns[:, None]
     best = np.where(is_own, origin.screened.evidence[draws], -np.inf).argmax(axis=1)
-    return Tile(as_codes(origin.build(best)), np.zeros(len(best), np.uint8))
+    return Tile(origin.codes(best), np.zeros(len(best), np.uint8))
 
 
 def _targets_by_column(response: Response, tile: Tile) -> list[tuple[Targets, np.ndarray]]:
     """The usual targets and a series', each with the positions of the columns that meet them."""
     device = device_of(tile.codes)
-    is_slow = response.are_autocorrelated(lambda: trends(tile), len(tile.codes), device)
+    is_slow = response.are_autocorrelated(Polynomials(tile))
     kinds = ((response.targets, ~is_slow), (response.serial, is_slow))
     return [(kind.on(device), np.flatnonzero(mask)) for kind, mask in kinds if kind and mask.any()]
 
@@ -92,29 +92,33 @@ def _with_targets(
     tile: Tile, draws: np.ndarray, targets: Targets, detail: Detail, rng: np.random.Generator
 ) -> tuple[Array, Array, Array]:
     """Columns x rows: the codes, the draws of their strongest outputs, and those outputs."""
-    xp, columns = namespace(tile.codes), Polynomials(tile)
-    each, outputs = np.arange(len(draws)), np.zeros(len(draws), int)
+    columns, outputs = Polynomials(tile), np.zeros(len(draws), int)
     if targets.n_outputs > 1:
-        outputs = to_host(strongest_outputs(columns, detail, targets))[draws, each]
+        outputs = to_host(strongest_outputs(columns, detail, targets))[draws, np.arange(len(draws))]
     drawn = targets.pick(outputs, draws)
     real = targets.pick(outputs, 0 * draws) if draws.any() else drawn
     if isinstance(targets, Adjusted):
-        variances = targets.null_variances(columns.trend)[xp.asarray(outputs), xp.asarray(each)]
-        drawn = _at_null_variance(drawn, columns.trend, variances)
+        drawn = _at_null_variance(drawn, columns.trend, targets, outputs, draws)
     codes = _in_order_of_target(tree_codes(tile, rng), tile.has(ColumnFlag.CATEGORY), drawn)
     return codes, drawn, real
 
 
-def _at_null_variance(targets: Array, trend: Array, variances: Array) -> Array:
+def _at_null_variance(
+    drawn: Array, trend: Array, targets: Targets, outputs: np.ndarray, draws: np.ndarray
+) -> Array:
     """Each column's target, scaled so that its gain is divided by its own null variance.
 
     Shared noise inflates every shape of a column, so the whole target shrinks. A design takes
     away only the trend that the column shares with it, so only that part of the target is
     stretched, as in a partial residual plot (Larsen and McCleary, 1972).
     """
-    stretch = variances.clip(None, 1) ** -0.5 - 1
-    stretched = targets + trend * (stretch * row_dot(trend, targets))[:, None]
-    return stretched * (variances.clip(1, None) ** -0.5)[:, None]
+    output, draw, column = map(namespace(trend).asarray, (outputs, draws, np.arange(len(draws))))
+    variances = of_trend = targets.null_variances(trend)[output, column]
+    if targets.is_clustered:  # Among few clusters, an effect would count as its own noise.
+        of_trend = targets.variances(trend, targets.products(trend))[output, draw, column]
+    shrinkage = variances.clip(1, None) ** -0.5
+    stretch = (of_trend**-0.5 - shrinkage) * row_dot(trend, drawn)
+    return drawn * shrinkage[:, None] + trend * stretch[:, None]
 
 
 def _in_order_of_target(codes: Array, is_category: np.ndarray, targets: Array) -> Array:

@@ -11,6 +11,7 @@ from gpuboruta.screening.searches.deep_trees import DeepTrees
 from gpuboruta.screening.searches.differences import Differences
 from gpuboruta.screening.searches.exact_values import ExactValues
 from gpuboruta.screening.searches.pairs import Pairs
+from gpuboruta.screening.searches.unbinned import Unbinned
 from gpuboruta.screening.state import Search
 
 ALONE_SHARE = 0.5  # Most columns that matter show it alone.
@@ -20,12 +21,13 @@ PAIR_SHARE = DEEP_TREES_SHARE = 0.04
 
 def usual_plan(searches_pairs: bool, budget: Budget) -> list[Search]:
     passes = (
-        Pass(0.2, Detail.CODES, Detail.CODES, partner_share=0.08, effort=1),
+        Pass(0.17, Detail.CODES, Detail.CODES, partner_share=0.08, effort=1),
         Pass(0.03, Detail.CURVE, Detail.CURVE, partner_share=0.015, effort=3 / 16),
         Pass(0.01, Detail.CURVE, Detail.CURVE, partner_share=0.005, effort=1 / 16),
     )
     return [
         Alone(ALONE_SHARE, spread_detail=Detail.CODES),
+        Unbinned(0.03),
         ExactValues(0.03),
         Differences(0.03),
         ExactValues(0.01, is_beside_predictors=True),

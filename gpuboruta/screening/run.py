@@ -11,7 +11,6 @@ from gpuboruta.data.coded_table import CodedTable
 from gpuboruta.data.study import Study
 from gpuboruta.data.tiles import ColumnFlag
 from gpuboruta.null.model import NullModel
-from gpuboruta.screening import clocks
 from gpuboruta.screening.evidence import Evidence
 from gpuboruta.screening.failed_calls import judge_uneven_failures
 from gpuboruta.screening.plan import ALONE_SHARE
@@ -55,10 +54,6 @@ def run_searches(
             evidence.add(batches)
         after_each.append(evidence.real)
     uneven = _recheck_failed_calls(state, after_each[0])
-    if null.has_autocorrelated_y:
-        tiles = table.map(lambda tile: (clocks.find_clocks(tile.dense()),), "Clocks")
-        is_clock = np.concatenate([tile[0] for tile in tiles])
-        evidence.best += table.workers.device.put(clocks.log_weights(is_clock))
     return Screening(table, null, evidence, after_each[0], predictors, uneven)
 
 

@@ -16,7 +16,6 @@ import numpy as np
 from gpuboruta.backend.arrays import Array, chunks, namespace, on_gpu, to_host
 from gpuboruta.backend.device import device_of
 from gpuboruta.backend.workers import stop_if_interrupted
-from gpuboruta.data.sparse_codes import dense
 from gpuboruta.data.tiles import Tile
 from gpuboruta.null.model import Response
 from gpuboruta.null.targets import MIN_VARIANCE, Adjusted, Targets
@@ -76,7 +75,7 @@ def screen(response: Response, columns: Polynomials, detail: Detail = Detail.COD
         own = columns if chosen is tile else Polynomials(chosen)
         return _in_batches(_best_shape, own, detail, targets)
 
-    return _under_null_model(response, tile.codes, test, lambda: dense(columns.trend))
+    return _under_null_model(response, columns, test)
 
 
 def screen_derived(response: Response, columns: Array, output: int | None = None) -> Screened:
@@ -100,7 +99,7 @@ def screen_derived(response: Response, columns: Array, output: int | None = None
         versions = targets.deviance(products * products, variances)[output :: len(response.target)]
         return neg_log_p(versions.max(axis=0), 1.0) - log(len(versions))
 
-    return _under_null_model(response, columns, test, lambda: columns)
+    return _under_null_model(response, columns, test)
 
 
 def strongest_outputs(columns: Polynomials, detail: Detail, targets: Targets) -> Array:
@@ -114,10 +113,10 @@ def strongest_outputs(columns: Polynomials, detail: Detail, targets: Targets) ->
 
 
 def _under_null_model(
-    response: Response, like: Array, test: Callable[..., Array], trend: Callable[[], Array]
+    response: Response, columns: Array | Polynomials, test: Callable[..., Array]
 ) -> Screened:
     """`test` of all columns, and again of the slow ones against the null targets of a series."""
-    device = device_of(like)
+    device = device_of(columns.tile.codes if isinstance(columns, Polynomials) else columns)
     targets = response.targets.on(device)
     evidence = test(targets, None, None)
     if response.sample is not None:
@@ -126,7 +125,7 @@ def _under_null_model(
         shadows = test(on_sample, lambda whole: whole.take(rows, axis=1), None)[1:]
         evidence = device.xp.concatenate([evidence, shadows])
     if_independent = to_host(evidence[0]).copy()
-    is_autocorrelated = response.are_autocorrelated(trend, len(like), device)
+    is_autocorrelated = response.are_autocorrelated(columns)
     if response.serial is not None and len(slow := np.flatnonzero(is_autocorrelated)):
         serial = test(response.serial.on(device), None, slow)
         if targets.is_clustered:  # Few groups limit the evidence in any order.

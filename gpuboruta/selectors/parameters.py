@@ -53,7 +53,8 @@ def check_boruta_params(selector: BaseEstimator, *, has_covariates: bool) -> Non
     _require_either("keep", selector.keep, "relevant", "needed")
     require("task", selector.task, selector.task in TASKS, f"one of {TASKS}")
     _require_either("pairs", selector.pairs, "auto", "all")
-    _require_either("dependence", selector.dependence, "auto", "none")
+    is_known = selector.dependence in ("auto", "series", "none")
+    require("dependence", selector.dependence, is_known, "'auto', 'series' or 'none'")
     _require_either("rule", selector.rule, "greedy", "classic")
     require_count("max_iter", selector.max_iter)
     n_trees = selector.n_estimators

@@ -129,7 +129,7 @@ def _sampling_units(
     """For each kept row, the number of its group, its set of copies or its block of a series."""
     if groups is not None:
         return pd.factorize(as_vector(table, groups, "groups")[kept])[0]
-    units = dependent_units(table, study) if dependence == "auto" else None
+    units = None if dependence == "none" else dependent_units(table, study, dependence)
     return np.arange(len(kept)) if units is None else units
 
 

@@ -30,7 +30,7 @@ def table(rng):
 def prepared(X, y, weights=None, covariates=None, groups=None):
     study = prepare_study(X, y, weights, covariates, groups, task="auto")
     tile = CodedTable(X, None, Workers(CPU)).take(np.arange(X.shape[1]))
-    return fit_null_model(study, N_DRAWS, SEED, None), tile
+    return fit_null_model(study, N_DRAWS, SEED), tile
 
 
 @pytest.mark.parametrize("detail", Detail)
@@ -102,7 +102,7 @@ def test_a_columns_own_variance_is_that_of_its_null_products(design):
     study = prepare_study(
         X, y, *(v if k == design else None for k, v in given.items()), task="auto"
     )
-    targets = fit_null_model(study, 2000, SEED, None).response().targets.on(CPU)
+    targets = fit_null_model(study, 2000, SEED).response().targets.on(CPU)
     trend = Polynomials(CodedTable(X, None, Workers(CPU)).take(np.arange(7))).trend
     products = targets.products(trend)
     mean_squares = (products**2 / targets.variances(trend, products))[0, 1:].mean(axis=0)

@@ -8,6 +8,7 @@ import numpy as np
 
 from gpuboruta.backend.arrays import TINY, Array, chunks, namespace, row_dot
 from gpuboruta.data.coded_table import CodedTable
+from gpuboruta.null.adjustment import Adjustment
 from gpuboruta.screening.evidence import Tested
 from gpuboruta.screening.screen import screen_derived
 from gpuboruta.screening.state import State, test_of_made_up
@@ -36,16 +37,16 @@ class Differences:
         if not len(pairs):
             return
         test = test_of_made_up(state.null_given_predictors)
-        response = test.response()
+        response, design = test.response(), state.null.adjustment.to(table.workers.device)
 
         def test_batch(part: slice) -> list[Tested]:
             some, found = pairs[part], []
-            gaps = _gaps(table, some)
+            gaps = _gaps(table, design, some)
             both = np.r_[some, some[:, ::-1]]
             parents, partners = both[:, 0], [(other,) for other in both[:, 1].tolist()]
             for shape in SHAPES:
                 screened = screen_derived(response, shape(gaps)).twice()
-                build = partial(_build, table, np.r_[some, some], shape)
+                build = partial(_build, table, design, np.r_[some, some], shape)
                 log_share = np.log(self.share / n_tries[parents])
                 found.append(Tested(test, parents, screened, log_share, build, partners))
             return found
@@ -66,30 +67,40 @@ SHAPES = (_signed, _size)
 
 
 def _build(
-    table: CodedTable, pairs: np.ndarray, shape: Callable[[Array], Array], positions: np.ndarray
+    table: CodedTable,
+    design: Adjustment,
+    pairs: np.ndarray,
+    shape: Callable[[Array], Array],
+    positions: np.ndarray,
 ) -> Array:
-    return shape(_gaps(table, pairs[positions]))
+    return shape(_gaps(table, design, pairs[positions]))
 
 
-def _gaps(table: CodedTable, pairs: np.ndarray) -> Array:
+def _gaps(table: CodedTable, design: Adjustment, pairs: np.ndarray) -> Array:
     device = table.workers.device
     columns, position = np.unique(pairs, return_inverse=True)
     numbers = table.values(columns, device).numbers
     first, second = (numbers.take(device.put(side), axis=0) for side in position.reshape(-1, 2).T)
-    return differences(first, second)
+    return differences(first, second, design)
 
 
-def differences(first: Array, second: Array) -> Array:
+def differences(first: Array, second: Array, design: Adjustment) -> Array:
     """Pairs x rows: the residuals of `first` on `second`, winsorized and at unit length.
 
     A row with a blank or an infinity in either is 0, and so is a pair that is hardly correlated:
-    its residual would be `first` itself, whose evidence must not pass to `second`.
+    its residual would be `first` itself, whose evidence must not pass to `second`. The design is
+    taken out first, as two columns that share only a batch are no pair.
     """
     xp = namespace(first)
     is_known = xp.isfinite(first) & xp.isfinite(second)
-    first, second = (unit_length(standardized(side, is_known)[0]) for side in (first, second))
+    sides = [standardized(side, is_known)[0] for side in (first, second)]
+    if not design.is_plain:
+        sides = [design.without_covariates(side * design.root_weight) * is_known for side in sides]
+    first, second = map(unit_length, sides)
     correlations = row_dot(first, second)
     gaps = first - second * correlations[:, None]
+    if design.is_weighted:
+        gaps /= design.root_weight
     lengths = xp.sqrt(row_dot(gaps, gaps))
     is_tested = (lengths > ROUNDING) & (abs(correlations) > MIN_FULL_CORRELATION)
     gaps = gaps * (is_tested / (lengths + TINY))[:, None]

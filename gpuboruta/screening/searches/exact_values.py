@@ -80,9 +80,8 @@ class ExactValues:
 def _encoded(
     table: CodedTable, columns: np.ndarray, folds: Array, output: np.ndarray, positions: np.ndarray
 ) -> Array:
-    put, (distinct, position) = table.workers.device.put, np.unique(positions, return_inverse=True)
-    encoded = _value_encoder(table, columns[distinct], folds).encode(put(output))
-    return centred(encoded).take(put(position), axis=0)
+    encoder = _value_encoder(table, columns[positions], folds)
+    return centred(encoder.encode(table.workers.device.put(output)))
 
 
 def _value_encoder(table: CodedTable, columns: np.ndarray, folds: Array) -> OrderedEncoder:

@@ -91,6 +91,5 @@ class ProductTester:
 def _products(
     table: CodedTable, columns: np.ndarray, degree: int, partner: np.ndarray, positions: np.ndarray
 ) -> Array:
-    put, (distinct, position) = table.workers.device.put, np.unique(positions, return_inverse=True)
-    *_, shapes = Polynomials(table.take(columns[distinct])).up_to(degree)
-    return centred(shapes * put(partner)).take(put(position), axis=0)
+    *_, shapes = Polynomials(table.take(columns[positions])).up_to(degree)
+    return centred(shapes * table.workers.device.put(partner))

@@ -1,0 +1,69 @@
+"""The marks that sorting leaves on a table, and the one that time does."""
+
+import numpy as np
+import pandas as pd
+
+from gpuboruta.backend.arrays import to_host
+from gpuboruta.backend.device import CPU
+from gpuboruta.data.coded_table import CodedTable
+from gpuboruta.data.study import Study
+from gpuboruta.data.tiles import ColumnFlag, Tile
+
+MAX_RUNS_PER_CLASS = 3  # as in a training and a test set, each sorted, and a few late additions
+MAX_KNOTS = 32  # They follow a sorted column more finely than its 16 codes do.
+MIN_DATE_MICROSECONDS = 1e12  # Text that is read as a smaller number is no date.
+MAX_LABEL_VALUES = 4  # A column with so few is a label: a flag, a grade or a season.
+# A key turns back only to start again, while a series often turns back by one step.
+MAX_STEPS_BACK = 0.02  # of its changes
+# A short series may never turn back, so a key also needs many changes one way, or long runs.
+MIN_NET_Z, MIN_RUN_ROWS = 3, 10
+
+
+def is_sorted_by_target(study: Study) -> bool:
+    """Whether the classes come in a few runs, or a quantity or a time in order."""
+    for outcome in study.outcomes:
+        steps = np.diff(outcome.values)
+        if outcome.task == "classification":
+            n_runs = np.count_nonzero(steps) + 1
+            if n_runs <= MAX_RUNS_PER_CLASS * len(pd.unique(outcome.values)):
+                return True
+        elif min((steps > 0).sum(), (steps < 0).sum()) < MAX_RUNS_PER_CLASS:
+            return True
+    return False
+
+
+def smooth_trends(n_rows: int) -> np.ndarray:
+    """Knots x rows: a linear spline along the rows, which spans the drift that sorting gives."""
+    n_knots = int(np.clip(n_rows ** (1 / 3), 2, MAX_KNOTS))
+    place = np.linspace(0, n_knots - 1, n_rows, dtype=np.float32)
+    return np.maximum(1 - np.abs(place - np.arange(n_knots, dtype=np.float32)[:, None]), 0)
+
+
+def may_be_keys(tile: Tile, with_labels: bool) -> np.ndarray:
+    """Which columns count up or down, once or in cycles, as a sort key or a calendar does."""
+    codes = tile.dense().codes
+    steps = codes[:, 1:].astype("int8") - codes[:, :-1].astype("int8")
+    rises, falls, up_one, down_one = (
+        to_host(moves.sum(axis=1)) for moves in (steps > 0, steps < 0, steps == 1, steps == -1)
+    )
+    n_changes, n_steps_back = rises + falls, np.where(rises > falls, down_one, up_one)
+    is_sure = np.abs(rises - falls) >= MIN_NET_Z * n_changes**0.5
+    is_sure |= n_changes * MIN_RUN_ROWS <= codes.shape[1]
+    is_key = is_sure & (n_steps_back <= MAX_STEPS_BACK * n_changes)
+    if not with_labels:
+        return is_key
+    spans = to_host(codes.max(axis=1) - codes.min(axis=1))
+    return is_key | tile.has(ColumnFlag.CATEGORY) | (spans < MAX_LABEL_VALUES)
+
+
+def has_dates_in_order(table: CodedTable, columns: np.ndarray, tile: Tile) -> bool:
+    """Whether one of these columns, whose codes are the `tile`, holds dates that run one way."""
+    for column in columns[may_be_keys(tile, with_labels=False) & ~tile.has(ColumnFlag.CATEGORY)]:
+        numbers = table.values(column[None], CPU).numbers[0]
+        numbers = numbers[~np.isnan(numbers)]
+        steps = np.diff(numbers)
+        is_in_order = steps.any() and ((steps >= 0).all() or (steps <= 0).all())
+        is_long = is_in_order and np.abs(numbers).max() > MIN_DATE_MICROSECONDS
+        if is_long and not pd.api.types.is_numeric_dtype(table.cells(int(column))):
+            return True
+    return False
