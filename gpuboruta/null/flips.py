@@ -118,6 +118,7 @@ class FlippedByGroup(Flipped):
         self._information, self._residuals = device.put(information), device.put(self._restored)
         self._even_concentration = device.put((shares.expected**2).sum(axis=1)[:, None, None])
         degrees_of_freedom = np.maximum(self._kept * groups.n_levels - 1, 1).astype(np.float32)
+        self._within_df = max(adjustment.n_rows - groups.n_levels, 1)
         self._kept_shares = self._kept.tolist()
         self._discounts = device.put(shares.discounts)
         self.degrees_of_freedom = device.put(degrees_of_freedom[:, None, None])
@@ -137,7 +138,7 @@ class FlippedByGroup(Flipped):
         within = self._within * xp.maximum(sizes - totals / self._sizes, 0.0).sum(axis=1)
         whole = (between + within + TINY)[:, None]
         # What a product explains is no noise. It is one of few groups' worth, or one of many rows'.
-        worth = between[:, None] * self._even_concentration + within[:, None] / adjusted.shape[1]
+        worth = between[:, None] * self._even_concentration + within[:, None] / self._within_df
         model = (whole - products * products * (worth / whole)) * (1 + 1 / self.degrees_of_freedom)
         sandwich = xp.empty_like(products)
         for k in range(len(products)):

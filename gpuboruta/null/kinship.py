@@ -121,7 +121,7 @@ def _chi_squares(variants: Tile, targets: Targets, workers: Workers) -> np.ndarr
 
     def of_block(part: np.ndarray) -> np.ndarray:
         block = trends(variants.pick(part))
-        variances = targets.null_variances(block)
+        variances = targets.model_variances(block)
         squares = to_host(targets.products(block) ** 2 / variances[:, None])
         varies = squares.any(axis=(0, 1)) & (to_host(variances).min(axis=0) > 1e-3)
         return np.where(varies, squares, np.nan)

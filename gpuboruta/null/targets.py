@@ -150,6 +150,10 @@ class Targets:
         nothing = xp.zeros((self.n_outputs, self.n_draws, len(columns)), "float32")
         return (self.variances(columns, nothing) + nothing)[:, 0]
 
+    def model_variances(self, columns: Array) -> Array:
+        """The same by the model alone, with no allowance for its failing."""
+        return namespace(columns).ones((self.n_outputs, len(columns)), "float32")
+
     def deviance(self, squares: Array, variances: Array | float) -> Array:
         """Squared t statistics as chi-squares: the likelihood ratio of a normal regression."""
         xp, degrees_of_freedom = namespace(squares), self.degrees_of_freedom
@@ -245,6 +249,11 @@ class Adjusted(Targets, ABC):
         allowance = super().variances(columns, products) - 1.0
         model, sandwich = self._model_and_sandwich(columns, products)
         return xp.maximum(xp.maximum(model + allowance, sandwich), MIN_VARIANCE)
+
+    def model_variances(self, columns: Array) -> Array:
+        xp = namespace(columns)
+        nothing = xp.zeros((self.n_outputs, self.n_draws, len(columns)), "float32")
+        return xp.maximum(self._model_and_sandwich(columns, nothing)[0][:, 0], MIN_VARIANCE)
 
     @abstractmethod
     def _model_and_sandwich(self, columns: Array, products: Array) -> tuple[Array, Array]:
