@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from gpuboruta.selectors.notices import DependenceWarning as DependenceWarning
     from gpuboruta.selectors.notices import EmptySelectionWarning as EmptySelectionWarning
     from gpuboruta.selectors.notices import LeakWarning as LeakWarning
+    from gpuboruta.selectors.notices import SmallSampleWarning as SmallSampleWarning
     from gpuboruta.selectors.pruning import ForwardSelectorCV as ForwardSelectorCV
     from gpuboruta.selectors.pruning import RecursiveEliminationCV as RecursiveEliminationCV
     from gpuboruta.selectors.stability import selection_stability as selection_stability
@@ -30,6 +31,7 @@ _HOMES = {
     "GreedyBorutaPy": "selectors.greedy",
     "LeakWarning": "selectors.notices",
     "OnCluster": "data.sources",
+    "SmallSampleWarning": "selectors.notices",
     "RecursiveEliminationCV": "selectors.pruning",
     "selection_stability": "selectors.stability",
 }

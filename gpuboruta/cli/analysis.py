@@ -22,7 +22,7 @@ from gpuboruta.report.cautions import cautions
 from gpuboruta.report.run import SUBSAMPLE, Run, fingerprint, timed
 from gpuboruta.selectors.base import draw_seed
 from gpuboruta.selectors.boruta import GPUBoruta
-from gpuboruta.selectors.notices import without_notices
+from gpuboruta.selectors.notices import COMMAND, without_notices
 
 # What `demo` runs with, as it has no such options.
 DEFAULTS = {"fdr": 0.1, "task": "auto", "prune": None, "stability": None, "scheduler": None}
@@ -92,8 +92,9 @@ class Analysis:
                 selector.fit(X, dataset.y, **_design(dataset))
             options = {k: v for k, v in vars(args).items() if k not in ("command", "subcommand")}
             run = Run(dataset, selector, options, args.command, inputs, timings=self.timings)
-            run.notes += [*dataset.notes, *selector.dependence_.values()]
-            for sentence in selector.dependence_.values():
+            sentences = [*selector.dependence_.values(), *run.notices.about_limits(COMMAND)]
+            run.notes += [*dataset.notes, *sentences]
+            for sentence in sentences:
                 console.say(sentence)
             if args.prune:
                 message = f"Pruning {selector.n_features_:,} features"

@@ -90,7 +90,7 @@ def prepare_study(
     if len(labels[0]) < min_rows:
         raise ValueError(
             f"Too few rows: got {len(labels[0])} sample(s), and at least {min_rows} are needed. "
-            "If features are in the rows, transpose X."
+            "For so few, use a method that shares variances between features, such as limma."
         )
     # A label that no row has, as in a fold of multi-label data, bears on no column.
     varying = [k for k, vector in enumerate(labels) if (vector != vector[0]).any()] or [0]

@@ -20,6 +20,8 @@ def cautions(run: Run) -> list[str]:
             f"{notices.why_empty(COMMAND)} That does not show that none matters: weak effects need "
             "more samples. Tentative features are leads, not findings."
         )
+    elif notices.is_small:
+        found.append(notices.about_size())
     return found
 
 

@@ -65,12 +65,24 @@ FEATURE_COLUMNS = (
     Column(
         "importance",
         "Importance",
-        "What XGBoost loses without the feature, or the chi-square of its best test if that is "
+        "XGBoost's gain from the feature: in a tree of its own, or in the joint model if that is "
         "larger.",
         "{:,.1f}".format,
         largest_first=True,
     ),
-    Column("hits", "Hits", "The rounds in which it beat every shadow.", largest_first=True),
+    Column(
+        "joint_importance",
+        "Joint",
+        "Its gain in the joint model alone, which passes over a feature whose twin it has taken.",
+        "{:,.1f}".format,
+        largest_first=True,
+    ),
+    Column(
+        "hits",
+        "Hits",
+        "The rounds in which it gained more than the best shadow.",
+        largest_first=True,
+    ),
     Column("pvalue", "p", "The p-value, from its tests and from the shadows.", PROBABILITY),
     Column(
         "qvalue",

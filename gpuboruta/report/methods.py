@@ -110,14 +110,17 @@ def _procedure(run: Run) -> Iterable[str]:
         f"clearest features left of it. Features were also searched for interactions with {pairs}, "
         "with a Bonferroni correction in place of a search by the shadows."
     )
+    adjusted = run.dataset.covariates is not None or run.notices.has_groups
+    divided = " It was divided by the feature's null variance under the design." * adjusted
     yield (
-        f"A feature's importance was the rise in the held-out error of XGBoost "
-        f"{run.versions['xgboost']} models [3] when it was swapped for its shadow, or the "
-        "statistic of its best test if that was larger. It scored a hit when this exceeded the "
-        "importance of every shadow in the round."
+        "These tests nominated the leading features and each round's best shadow for XGBoost "
+        f"{run.versions['xgboost']} [3], which trained on them together in one boosted model, and "
+        "on each alone in one tree. A feature's importance was its gain in that tree, or in the "
+        f"boosted model if that was larger and clear of the shadows' there.{divided} It scored a "
+        "hit when this exceeded the gain of the round's shadow."
     )
     yield (
-        "Its p-value was the larger of a weighted Bonferroni bound over its tests and the share of "
+        "A feature's p-value was the larger of a weighted Bonferroni bound over its tests and the share of "
         "all rounds' shadows that did as well, with an exponential tail beyond the best few. "
         "P-values were converted to q-values by the Benjamini-Hochberg procedure [4]."
     )

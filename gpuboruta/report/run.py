@@ -28,7 +28,7 @@ from gpuboruta.selectors.boruta import GPUBoruta
 from gpuboruta.selectors.notices import Notices
 from gpuboruta.selectors.pruning import RecursiveEliminationCV
 
-FORMAT_VERSION = 1  # It rises when a key or a column goes, or changes its meaning.
+FORMAT_VERSION = 2  # It rises when a key or a column goes, or changes its meaning.
 SUBSAMPLE = 0.8  # The share of the rows or groups in each of --stability's fits.
 LIBRARIES = ("xgboost", "numpy", "scipy", "pandas", "scikit-learn", "cupy", "distributed")
 

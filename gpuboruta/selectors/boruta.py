@@ -26,7 +26,7 @@ from gpuboruta.data.study import prepare_study
 from gpuboruta.method import Settings, select
 from gpuboruta.selectors.base import TableSelector, draw_seed
 from gpuboruta.selectors.details import Details, stand_in_names, target_names
-from gpuboruta.selectors.notices import Notices
+from gpuboruta.selectors.notices import PYTHON, Notices
 from gpuboruta.selectors.parameters import (
     RandomState,
     check_boruta_params,
@@ -42,8 +42,9 @@ if TYPE_CHECKING:
 class GPUBoruta(TableSelector):
     """Find every feature that carries information about y, redundant ones included.
 
-    Each round pits the columns against shuffled copies, their shadows. A column *hits* when its
-    importance is above the shadows'. It is confirmed by one hit and a q-value of at most `fdr`.
+    Each round pits the columns against shuffled copies, their shadows. Screens nominate the best
+    of both, and give the q-values. A column *hits* when it gains more in XGBoost's trees than the
+    round's best shadow. It is confirmed by one hit and a q-value of at most `fdr`.
 
     Parameters
     ----------
@@ -66,24 +67,26 @@ class GPUBoruta(TableSelector):
     device : {"auto", "cpu", "cuda", "cuda:N"}, default="auto"
         "auto" takes a GPU that works if X is on it or has 50 million cells, and otherwise the CPU.
     n_estimators : int or "auto", default="auto"
-        Trees in each boosted model ("auto" is 24); more can follow more intricate interactions.
-        With an `estimator`, its number of trees.
+        Trees in each boosted model ("auto" is 24). More also raise the columns and rows that the
+        joint model gets, and so find deeper interactions. With an `estimator`, its number of trees.
     xgb_params : dict, optional
         XGBoost parameters that override ours in every model.
     screen : bool, default=True
-        False sends every column to the trees, not only the 64 that the screens rank first.
+        False sends every column to the joint model, not only those that the screens rank first.
     pairs : {"auto", "all"}, default="auto"
         "all" searches every pair of columns for a product that matters though neither does alone.
         "auto" does so up to 512 columns, and beyond that within a budget that is larger on a GPU.
-    dependence : {"auto", "none"}, default="auto"
+    dependence : {"auto", "series", "none"}, default="auto"
         "auto" looks for copied rows, for a series in the order of the rows, and for kinship among
-        genotypes, and allows for what it finds. "none" takes the rows as independent.
+        genotypes, and allows for what it finds. "series" says that the order is time, even where
+        it looks like sorting. "none" takes the rows as independent.
     rule : {"greedy", "classic"}, default="greedy"
         "classic" is Kursa and Rudnicki's binomial test.
     max_iter : int, default=100
         The most rounds that the classic rule may take.
     estimator : estimator with `feature_importances_`, optional
-        Replaces the screens and XGBoost. It is fitted on all real and shadow columns.
+        Replaces the screens and XGBoost. It is fitted on all real and shadow columns, which stay
+        on the GPU for an XGBoost estimator that trains there.
     n_jobs : int, optional
         Threads; all cores by default. The result does not depend on it.
     random_state : int, RandomState or Generator, optional
@@ -102,14 +105,17 @@ class GPUBoruta(TableSelector):
     n_features_, n_iter_ : int
         The number of selected features, and of rounds.
     hits_, feature_importances_, pvalues_, qvalues_ : arrays, one entry a feature
-        Importance is the rise in XGBoost's held-out squared error when the feature is swapped for
-        its shadow, or the chi-square of its best test if that is larger.
+        Importance is XGBoost's total gain, for a target of variance 1: in a tree of the feature's
+        own, or in the joint model if that is larger and clear of the shadows there. It is 0 for a
+        feature that the screens did not nominate.
     shadow_pvalues_ : array
         The share of shadows that did as well as each feature: uniform for those that do not matter.
     scores_ : array
         The evidence behind the p-values: -log p, before it is checked against the shadows.
     dependence_ : dict
-        A sentence on what was found and done, under "copies", "order" or "kinship".
+        A sentence on what was found and done, under "copies", "order", "sorting" or "kinship".
+    notes_ : list of str
+        What the fit did not look for or could not tell, such as pairs that were not searched.
     importance_history_ : array of shape (n_iter_, n_features_in_)
         Each feature's importance in each round.
     shadow_threshold_history_ : array of shape (n_iter_,)
@@ -229,6 +235,7 @@ class GPUBoruta(TableSelector):
         self._needed = result.needed
         self._store(result.selection)
         self._notices = Notices.of(self, study, findings, result.leaks)
+        self.notes_ = list(self._notices.about_limits(PYTHON))
         self._notices.warn(is_empty=not self.n_features_)
         return self
 
@@ -241,8 +248,9 @@ class GPUBoruta(TableSelector):
         -------
         DataFrame
             Indexed by the position in X: `feature`, `decision`, `rank`, `hits`, `importance`,
-            `pvalue` and `qvalue`, then what each confirmed or tentative feature does, from `effect`
-            on. With `keep="needed"`, also `selected` and `stand_in`.
+            `pvalue`, `qvalue` and `joint_importance`, the gain in the joint model alone. Then what
+            each confirmed or tentative feature does, from `effect` on.
+            With `keep="needed"`, also `selected` and `stand_in`.
         """
         check_is_fitted(self)
         names = self._feature_names()
@@ -330,7 +338,7 @@ class GPUBoruta(TableSelector):
         added: dict[str, Any] = {"pairs": "auto", "dependence": "none"}
         added |= {"keep": "relevant", "always_keep": None}
         if "support_" in state:
-            added |= {"dependence_": {}, "confirmed_": state["support_"]}
+            added |= {"dependence_": {}, "notes_": [], "confirmed_": state["support_"]}
             added |= dict.fromkeys(("_trends", "_forced"), np.empty(0, int))
             added |= dict.fromkeys(("_details", "_needed", "_joint_importances"))
         super().__setstate__(added | state)

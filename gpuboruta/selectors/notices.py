@@ -14,9 +14,13 @@ from gpuboruta.effects.leaks import Leaks
 from gpuboruta.errors import examples
 from gpuboruta.null.dependence import Findings
 
-FEW_UNITS = 20  # With fewer, even a perfect split is within the reach of a wide table's shadows.
+# With fewer, even a perfect split is within the reach of a wide table's shadows.
+FEW_ROWS, FEW_GROUPS = 20, 12
 # Confounding is suspected from 40 confirmed and 5% of the columns, or from 15 and 75%.
 BROAD_SIGNALS = ((40, 0.05), (15, 0.75))  # counts and shares
+# So many columns come from one assay, which a batch moves as a whole. In a narrower table each was
+# put there because it may matter.
+MIN_ASSAY_COLUMNS = 500
 MOSTLY_ANCESTRY = 0.75  # of the target's variance: little is then left to test
 MAX_NAMED = 8  # features in one warning, so that it stays a few lines long
 
@@ -43,6 +47,17 @@ class DependenceWarning(UserWarning):
     """
 
 
+class SmallSampleWarning(UserWarning):
+    """The rows or the groups are so few that most effects are missed.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> from gpuboruta import SmallSampleWarning
+    >>> warnings.simplefilter("error", SmallSampleWarning)  # Stop a pipeline there.
+    """
+
+
 class LeakWarning(UserWarning):
     """A confirmed feature gives y away, or numbers the rows.
 
@@ -62,13 +77,24 @@ class OptionNames(NamedTuple):
     all_pairs: str
     dependence_none: str
     dependence_auto: str
+    dependence_series: str
 
 
 PYTHON = OptionNames(
-    "groups", "covariates", "pairs='all'", "dependence='none'", "dependence='auto'"
+    "groups",
+    "covariates",
+    "pairs='all'",
+    "dependence='none'",
+    "dependence='auto'",
+    "dependence='series'",
 )
 COMMAND = OptionNames(
-    "--groups", "--covariates", "--pairs all", "--dependence none", "--dependence auto"
+    "--groups",
+    "--covariates",
+    "--pairs all",
+    "--dependence none",
+    "--dependence auto",
+    "--dependence series",
 )
 
 
@@ -92,6 +118,7 @@ class Notices:
     giveaways: Sequence[str] = ()  # features that all but determine the target
     counters: Sequence[str] = ()  # confirmed row numbers and IDs
     expects_redundancy: bool = False
+    has_spared_drift: bool = False
 
     @classmethod
     def of(cls, selector: BaseEstimator, study: Study, findings: Findings, leaks: Leaks) -> Self:
@@ -118,17 +145,46 @@ class Notices:
             giveaways=named(leaks.giveaways),
             counters=named(leaks.counters),
             expects_redundancy=selector.keep == "needed",
+            has_spared_drift=findings.has_spared_drift,
         )
+
+    @property
+    def is_small(self) -> bool:
+        return self.n_units <= (FEW_GROUPS if self.has_groups else FEW_ROWS)
 
     def warn(self, *, is_empty: bool) -> None:
         if is_empty:
             ending = f"{self.n_tentative} are tentative (see summary()), and transform will return"
-            message = f"{self.why_empty(PYTHON)} {ending} no columns."
+            message = " ".join([self.why_empty(PYTHON), *self.about_limits(PYTHON), ending])
+            message += " no columns."
             warnings.warn(message, EmptySelectionWarning, stacklevel=3)
+        elif self.is_small:
+            warnings.warn(self.about_size(), SmallSampleWarning, stacklevel=3)
         for message in self.about_dependence(PYTHON):
             warnings.warn(message, DependenceWarning, stacklevel=3)
         for message in self.about_leaks():
             warnings.warn(message, LeakWarning, stacklevel=3)
+
+    def about_size(self) -> str:
+        units, test = ("groups", "a pseudobulk test") if self.has_groups else ("rows", "limma")
+        return (
+            f"{self.n_units} {units} are too few for trees and shuffles to tell most effects from "
+            f"chance, or to rank them well. A method that shares variances between features, such "
+            f"as {test}, finds more."
+        )
+
+    def about_limits(self, options: OptionNames) -> Iterator[str]:
+        """What this fit did not look for, or could not tell. They are no reason to distrust it."""
+        if not self.searched_pairs:
+            yield (
+                "Pairs of features that matter only together were not searched, as there are too "
+                f"many: {options.all_pairs} searches them."
+            )
+        if self.has_spared_drift:
+            yield (
+                "Some features drift along the rows, and were kept as in a sorted table. If the "
+                f"order of the rows is time, use {options.dependence_series}."
+            )
 
     def about_leaks(self) -> Iterator[str]:
         if self.giveaways:
@@ -144,13 +200,8 @@ class Notices:
             )
 
     def why_empty(self, options: OptionNames) -> str:
-        if self.n_units < FEW_UNITS:
-            units = f"{self.n_units} {'groups' if self.has_groups else 'rows'}"
-            return (
-                f"No feature was confirmed: {units} are too few for trees and shuffles to tell "
-                "most effects from chance. A test that shares variances between features, such as "
-                "limma's, can find more."
-            )
+        if self.is_small:
+            return f"No feature was confirmed: {self.about_size()}"
         if self.is_constant:
             return "No feature was confirmed: no column could be split, so all may be constant."
         message = "No feature was confirmed: no column stood clear of the shuffled ones."
@@ -159,12 +210,7 @@ class Notices:
                 " The rows were taken to be copies or relatives. If they are independent, use "
                 f"{options.dependence_none}."
             )
-        if self.searched_pairs:
-            return message
-        return (
-            f"{message} Pairs of features that matter only together were not searched, as there "
-            f"are too many: {options.all_pairs} searches them."
-        )
+        return message
 
     def about_dependence(self, options: OptionNames) -> Iterator[str]:
         if self.trends:
@@ -184,26 +230,28 @@ class Notices:
                 f"ancestry itself, use {options.dependence_none}."
             )
         share = 0 if self.expects_redundancy else self.n_confirmed / self.n_features
-        if any(self.n_confirmed >= count and share >= least for count, least in BROAD_SIGNALS):
+        is_broad = any(self.n_confirmed >= count and share >= s for count, s in BROAD_SIGNALS)
+        if is_broad and (cause := self._likely_cause(options)):
             yield (
                 f"A large share of the features is confirmed: {self.n_confirmed:,} of "
-                f"{self.n_features:,} ({share:.0%}). So broad a signal can be real, but "
-                f"{self._likely_cause(options)}"
+                f"{self.n_features:,} ({share:.0%}). So broad a signal can be real, but {cause}"
             )
 
-    def _likely_cause(self, options: OptionNames) -> str:
+    def _likely_cause(self, options: OptionNames) -> str | None:
         if self.is_free:
             cause = (
                 "relatives or ancestry" if self.has_genotypes else "a time series or copied rows"
             )
             return f"{cause} give the same picture. {options.dependence_auto} checks for that."
+        if self.n_features < MIN_ASSAY_COLUMNS:
+            return None
         causes = []
         if not self.has_groups and not self.has_genotypes:
             causes.append(("several rows from one subject", f"subjects with {options.groups}"))
         if not self.has_covariates:
             causes.append(("a batch effect", f"batches with {options.covariates}"))
         if not causes:
-            return "a batch or a confounder that was not adjusted for would give the same picture."
+            return None
         kinds, remedies = zip(*causes, strict=True)
         return f"{' or '.join(kinds)} would give the same picture. Name {' and '.join(remedies)}."
 
@@ -215,4 +263,5 @@ def without_notices() -> Iterator[None]:
         warnings.simplefilter("ignore", EmptySelectionWarning)
         warnings.simplefilter("ignore", DependenceWarning)
         warnings.simplefilter("ignore", LeakWarning)
+        warnings.simplefilter("ignore", SmallSampleWarning)
         yield

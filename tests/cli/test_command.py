@@ -90,7 +90,7 @@ def test_the_results_are_the_selectors_and_the_drawn_seed_repeats_them(
 
     (source,) = run["inputs"]
     assert source["sha256"] == hashlib.sha256((tmp_path / "data.csv").read_bytes()).hexdigest()
-    assert run["format_version"] == 1 and run["task"] == "classification"
+    assert run["format_version"] == 2 and run["task"] == "classification"
     assert run["exclusions"]["ignored_columns"]["count"] == len(DESIGN)
     assert (
         set(run["timings"]) == {"read", "hash", "select", "report"} and "xgboost" in run["versions"]
