@@ -150,7 +150,10 @@ class FlippedByGroup(Flipped):
                 self._sandwich(scores, shares, products[k], whole[k], self._kept_shares[k])
                 for shares in (own, self._information[k : k + 1])
             )
-            sandwich[k] = xp.minimum(by_column, by_y)
+            # The first flatters a column that varies most where it meets y, so it may vouch for
+            # the model, but does not stand alone.
+            has_model = by_column <= FAILED_MODEL_RATIO * whole[k]
+            sandwich[k] = xp.where(has_model, xp.minimum(by_column, by_y), by_y)
         return model, sandwich
 
     def _sandwich(

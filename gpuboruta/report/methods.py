@@ -120,8 +120,9 @@ def _procedure(run: Run) -> Iterable[str]:
         "hit when this exceeded the gain of the round's shadow."
     )
     yield (
-        "A feature's p-value was the larger of a weighted Bonferroni bound over its tests and the share of "
-        "all rounds' shadows that did as well, with an exponential tail beyond the best few. "
+        "A feature's p-value was the larger of a weighted Bonferroni bound over its tests and the "
+        "share of all rounds' shadows that did as well, with an exponential tail beyond the best "
+        "few. "
         "P-values were converted to q-values by the Benjamini-Hochberg procedure [4]."
     )
 
