@@ -16,7 +16,7 @@ from gpuboruta.cli.pruning import prune
 from gpuboruta.data.sources import declares
 from gpuboruta.errors import printable
 from gpuboruta.io import Dataset
-from gpuboruta.io.names import loose, suggest
+from gpuboruta.io.tables.names import loose, suggest
 from gpuboruta.report import folder, summary, wording
 from gpuboruta.report.cautions import cautions
 from gpuboruta.report.run import SUBSAMPLE, Run, fingerprint, timed

@@ -2,13 +2,13 @@
 
 from gpuboruta.errors import InputError, InputWarning
 from gpuboruta.io.dataset import Dataset, load_dataset, load_each_target
-from gpuboruta.io.formats import read_table
-from gpuboruta.io.genotypes.readers import read_bgen, read_pgen, read_plink, read_vcf
-from gpuboruta.io.h5ad import read_h5ad
-from gpuboruta.io.npy import read_npy
-from gpuboruta.io.parquet import read_parquet
-from gpuboruta.io.streams import FileColumns
-from gpuboruta.io.tenx import read_10x
+from gpuboruta.io.readers.formats import read_table
+from gpuboruta.io.readers.genotypes.readers import read_bgen, read_pgen, read_plink, read_vcf
+from gpuboruta.io.readers.h5ad import read_h5ad
+from gpuboruta.io.readers.npy import read_npy
+from gpuboruta.io.readers.parquet import read_parquet
+from gpuboruta.io.readers.tenx import read_10x
+from gpuboruta.io.tables.streams import FileColumns
 
 __all__ = [
     "Dataset",

@@ -13,16 +13,16 @@ import pandas as pd
 from gpuboruta.data.sources import Cohort, ColumnSource
 from gpuboruta.data.text.numbers import is_exact_integer
 from gpuboruta.errors import InputError, InputWarning
-from gpuboruta.io.access import PathArguments
 from gpuboruta.io.counts.correction import SHORTFALL, about_uncorrected_depth, correct_depth
-from gpuboruta.io.design import Design
+from gpuboruta.io.design.assembly import Design
+from gpuboruta.io.design.features import subset
+from gpuboruta.io.design.request import Request
+from gpuboruta.io.design.roles import OUTCOME_ROLES
 from gpuboruta.io.exclusions import Exclusion, count_excluded, describe_excluded, find_excluded
-from gpuboruta.io.features import subset
 from gpuboruta.io.loading import Loaded, load_files
-from gpuboruta.io.names import as_names
-from gpuboruta.io.request import Request
-from gpuboruta.io.roles import OUTCOME_ROLES
-from gpuboruta.io.streams import Features
+from gpuboruta.io.tables.access import PathArguments
+from gpuboruta.io.tables.names import as_names
+from gpuboruta.io.tables.streams import Features
 
 
 @dataclass(frozen=True, eq=False)

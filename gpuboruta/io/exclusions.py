@@ -6,8 +6,8 @@ from typing import TypeAlias, TypedDict
 import numpy as np
 
 from gpuboruta.errors import N_EXAMPLES, examples
-from gpuboruta.io.design import Design
-from gpuboruta.io.samples import Samples
+from gpuboruta.io.design.assembly import Design
+from gpuboruta.io.samples.matching import Samples
 
 Excluded: TypeAlias = dict[str, Sequence[str]]  # the names that were left out, by cause
 

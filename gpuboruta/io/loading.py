@@ -6,13 +6,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from gpuboruta.io.design import Design, read_design
-from gpuboruta.io.features import FeatureColumns, read_features
-from gpuboruta.io.grid import releasing_cells
-from gpuboruta.io.inputs import open_inputs
-from gpuboruta.io.request import Request
-from gpuboruta.io.samples import Samples
-from gpuboruta.io.streams import Features
+from gpuboruta.io.design.assembly import Design, read_design
+from gpuboruta.io.design.features import FeatureColumns, read_features
+from gpuboruta.io.design.inputs import open_inputs
+from gpuboruta.io.design.request import Request
+from gpuboruta.io.samples.matching import Samples
+from gpuboruta.io.spreadsheet.grid import releasing_cells
+from gpuboruta.io.tables.streams import Features
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,8 @@ import pytest
 
 from gpuboruta.backend.device import CPU
 from gpuboruta.data.values import column_values
-from gpuboruta.io import InputError, delimited, load_dataset, read_table, unpacking
+from gpuboruta.io import InputError, load_dataset, read_table
+from gpuboruta.io.spreadsheet import delimited, unpacking
 
 LABELS = ["a,b", 'say "hi"', "x;y", "5'10\"", "Zürich", "p|q", "two words"]
 DATE_FORMS = ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d-%b-%Y", "%Y-%m-%d %H:%M:%S"]

@@ -27,7 +27,7 @@ from gpuboruta.io import (
     read_plink,
     read_vcf,
 )
-from gpuboruta.io.genotypes import scans
+from gpuboruta.io.readers.genotypes import scans
 
 HEADER = """##fileformat=VCFv4.3
 ##FORMAT=<ID=GT,Number=1,Type=String,Description="">

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gpuboruta.io import InputError, delimited, load_dataset, read_table
+from gpuboruta.io import InputError, load_dataset, read_table
+from gpuboruta.io.spreadsheet import delimited
 
 N = 30
 RNG = np.random.default_rng(0)
@@ -200,7 +201,7 @@ def test_the_centre_of_a_designed_experiment_is_no_mean():
 @pytest.mark.parametrize("row", [0, N - 1])
 def test_a_long_quoted_cell(cell, row, monkeypatch):
     monkeypatch.setattr(delimited, "READER_BLOCK_BYTES", 2**10)
-    monkeypatch.setattr("gpuboruta.io.unpacking.BLOCK_CHARACTERS", 2**10)
+    monkeypatch.setattr("gpuboruta.io.spreadsheet.unpacking.BLOCK_CHARACTERS", 2**10)
     remarks = ["none given"] * N
     remarks[row] = cell
     found = read_table(saved(TABLE.assign(remark=remarks), quoting=2))

@@ -13,16 +13,9 @@ from scipy import sparse
 from benchmarks.files import write_plink
 from gpuboruta.backend import memory
 from gpuboruta.backend.device import CPU
-from gpuboruta.io import (
-    InputError,
-    delimited,
-    load_dataset,
-    read_h5ad,
-    read_npy,
-    read_table,
-    unpacking,
-)
-from gpuboruta.io.options import FileOptions
+from gpuboruta.io import InputError, load_dataset, read_h5ad, read_npy, read_table
+from gpuboruta.io.spreadsheet import delimited, unpacking
+from gpuboruta.io.tables.options import FileOptions
 
 MB = 10**6
 TABLE = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 5))).add_prefix("x")

@@ -11,15 +11,9 @@ from scipy import sparse
 
 from benchmarks.files import write_plink
 from gpuboruta import GPUBoruta
-from gpuboruta.io import (
-    InputError,
-    by_columns,
-    h5ad,
-    load_dataset,
-    read_h5ad,
-    read_parquet,
-    read_plink,
-)
+from gpuboruta.io import InputError, load_dataset, read_h5ad, read_parquet, read_plink
+from gpuboruta.io.readers import h5ad
+from gpuboruta.io.tables import by_columns
 
 anndata, bed_reader, h5py = map(pytest.importorskip, ["anndata", "bed_reader", "h5py"])
 pytest.importorskip("pyarrow")

@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 from benchmarks.files import write_plink
-from gpuboruta.io import InputError, formats, load_dataset, load_each_target
+from gpuboruta.io import InputError, load_dataset, load_each_target
+from gpuboruta.io.readers import formats
 
 N = 24
 IDS = [f"S{k}" for k in range(N)]

@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 _SPACING = re.compile(r"\s+|(?<=[^\W\d_]{2})[-_](?=[^\W\d_]{2})")  # as in non-responder
 MAX_DIGITS = 20  # as many as a 64-bit number has
@@ -71,3 +72,10 @@ def _case_may_matter(key: str, spellings: list[str]) -> bool:
 def natural_key(name: str) -> str:
     """A key that sorts the numbers in names by their value: part2 before part10."""
     return re.sub(r"\d+", lambda digits: digits[0].zfill(MAX_DIGITS), name)
+
+
+def as_text(values: pd.Series) -> np.ndarray:
+    """Whole numbers lose their ".0", which a blank beside them may have caused."""
+    codes, found = pd.factorize(values)
+    words = [str(int(v)) if isinstance(v, float) and v.is_integer() else str(v) for v in found]
+    return np.array([*map(tidy, words), ""], object)[codes]

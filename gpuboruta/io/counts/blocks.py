@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from gpuboruta.io.streams import Features
+from gpuboruta.io.tables.streams import Features
 
 Counts: TypeAlias = np.ndarray | sparse.csc_matrix  # samples x genes
 BLOCK_CELLS = 2**22  # 32 MB as floats, and few enough reads that their own cost is small

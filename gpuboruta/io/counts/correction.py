@@ -17,8 +17,8 @@ from gpuboruta.io.counts.detection import Detection, detect_counts, follows_outc
 from gpuboruta.io.counts.names import sample_traits
 from gpuboruta.io.counts.sizes import CountSummary, library_sizes, summarize_counts
 from gpuboruta.io.counts.thinning import thinned
-from gpuboruta.io.options import check_choice
-from gpuboruta.io.streams import Features, FileColumns
+from gpuboruta.io.tables.options import check_choice
+from gpuboruta.io.tables.streams import Features, FileColumns
 
 LIBRARY_SIZES = ("auto", "equalize", "none")
 SHORTFALL = "log_depth_shortfall"

@@ -22,7 +22,7 @@ from gpuboruta.io.counts.sizes import (
     summarize_counts,
     usual_ceiling,
 )
-from gpuboruta.io.streams import Features
+from gpuboruta.io.tables.streams import Features
 
 PROBED_ROWS, PROBED_COLUMNS = 2000, 1000  # They show each share and correlation to about 0.03.
 # Columns that most rows fill. Tissues express thousands of genes, and texts share few words.

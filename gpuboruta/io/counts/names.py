@@ -6,7 +6,7 @@ The values alone cannot tell reads from the words of long texts, or from the sal
 import re
 from collections.abc import Sequence
 
-from gpuboruta.io.names import loose
+from gpuboruta.io.tables.names import loose
 
 _GENE_ID = re.compile(
     r"ENS[A-Z]*[GT]\d{6}"  # Ensembl

@@ -13,7 +13,7 @@ import numpy as np
 from scipy import sparse
 
 from gpuboruta.io.counts.blocks import Counts, column_sums, number_blocks, stored
-from gpuboruta.io.streams import Features
+from gpuboruta.io.tables.streams import Features
 
 MIN_GENES = 100  # A smaller panel is chosen to differ, so it cannot show a library's size.
 MAX_BLANKS = 0.01  # of the cells. Counts have none, but intensities have many.

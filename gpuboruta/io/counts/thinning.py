@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from gpuboruta.io.by_columns import Matrix
 from gpuboruta.io.counts.blocks import BLOCK_CELLS, number_columns
-from gpuboruta.io.streams import Block, Features, FileColumns
+from gpuboruta.io.tables.by_columns import Matrix
+from gpuboruta.io.tables.streams import Block, Features, FileColumns
 
 
 def thinned(X: Features, shares: np.ndarray, spared: Collection[str] = ()) -> Features:

@@ -1,0 +1,1 @@
+"""The columns' roles: outcome, covariates, groups and weights, given or implied."""

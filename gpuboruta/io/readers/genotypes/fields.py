@@ -1,0 +1,96 @@
+"""The text files beside binary genotypes: fields between spaces or tabs, with no quotes."""
+
+import csv
+import io
+from collections.abc import Sequence
+from itertools import islice
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from gpuboruta.errors import InputError, examples
+from gpuboruta.io.tables.access import PathArgument, existing, no_rows, reading
+
+
+def fileset(path: PathArgument, suffixes: Sequence[str]) -> list[Path]:
+    """The files with these suffixes, from any one of them or from their prefix."""
+    file = Path(path).expanduser()
+    file = file.with_suffix("") if file.suffix == ".zst" else file
+    if file.suffix.lower() in suffixes:
+        members = [file.with_suffix(s.upper() if file.suffix.isupper() else s) for s in suffixes]
+    else:
+        members = [Path(f"{file}{suffix}") for suffix in suffixes]
+    return [existing(_or_compressed(member)) for member in members]
+
+
+def _or_compressed(path: Path) -> Path:
+    """PLINK 2 may write its list of variants as .pvar.zst."""
+    compressed = Path(f"{path}.zst")
+    return compressed if compressed.exists() and not path.exists() else path
+
+
+def _open(path: Path) -> IO[str]:
+    return io.TextIOWrapper(pa.input_stream(str(path)), "utf-8-sig")
+
+
+def read_header(path: Path, starts: tuple[str, ...]) -> tuple[list[str] | None, int]:
+    """PLINK 2's header without its mark, if there is one, and the lines above the first row."""
+    with reading(path, "a PLINK 2 file", ValueError), _open(path) as text:
+        for n_above, line in enumerate(text):
+            if line.startswith(starts):
+                return line.removeprefix("#").split(), n_above + 1
+            if line.strip() and not line.startswith("#"):
+                return None, n_above
+    return None, 0
+
+
+def read_fields(
+    path: Path, names: list[str] | None = None, n_skipped: int = 0, *, may_have_more: bool = False
+) -> pd.DataFrame:
+    """As text. With `may_have_more`, any fields after the named ones are not read."""
+    if names and len(set(names)) < len(names):
+        raise InputError(f"The header of {path.name} repeats a name. Rename or delete one.")
+    with reading(path, "text", UnicodeError), _open(path) as text:
+        try:
+            fields = pd.read_csv(
+                text,
+                sep=r"\s+",
+                header=None,
+                skiprows=n_skipped,
+                usecols=range(len(names)) if names and may_have_more else None,
+                dtype=str,
+                na_filter=False,
+                quoting=csv.QUOTE_NONE,
+            )
+            fields.columns = names or fields.columns
+        except ValueError:
+            raise _wrong_width(path, names, n_skipped, may_have_more) from None
+    if (fields.iloc[:, -1] == "").any():
+        raise _wrong_width(path, names, n_skipped, may_have_more)
+    return fields
+
+
+def _wrong_width(
+    path: Path, names: list[str] | None, n_skipped: int, may_have_more: bool
+) -> InputError:
+    """Names the first line that has too few fields, or too many."""
+    with _open(path) as text:
+        for number, line in islice(enumerate(text, 1), n_skipped, None):
+            words = line.split()
+            names = names or words
+            is_long = len(words) > len(names) and not may_have_more
+            if words and (len(words) < len(names) or is_long):
+                return InputError(
+                    f"{path.name}, line {number} has {len(words)} field(s), for the columns "
+                    f"{examples(names, 6)}. Give it one for each, with no spaces inside, and NA "
+                    "for a blank."
+                )
+    return no_rows(path)
+
+
+def positions(words: pd.Series, path: Path) -> pd.Series:
+    with reading(path, "a list of variants", ValueError):
+        return words.astype(float).astype(np.int64)
