@@ -47,3 +47,8 @@ def examples(values: Iterable[object], most: int = N_EXAMPLES) -> str:
 def printable(text: str) -> str:
     """Users' text on one line, with a space for each control character."""
     return "".join(letter if letter.isprintable() else " " for letter in text)
+
+
+def check_choice(name: str, value: str | None, choices: tuple[str, ...]) -> None:
+    if value is not None and value not in choices:
+        raise InputError(f"{option(name)} must be one of {choices}; got {value!r}.")

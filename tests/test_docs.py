@@ -80,6 +80,7 @@ def example_files(tmp_path_factory):
     traits = pd.DataFrame(traits).set_index("IID")
     traits.to_csv(folder / "traits.tsv", sep="\t")
     traits.to_parquet(folder / "traits.parquet")
+    traits.to_feather(folder / "traits.feather")
     return folder
 
 

@@ -105,8 +105,8 @@ def _add_inputs(parser: argparse.ArgumentParser) -> None:
         type=_path,
         nargs="+",
         action=_Paths,
-        help="CSV, TSV, Parquet, Excel, .h5ad, a 10x folder or .npy; or genotypes as VCF, BCF, "
-        ".bgen, .pgen or .bed, in one file or one for each chromosome",
+        help="CSV, TSV, Parquet, Feather, Excel, .h5ad, a 10x folder or .h5, or .npy; or "
+        "genotypes as VCF, BCF, .bgen, .pgen or .bed, in one file or one for each chromosome",
     )
     add(
         "--target",
@@ -141,11 +141,13 @@ def _add_inputs(parser: argparse.ArgumentParser) -> None:
     add("--layer", metavar="NAME", help="the layer of an .h5ad file, or raw, in place of X")
     add(
         "--library-size",
-        choices=["auto", "equalize", "none"],
+        choices=["auto", "equalize", "covariate", "none"],
         default="auto",
-        help="auto thins what are plainly read counts to one depth; equalize does so for any table",
+        help="auto thins what are plainly read counts to one depth; equalize does so for any "
+        "table, and covariate adjusts for depth instead",
     )
     add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark: . or ,")
+    add("--date-order", choices=["day-first", "month-first"], help="of dates such as 1/2/2015")
     add("--encoding", metavar="NAME", help="of DATA if not UTF-8, such as cp1252")
     add("--samples-encoding", metavar="NAME", help="of the sample sheet if not UTF-8")
     add("--header-line", metavar="N", type=_at_least(1), help="the line of DATA's header")

@@ -7,7 +7,7 @@ import pandas as pd
 from sklearn.datasets import load_breast_cancer
 
 from gpuboruta.cli.analysis import Analysis
-from gpuboruta.io import Dataset
+from gpuboruta.io import Dataset, Note
 from gpuboruta.report.folder import check_folder
 
 N_NOISE = 1000  # far more than the real columns, and few enough for a quick run
@@ -41,7 +41,7 @@ def run(args: Namespace) -> int:
         features=pd.DataFrame({"feature": X.columns}),
         target="diagnosis",
         exclusions={},
-        notes=[about],
+        notes=[Note(about)],
         files=[],
     )
     analysis = Analysis(args)

@@ -12,7 +12,7 @@ READING = (
     *("target", "samples", "time", "event", "covariates", "groups", "weights", "id_column"),
     *("ignore", "categorical", "na_values", "sheet", "layer", "decimal", "encoding"),
     *("samples_encoding", "header_line", "unnamed_column", "orientation", "partial_join"),
-    *("real_values", "task", "library_size"),
+    *("real_values", "task", "library_size", "date_order"),
 )
 
 

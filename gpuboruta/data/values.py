@@ -11,6 +11,7 @@ from scipy import sparse
 from gpuboruta.backend.arrays import Array, row_chunks
 from gpuboruta.backend.device import Device
 from gpuboruta.data.containers import Container, frame_on_host, is_frame, select_columns
+from gpuboruta.data.notes import Notes
 from gpuboruta.data.text.categories import Labels
 from gpuboruta.data.text.cells import TextColumn, are_plain_labels
 from gpuboruta.data.text.origin import FRAME_REMEDIES, Origin
@@ -154,7 +155,7 @@ def _text_values(
     found = np.asarray(found, object)
     if len(found) <= MAX_CACHED_LEVELS and are_plain_labels(tuple(found)):
         return _level_numbers(codes, name), True
-    values = TextColumn.of(codes, found, str(name), origin).typed([])
+    values = TextColumn.of(codes, found, str(name), origin).typed(Notes())
     if isinstance(values, Labels):
         return _level_numbers(values.codes, name), True
     if values.dtype.kind == "M":

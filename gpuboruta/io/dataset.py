@@ -10,19 +10,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gpuboruta.data.notes import Note
 from gpuboruta.data.sources import Cohort, ColumnSource
 from gpuboruta.data.text.numbers import is_exact_integer
 from gpuboruta.errors import InputError, InputWarning
-from gpuboruta.io.counts.correction import SHORTFALL, about_uncorrected_depth, correct_depth
-from gpuboruta.io.design.assembly import Design
-from gpuboruta.io.design.features import subset
+from gpuboruta.io.counts.correction import correct_depth
 from gpuboruta.io.design.request import Request
-from gpuboruta.io.design.roles import OUTCOME_ROLES
 from gpuboruta.io.exclusions import Exclusion, count_excluded, describe_excluded, find_excluded
-from gpuboruta.io.loading import Loaded, load_files
+from gpuboruta.io.loading import Loaded, Target, load_files
 from gpuboruta.io.tables.access import PathArguments
 from gpuboruta.io.tables.names import as_names
-from gpuboruta.io.tables.streams import Features
+from gpuboruta.io.tables.streams import Features, subset
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,8 +43,10 @@ class Dataset:
         The outcome's label.
     exclusions : dict
         For each cause of leaving out samples or columns, a "count" and "examples".
-    notes, warnings : list of str
-        What was skipped, renamed or recoded; and what may have been misread or missed.
+    notes : list of Note
+        A sentence for each thing that was skipped, renamed or recoded.
+    warnings : list of str
+        What may have been misread or missed.
     files : list of Path
         Those that were read.
 
@@ -67,7 +67,7 @@ class Dataset:
     features: pd.DataFrame  # "feature", and its place and alleles where known
     target: str
     exclusions: dict[str, Exclusion]
-    notes: list[str]
+    notes: list[Note]
     files: list[Path]
     warnings: list[str] = field(default_factory=list)  # about what may have been misread or missed
 
@@ -98,6 +98,7 @@ def load_dataset(
     real_values: Iterable[str | float] = (),
     task: str = "auto",
     library_size: str = "auto",
+    date_order: str | None = None,
 ) -> Dataset:
     """Read a data file, and join a sample sheet to it on the samples' IDs.
 
@@ -107,8 +108,8 @@ def load_dataset(
     Parameters
     ----------
     path : path or list of paths
-        Text (CSV, TSV, compressed too), a workbook, Parquet, .h5ad, a 10x folder, .mtx or .npy; or
-        genotypes (VCF, BCF, BGEN, .pgen, .bed), in one file or a list with the same samples.
+        Text (CSV, TSV, compressed too), a workbook, Parquet, Feather, .h5ad, .npy, or 10x (a
+        folder, .mtx or .h5); or genotypes (VCF, BCF, BGEN, .pgen, .bed), in one file or a list.
     target : str, optional
         The outcome's column, or "COLUMN=LABEL" for one class against the rest. By default, the
         phenotype of a .fam, .psam or .sample file that has just one.
@@ -133,6 +134,8 @@ def load_dataset(
         The sheet of a workbook.
     decimal : {".", ","}, optional
         The decimal mark, where the file leaves it in doubt.
+    date_order : {"day-first", "month-first"}, optional
+        Of dates such as 1/2/2015, in a column that does not show it.
     encoding, samples_encoding : str, optional
         Of the data and of the sample sheet, if not UTF-8.
     layer : str, optional
@@ -149,9 +152,9 @@ def load_dataset(
         Numbers of the outcome, such as 999, that are not codes for a blank.
     task : str, default="auto"
         As `GPUBoruta` will have it. With "regression", PLINK's 0, 1 and 2 are scores.
-    library_size : {"auto", "equalize", "none"}, default="auto"
-        "auto" thins what are plainly read counts to one depth. "equalize" does so in any table,
-        and "none" in none.
+    library_size : {"auto", "equalize", "covariate", "none"}, default="auto"
+        "auto" thins what are plainly read counts to one depth, and asks where other values have
+        a depth that follows y. "equalize" thins any table, and "covariate" adjusts for depth.
 
     Returns
     -------
@@ -173,9 +176,9 @@ def load_dataset(
     'rs7'
     """
     loaded = load_files(_request(**locals()))
-    if len(loaded.designs) > 1:
+    if len(loaded.targets) > 1:
         raise InputError(f"{target!r} is a range of targets. Use load_each_target (--each-target).")
-    return _dataset(loaded, loaded.designs[0])
+    return _dataset(loaded, loaded.targets[0])
 
 
 def load_each_target(
@@ -212,54 +215,48 @@ def load_each_target(
     arguments = signature(load_dataset).bind(path, names, **options)
     arguments.apply_defaults()
     loaded = load_files(_request(**arguments.arguments))
-    return (_with_cohort(_dataset(loaded, design), loaded, design) for design in loaded.designs)
+    return (_with_cohort(loaded, target) for target in loaded.targets)
 
 
 def _request(target: str | list[str] | None, **others: Any) -> Request:
     return Request(targets=as_names(target), **others)
 
 
-def _dataset(loaded: Loaded, design: Design) -> Dataset:
+def _dataset(loaded: Loaded, target: Target) -> Dataset:
     """One target's samples and features, with any counts corrected among just those samples."""
-    kept, samples = design.is_labelled, loaded.samples
-    is_feature = np.isin(loaded.positions, design.features.positions)
-    X = subset(loaded.X, kept[loaded.is_read], is_feature)
-    corrected = correct_depth(X, loaded.library_size, is_assay=loaded.is_assay)
-    is_empty = np.zeros_like(kept)
-    is_empty[kept] = ~corrected.has_reads
-    kept = kept & ~is_empty
+    design, samples = target.design, loaded.samples
+    corrected = correct_depth(subset(loaded.X, target.rows, target.columns), target.depth)
+    has_reads, is_empty = corrected.has_reads, np.zeros_like(design.is_labelled)
+    is_empty[design.is_labelled] = ~has_reads
     excluded = find_excluded(samples, design, is_empty)
     notes = [*loaded.notes, *design.notes, *describe_excluded(excluded, design.with_blanks)]
-    notes += corrected.notes
-    values = [(role, _kept(series, kept)) for role, series in design.values]
-    outcome = [series for role, series in values if role in OUTCOME_ROLES]
-    cautions = [*design.warnings, *about_uncorrected_depth(corrected, outcome)]
-    for message in cautions:
+    for message in design.warnings:
         warnings.warn(message, InputWarning, stacklevel=3)
+    values = [(role, _kept(series, has_reads)) for role, series in design.values]
     by_role = dict(values)
     covariates = [series for role, series in values if role == "covariates"]
-    if corrected.n_short:
-        covariates.append(pd.Series(corrected.shortfall[corrected.has_reads], name=SHORTFALL))
-        notes.append(f"Added {SHORTFALL!r} to the covariates, for the samples that were scaled up.")
+    covariates += [pd.Series(v[has_reads], name=name) for name, v in corrected.covariates.items()]
+    kept = design.is_labelled & ~is_empty
     return Dataset(
-        X=subset(corrected.X, corrected.has_reads) if is_empty.any() else corrected.X,
+        X=corrected.X if has_reads.all() else subset(corrected.X, has_reads),
         y=_outcome(by_role),
         covariates=pd.concat(covariates, axis=1) if covariates else None,
         groups=by_role.get("groups"),
         sample_weight=by_role.get("weights"),
         sample_ids=None if samples.ids is None else samples.ids[kept].tolist(),
-        features=loaded.features[is_feature].reset_index(drop=True),
+        features=loaded.features[target.columns].reset_index(drop=True),
         target=design.target,
         exclusions=count_excluded(excluded),
-        notes=list(dict.fromkeys(notes)),
+        notes=list(dict.fromkeys([*notes, *corrected.notes])),
         files=loaded.files,
-        warnings=cautions,
+        warnings=design.warnings,
     )
 
 
-def _with_cohort(dataset: Dataset, loaded: Loaded, design: Design) -> Dataset:
+def _with_cohort(loaded: Loaded, target: Target) -> Dataset:
+    dataset = _dataset(loaded, target)
     if isinstance(dataset.X, ColumnSource) and dataset.X.holds_genotypes:
-        dataset.X.cohort = Cohort(loaded.X, np.flatnonzero(design.is_labelled))
+        dataset.X.cohort = Cohort(loaded.X, np.flatnonzero(target.rows))
     return dataset
 
 

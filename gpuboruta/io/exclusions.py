@@ -5,6 +5,7 @@ from typing import TypeAlias, TypedDict
 
 import numpy as np
 
+from gpuboruta.data.notes import Note
 from gpuboruta.errors import N_EXAMPLES, examples
 from gpuboruta.io.design.assembly import Design
 from gpuboruta.io.samples.matching import Samples
@@ -43,7 +44,7 @@ def count_excluded(excluded: Excluded) -> dict[str, Exclusion]:
     }
 
 
-def describe_excluded(excluded: Excluded, with_blanks: list[str]) -> list[str]:
+def describe_excluded(excluded: Excluded, with_blanks: list[str]) -> list[Note]:
     """A note for each cause that cost samples. `with_blanks` names the columns at fault."""
     blank = " or ".join(map(repr, with_blanks))
     causes = {
@@ -53,7 +54,7 @@ def describe_excluded(excluded: Excluded, with_blanks: list[str]) -> list[str]:
         "no_reads": "with no reads",
     }
     return [
-        f"Left out {len(excluded[cause]):,} sample(s) {text}: {examples(excluded[cause])}."
+        Note(f"Left out {len(names):,} sample(s) {text}: {examples(names)}.", "skipped")
         for cause, text in causes.items()
-        if len(excluded.get(cause, ()))
+        if len(names := excluded.get(cause, ()))
     ]

@@ -1,6 +1,5 @@
 """The report's methods paragraph, for a paper, and its references."""
 
-import re
 from collections.abc import Iterable
 
 from gpuboruta.report.loci import FARTHEST_LINKAGE, MIN_R_SQUARED, NEAR
@@ -13,8 +12,11 @@ EXCLUDED_SAMPLES = {
     "unlabelled": "with a blank in the outcome or the design",
     "no_reads": "with no reads",
 }
-# The first sentence of the readers' note on raw counts.
-LIBRARY_SIZE_NOTE = re.compile(r"Took (.+? for raw counts.*?\.)(?: |$)")
+THINNING = (
+    "To correct for library size, we took {n_features:,} features for raw counts, in libraries of "
+    "{smallest:,.0f} to {largest:,.0f} reads, and thinned them to {depth:,.0f}, which keeps "
+    "{kept:.0%} of the reads."
+)
 REFERENCES = (
     "Vana N, Prado E (2025). GreedyBorutaPy: Faster Feature Selection Without Sacrificing Recall. "
     "Software. https://github.com/Nicolas-Vana/GreedyBorutaPy",
@@ -79,8 +81,8 @@ def _exclusions(run: Run) -> Iterable[str]:
 
 def library_size_sentences(run: Run) -> Iterable[str]:
     for note in run.dataset.notes:
-        if found := LIBRARY_SIZE_NOTE.match(note):
-            yield f"To correct for library size, we took {found[1]}"
+        if note.kind == "thinned":
+            yield THINNING.format(**note.facts)
 
 
 def _design(run: Run) -> Iterable[str]:

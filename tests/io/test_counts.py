@@ -1,9 +1,7 @@
 """10x folders, and the correction of raw counts for library size."""
 
 import gzip
-import itertools
 import pickle
-import string
 
 import anndata
 import numpy as np
@@ -16,13 +14,12 @@ from gpuboruta import GPUBoruta
 from gpuboruta.data.sources import declares
 from gpuboruta.io import (
     InputError,
-    InputWarning,
     load_dataset,
     load_each_target,
     read_10x,
     read_h5ad,
 )
-from gpuboruta.io.counts.sizes import library_sizes, summarize_counts
+from gpuboruta.io.counts.sizes import measure_libraries
 
 N_GENES = 400
 
@@ -151,7 +148,7 @@ def test_dominant_genes_are_found_and_drag_no_others(tmp_path, form, n_samples, 
 def test_sizes_follow_depth_and_not_dominant_genes(n_samples, depth):
     counts, arm, sizes = simulate(n_samples, depth, arm_depth=0.3, folds=[20] * 3)
     frame = pd.DataFrame(counts)
-    ratios = library_sizes(frame, summarize_counts(frame, allow_fractions=False)) / sizes
+    ratios = measure_libraries(frame).sizes / sizes
     assert ratios[arm == 1].mean() / ratios[arm == 0].mean() == pytest.approx(1, abs=0.03)
 
 
@@ -161,16 +158,15 @@ def test_every_format_and_batch_gives_the_same_values(tmp_path):
     assert expected.attrs == {"holds_counts": True}
     assert (expected <= counts).all(axis=None) and (expected < counts).any(axis=None)
     for form in ("h5ad", "dense.h5ad", "10x", "csv", "parquet"):
-        option = "equalize" if form in ("csv", "parquet") else "auto"
+        option = "equalize" if form in ("csv", "parquet") else "auto"  # which spares no column
         X = load(tmp_path, counts, arm, form, library_size=option).X
         assert declares(X, "holds_counts")
         assert_array_equal(values(X), expected)
     for source in (read_h5ad(tmp_path / "counts.h5ad"), read_10x(tmp_path / "counts.10x")):
         block = pickle.loads(pickle.dumps(source)).read(np.array([3, 90]))
-        assert source.holds_counts and "thinned" in source.notes[0]
+        assert source.holds_counts and source.notes[0].kind == "thinned"
         assert_array_equal(block.toarray(), expected.iloc[:, [3, 90]])
     assert_array_equal(values(read_h5ad(tmp_path / "counts.h5ad", library_size="none")), counts)
-    assert_array_equal(load(tmp_path, counts, arm, "csv").X, counts)  # too narrow to be sure of
 
 
 def test_a_failed_library_costs_the_others_little(tmp_path):
@@ -233,14 +229,6 @@ def test_real_counts_give_the_sex_genes(data_folder):
     assert {"ENSG00000229807", "ENSG00000129824"} <= confirmed(dataset)  # XIST, RPS4Y1
 
 
-def test_estimated_counts_get_a_hint_and_normalised_ones_none(tmp_path):
-    counts, arm, _ = simulate(20, 50_000)
-    per_million = 1e6 * counts / counts.sum(axis=1, keepdims=True)
-    for matrix, is_hinted in ((counts + 0.25, True), (per_million, False)):
-        dataset = load(tmp_path, matrix, arm)
-        assert not dataset.X.attrs and ("equalize" in dataset.notes[-1]) == is_hinted
-
-
 def estimated(counts):
     """As from RSEM: the genes that share reads with others have fractions."""
     is_shared = np.arange(counts.shape[1]) % 2
@@ -264,8 +252,6 @@ def test_plain_counts_are_corrected_in_any_table(tmp_path, form, quantify):
         "per million",
         "whole per million",
         "normalised",
-        "logs",
-        "whole logs",
         "ratings",
         "genotypes",
         "one-hot",
@@ -279,8 +265,6 @@ def test_wide_tables_of_other_numbers_are_left_alone(tmp_path, form, kind):
         "whole per million": np.rint(1e6 * counts / counts.sum(axis=1, keepdims=True)),
         "one-hot": np.eye(4, dtype=int)[counts[:, :500] % 4].reshape(40, -1),
         "normalised": (counts / sizes[:, None] * sizes.mean()).round(1),
-        "logs": np.log2(counts + 1).round(2),
-        "whole logs": np.rint(np.log2(counts + 1)),
         "ratings": np.rint(3 * relative).clip(1, 5),
         "genotypes": np.rint(relative).clip(0, 2),
     }[kind]
@@ -289,59 +273,102 @@ def test_wide_tables_of_other_numbers_are_left_alone(tmp_path, form, kind):
     np.testing.assert_allclose(dataset.X, matrix, rtol=1e-6)
 
 
-@pytest.mark.parametrize("kind", ["words", "sparse", "intensities", "scaled"])
-def test_doubtful_counts_get_a_warning_if_totals_follow_the_outcome(tmp_path, kind):
-    depth, n_genes = {"words": (2000, 300), "sparse": (500, 2000)}.get(kind, (200_000, 2000))
-    counts, arm, _ = simulate(60, depth, arm_depth=0.5, n_genes=n_genes)
-    matrix = counts * {"intensities": 1013, "scaled": 1.013}.get(kind, 1)
-    with pytest.warns(InputWarning, match="totals follow the outcome.*library_size"):
-        dataset = load(tmp_path, matrix, arm, "csv")
-    assert len(dataset.warnings) == 1
-    np.testing.assert_allclose(dataset.X, matrix, rtol=1e-6)
-    assert not load(tmp_path, matrix, arm, "csv", library_size="none").warnings
-    assert not load(tmp_path, matrix, np.arange(60) // 30, "csv").warnings
+@pytest.mark.parametrize("form", ["csv", "tsv", "parquet"])
+@pytest.mark.parametrize("kind", ["words", "sales", "intensities", "scaled", "logs"])
+def test_other_values_whose_depth_follows_the_outcome_are_a_question(tmp_path, form, kind):
+    counts, arm, sizes = simulate(60, 200_000, arm_depth=0.5, n_genes=600)
+    rng, depth = np.random.default_rng(0), sizes / sizes.mean()
+    matrix = {
+        "words": rng.poisson(np.outer(depth, 100 / np.arange(1, 601))),
+        "sales": rng.poisson(np.outer(depth, rng.lognormal(3, 0.9, 150))),
+        "intensities": counts * 1013,
+        "scaled": simulate(60, 20_000, arm_depth=0.5)[0] * 1.013,
+        "logs": np.log2(simulate(60, 20_000, arm_depth=0.5)[0] + 1),
+    }[kind]
+    with pytest.raises(InputError, match=r"follows 'arm'.*depth.*signal.*--library-size"):
+        load(tmp_path, matrix, arm, form)
+    for dataset in (
+        load(tmp_path, matrix, arm, form, library_size="none"),
+        load(tmp_path, matrix, np.arange(60) // 30, form),
+    ):
+        assert not declares(dataset.X, "holds_counts") and dataset.covariates is None
+        assert not dataset.warnings and not {"depth", "thinned"} & {n.kind for n in dataset.notes}
+        np.testing.assert_allclose(values(dataset.X), matrix, rtol=1e-6)
 
 
-WORDS = ["".join(word) for word in itertools.product(string.ascii_lowercase, repeat=4)][:2000]
+def test_a_covariate_that_explains_depth_settles_the_question(tmp_path):
+    counts, arm, sizes = simulate(60, 20_000, arm_depth=0.5)
+    path, options = write(tmp_path, np.log1p(counts), arm)
+    pd.read_csv(options["samples"]).assign(reads=sizes).to_csv(options["samples"], index=False)
+    assert list(load_dataset(path, "arm", covariates="reads", **options).covariates) == ["reads"]
+    with pytest.raises(InputError, match="--library-size"):
+        load_each_target(path, ["arm"], **options)
+    assert len(confirmed(load_dataset(path, "arm", library_size="covariate", **options))) <= 3
 
 
-@pytest.mark.parametrize(
-    ("form", "names"),
-    [
-        ("csv", WORDS),
-        ("tsv", WORDS),
-        ("csv", [f"SKU{k}" for k in range(2000)]),
-        ("parquet", [f"x{k}" for k in range(2000)]),
-    ],
-)
-def test_counts_of_other_things_than_reads_are_never_thinned(tmp_path, form, names):
-    counts, arm, _ = simulate(40, 200_000, arm_depth=0.6, n_genes=2000)
-    with pytest.warns(InputWarning, match="totals follow the outcome"):
-        dataset = load(tmp_path, counts, arm, form, names)
-    assert not declares(dataset.X, "holds_counts") and "fractions" not in dataset.notes[-1]
-    assert_array_equal(values(dataset.X), counts)
+@pytest.mark.parametrize("form", ["csv", "tsv", "dense.h5ad"])
+def test_intensities_are_never_thinned(tmp_path, form):
+    counts, _, _ = simulate(40, 200_000)
+    dataset = load(tmp_path, 100 * counts + 50, np.arange(40) // 20, form)
+    assert_array_equal(values(dataset.X), 100 * counts + 50)
 
 
-@pytest.mark.parametrize(
-    "names",
-    [
-        [f"ENSMUSG{k:011}.4" for k in range(2000)],
-        [f"Rpl{k}" if k < 10 else word.title() for k, word in enumerate(WORDS)],
-    ],
-)
-def test_genes_are_known_by_their_ids_or_symbols(tmp_path, names):
-    counts, arm, _ = simulate(40, 200_000, n_genes=2000)
-    assert declares(load(tmp_path, counts, arm, "csv", names).X, "holds_counts")
+@pytest.mark.parametrize("seed", range(3))
+def test_a_few_columns_that_rise_with_y_are_no_depth(tmp_path, seed):
+    rng, arm = np.random.default_rng(seed), np.arange(300) % 2
+    counts = rng.poisson(np.where(np.arange(60) < 15, 5 + 5 * arm[:, None], 5))
+    dataset = load(tmp_path, counts, arm, "csv")
+    assert_array_equal(dataset.X, counts)
+
+
+@pytest.mark.parametrize("form", ["csv", "tsv"])
+def test_a_small_panel_is_corrected_in_either_orientation(tmp_path, form):
+    n_false = 0
+    for seed in range(3):
+        counts, arm, _ = simulate(80, 20_000, arm_depth=2, folds=[3, 3], n_genes=60, seed=seed)
+        found = confirmed(load(tmp_path, counts, arm, form))
+        assert {"G0", "G1"} <= found
+        n_false += len(found) - 2
+    assert n_false <= 3
+
+
+def test_normalised_cells_get_depth_as_a_covariate(tmp_path):
+    n_false = 0
+    for seed in range(3):
+        counts, arm, _ = simulate(600, 400, arm_depth=2, folds=[1] * 20 + [3] * 5, seed=seed)
+        logs = np.log1p(1e4 * counts / counts.sum(axis=1, keepdims=True))
+        dataset = load(tmp_path, logs, arm, "h5ad")
+        assert_array_equal(values(dataset.X), logs)
+        found, changed = confirmed(dataset), {f"G{k}" for k in range(20, 25)}
+        assert changed <= found and "log_n_detected" in dataset.covariates
+        n_false += len(found - changed)
+    assert n_false <= 5
+    assert len(confirmed(load(tmp_path, logs, arm, "h5ad", library_size="none"))) > 50
+    samples = read_h5ad(tmp_path / "counts.h5ad", library_size="covariate").samples
+    assert_array_equal(samples[list(dataset.covariates)], dataset.covariates)
 
 
 @pytest.mark.parametrize(("form", "quantify"), [("csv", np.asarray), ("parquet", estimated)])
-def test_depth_is_no_discovery_with_samples_in_rows(tmp_path, form, quantify):
-    names, n_false = [*(f"gene_{k}" for k in range(2000)), "Age"], 0
+def test_traits_beside_genes_keep_their_values_whatever_they_are_called(tmp_path, form, quantify):
+    n_false = 0
     for seed in range(3):
         counts, arm, _ = simulate(60, 200_000, arm_depth=0.6, n_genes=2000, seed=seed)
-        age = np.random.default_rng(seed).integers(40, 60, len(arm))
-        dataset = load(tmp_path, np.c_[quantify(counts), age], arm, form, names)
-        assert_array_equal(values(dataset.X)[:, -1], age)
-        assert "but 'Age' was thinned" in dataset.notes[-1]
+        rng = np.random.default_rng(seed)
+        pressure, pulse = rng.normal([130, 70], [15, 5], (60, 2)).round().T
+        flag, stage, score = rng.integers(2, size=60), rng.integers(1, 5, 60), rng.normal(size=60)
+        genes = quantify(rng.permutation(counts, axis=1))
+        table = np.c_[stage, pressure, genes[:, :900], pulse, genes[:, 900:], flag, score.round(2)]
+        dataset = load(tmp_path, table, arm, form)
+        is_kept = np.isclose(values(dataset.X), table).all(axis=0)
+        assert is_kept[[0, 1, 902, -2, -1]].all() and is_kept[table.mean(axis=0) > 2].sum() <= 5
         n_false += len(confirmed(dataset))
     assert n_false <= 1
+
+
+def test_real_counts_beside_a_trait(data_folder, tmp_path):
+    genes = pd.read_csv(data_folder / "pickrell_counts.tsv.gz", sep="\t", index_col=0)[::10].T
+    table = genes.assign(pressure=np.random.default_rng(0).normal(130, 15, 69).round())
+    table.to_csv(tmp_path / "t.csv", index_label="sample")
+    X = load_dataset(tmp_path / "t.csv", "gender", samples=data_folder / "pickrell_sheet.csv").X
+    is_kept = (X.to_numpy() == table.to_numpy()).all(axis=0)
+    assert table.columns[is_kept & (table.mean() > 1)].tolist() == ["pressure"]

@@ -65,6 +65,11 @@ def by_variant(source):
         ("C . GT:DS .:0.5 0/0:0 0/1:1", [[0.5, 0, 1]]),
         ("C,G . DS 0.1,0.2 1,1 .", [[0.1, 1, nan], [0.2, 1, nan]]),
         ("C . GT:GP 0/1:0.1,0.7,0.2 1:0.2,0.8 ./.:0,0,0", [[1.1, 1.6, nan]]),
+        ("C . GT:GP ./.:0,0,0 0/0:0,90,90 1/1:90,90,0", [[nan, 0, 2]]),
+        ("C . GT:GP ./.:0.33,0.33,0.34 ./.:0,1,0 1/1:0,0,0", [[nan, 1, 2]]),
+        ("C . GT:DS:GP ./.:1:0.333,0.333,0.333 ./.:1:0.25,0.5,0.25 0/0:0:1,0,0", [[nan, 1, 0]]),
+        ("C PASS;GENOTYPED GT 0/0 0/1 1/1", [[0, 1, 2]]),
+        ("C GENOTYPED GT 0/0 0/1 1/1", [[0, 1, 2]]),
         ("C . GP 0,90,90 90,0,90 90,3,3", [[0, 1, 1.5]]),
         ("C,G . GP 0,0,0,1,0,0 0,0,.5,0,.5,0 0,.5,.5", [[0, 1.5, 1], [1, 0.5, 1]]),
         ("C . GT:DS:GP 0/0:0.3:0,0,1 0/0:.:0,0.5,0.5 0/1:.:.", [[0.3, 1.5, 1]]),
@@ -464,3 +469,34 @@ def test_the_command_takes_a_file_for_each_chromosome(study, tmp_path):
         table = pd.read_csv(out / "features.csv")
         confirmed.append(set(table.query("decision == 'confirmed'")["feature"]))
     assert confirmed[0] == confirmed[1] >= {"rs55", "rs165"}
+
+
+def test_a_merge_that_knows_no_reference_calls_is_refused(tmp_path):
+    lines = [f"1 {k} . A C . GT ./. 0/1 ./." for k in range(1, 61)]
+    with pytest.raises(InputError, match=r"67% missing calls.*no 0/0.*missing-to-ref"):
+        read_vcf(write_vcf(tmp_path / "a.vcf", *lines))
+    called = [line.replace("./.", "0/0", 1) for line in lines * 2]
+    assert read_vcf(write_vcf(tmp_path / "a.vcf", *called)).shape == (3, 120)
+
+
+@pytest.mark.parametrize("above", [[], ["1 4 u A C . GT 0/0 0/1 1/1"]])
+def test_a_leading_phase_mark_is_named(tmp_path, above):
+    with pytest.raises(InputError, match="leading phase mark"):
+        read_vcf(write_vcf(tmp_path / "a.vcf", *above, "1 5 v A C . GT /0/1 |1|1 0/0"))
+
+
+def test_plinks_looser_lists_are_read_as_plink2_reads_them(tmp_path):
+    write_plink(prefix := tmp_path / "s", 30, 44)
+    whole = read_plink(prefix)
+    bim = pd.read_csv(f"{prefix}.bim", sep="\t", header=None)
+    bim.loc[[2, 43], 3] *= -1
+    bim.drop(columns=2).to_csv(f"{prefix}.bim", sep="\t", header=False, index=False)
+    fam = prefix.with_suffix(".fam")
+    fam.write_text(fam.read_text().replace("\n", " 2.5 -9\n"))
+    source, expected = read_plink(prefix), whole.to_frame().drop(columns=["rs2", "rs43"])
+    pd.testing.assert_frame_equal(source.to_frame(), expected)
+    assert "2 variant(s) with a negative position" in source.notes[0]
+    assert source.samples["phenotype2"].eq(2.5).all() and source.samples["phenotype3"].isna().all()
+    assert load_dataset(prefix).y.tolist() == whole.samples["phenotype"].tolist()
+    plink2(tmp_path / "b", "--bfile", prefix, "--make-bpgen")
+    pd.testing.assert_frame_equal(load_dataset(tmp_path / "b").X.to_frame(), expected)

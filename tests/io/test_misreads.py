@@ -106,12 +106,13 @@ def test_a_named_encoding_skips_the_mark():
         read_table("data.csv", encoding="ascii")
 
 
-@pytest.mark.parametrize("decimal", [None, ","])
-def test_a_workbooks_own_numbers_keep_their_size(decimal):
+def test_a_workbooks_own_numbers_keep_their_size():
     pytest.importorskip("openpyxl")
     typed = [f"{k},5" for k in range(N)]
     pd.DataFrame({"real": [1.234, 2] * 6, "typed": typed}).to_excel("a.xlsx", index=False)
-    assert read_table("a.xlsx", decimal=decimal).iloc[0].tolist() == [1.234, 0.5]
+    with pytest.raises(InputError, match=r"'0,5'.*--decimal.*--categorical"):
+        read_table("a.xlsx")
+    assert read_table("a.xlsx", decimal=",").iloc[0].tolist() == [1.234, 0.5]
 
 
 def test_formulas_that_were_never_computed_are_named():

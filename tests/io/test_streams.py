@@ -2,21 +2,24 @@
 
 import pickle
 from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
 from decimal import Decimal
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from scipy import sparse
 
 from benchmarks.files import write_plink
 from gpuboruta import GPUBoruta
 from gpuboruta.io import InputError, load_dataset, read_h5ad, read_parquet, read_plink
-from gpuboruta.io.readers import h5ad
+from gpuboruta.io.readers import hdf5
 from gpuboruta.io.tables import by_columns
 
 anndata, bed_reader, h5py = map(pytest.importorskip, ["anndata", "bed_reader", "h5py"])
-pytest.importorskip("pyarrow")
 
 N, P = 120, 90
 IDS = [f"S{k}" for k in range(N)]
@@ -57,6 +60,24 @@ def write_parquet(folder, *, genes_in_rows=False):
     return folder / "t.parquet"
 
 
+def write_feather(folder):
+    pd.DataFrame(COUNTS, IDS, NAMES).to_feather(folder / "t.feather", chunksize=50)
+    return folder / "t.feather"
+
+
+def write_cell_ranger(folder, version):
+    matrix, names = sparse.csc_matrix(COUNTS.T.astype(np.int32)), np.array(NAMES, "S")
+    genes = {"genes": names, "gene_names": names}
+    if version > 2:
+        genes = {"features/id": names, "features/name": names}
+        genes["features/feature_type"] = np.array(["Gene Expression"] * P, "S")
+    with h5py.File(folder / "m.h5", "w") as file:
+        group = file.create_group("matrix" if version > 2 else "GRCh38")
+        group.update(data=matrix.data, indices=matrix.indices, indptr=matrix.indptr, **genes)
+        group.update(barcodes=np.array(IDS, "S"), shape=matrix.shape)
+    return folder / "m.h5"
+
+
 def write_npy(folder, order):
     np.save(folder / "m.npy", np.asarray(COUNTS, order=order))
     return folder / "m.npy"
@@ -66,6 +87,8 @@ WRITERS = {
     "plink": write_bed,
     **{f"h5ad {k}": lambda folder, k=k: write_anndata(folder, k) for k in STORES},
     **{f"old h5ad {k}": lambda folder, k=k: write_old_anndata(folder, k) for k in ("csr", "csc")},
+    **{f"Cell Ranger {k}": lambda folder, k=k: write_cell_ranger(folder, k) for k in (2, 3)},
+    "feather": write_feather,
     "parquet": write_parquet,
     "parquet, genes in rows": lambda folder: write_parquet(folder, genes_in_rows=True),
     **{f"npy {k}": lambda folder, k=k: write_npy(folder, k) for k in "CF"},
@@ -107,8 +130,8 @@ def test_a_stream_is_the_matrix_in_memory(tmp_path, monkeypatch, form):
 
 def test_a_csr_file_is_scanned_once_and_stays_sparse(tmp_path, monkeypatch):
     scans = []
-    row_blocks = h5ad._csr_blocks
-    monkeypatch.setattr(h5ad, "_csr_blocks", lambda *a: scans.append(a) or row_blocks(*a))
+    row_blocks = hdf5._csr_blocks
+    monkeypatch.setattr(hdf5, "_csr_blocks", lambda *a: scans.append(a) or row_blocks(*a))
     source = read_h5ad(write_anndata(tmp_path, "csr"))
     assert all(sparse.issparse(source.read(np.arange(k, k + 9))) for k in range(0, P, 9))
     assert len(scans) == 1
@@ -206,7 +229,7 @@ def test_faulty_plink_files(tmp_path):
         read_plink(path)
 
 
-@pytest.mark.parametrize("suffix", ["h5ad", "parquet", "npy", "xlsx"])
+@pytest.mark.parametrize("suffix", ["h5ad", "h5", "parquet", "feather", "npy", "xlsx"])
 def test_a_damaged_file_is_named(tmp_path, suffix):
     (path := tmp_path / f"a.{suffix}").write_text("a,b\n1,2\n")
     with pytest.raises(InputError, match="cannot be read as"):
@@ -268,3 +291,39 @@ def test_parquets_decimals_and_dates_may_have_a_role(tmp_path):
     assert data.y.tolist() == [k / 4 for k in range(N)]
     assert data.covariates["day"].tolist() == days.tolist()
     assert data.X.to_frame()["zip"].dtype == "category"
+
+
+@pytest.mark.parametrize("key", [["01", "02"], [1, 2], [True, False]])
+def test_partitions_that_keep_their_key_in_the_files(tmp_path, key):
+    frame = pl.DataFrame({"x": TRAIT, "key": key * 60, "y": TRAIT})
+    frame.write_parquet(tmp_path / "t", partition_by="key")
+    found = read_parquet(tmp_path / "t").to_frame()
+    assert sorted(found.to_numpy().tolist()) == sorted(map(list, frame.rows()))
+
+
+@pytest.mark.parametrize("name", ["", "t.parquet"])
+def test_sparks_last_day_stays_in_the_year_9999(tmp_path, name):
+    days = [datetime(9999, 12, 31), datetime(2020, 1, 2)]
+    table = pa.table({"day": pa.array(days, pa.timestamp("us"))})
+    options = {"use_deprecated_int96_timestamps": True, "store_schema": False}
+    pq.write_table(table, tmp_path / "t.parquet", **options)
+    assert read_parquet(tmp_path / name).to_frame()["day"].tolist() == days
+
+
+def test_a_delta_lake_folder_is_refused(tmp_path):
+    write_parquet(tmp_path)
+    (tmp_path / "_delta_log").mkdir()
+    with pytest.raises(InputError, match="Delta Lake"):
+        load_dataset(tmp_path, "x0")
+
+
+def test_feather_is_read_as_parquet_is(tmp_path):
+    frame = pl.DataFrame({"id": IDS, "y": TRAIT, "site": ["a", "b"] * 60, "n": [1, -999] * 60})
+    frame = frame.with_columns(kind=pl.col("site").cast(pl.Categorical))
+    frame.write_ipc(tmp_path / "t.arrow")
+    frame.write_parquet(tmp_path / "t.parquet")
+    ours, theirs = (
+        load_dataset(tmp_path / name, "y", na_values="-999") for name in ("t.arrow", "t.parquet")
+    )
+    pd.testing.assert_frame_equal(ours.X.to_frame(), theirs.X.to_frame())
+    assert ours.sample_ids == IDS and ours.X.to_frame()["n"].isna().sum() == 60

@@ -8,12 +8,22 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from gpuboruta.data.notes import Note, Notes
 from gpuboruta.data.text.categories import MAX_LABELS, Labels
-from gpuboruta.data.text.dates import DayOrMonthError, looks_like_date, parse_dates, parse_iso_dates
+from gpuboruta.data.text.dates import (
+    CenturyError,
+    DayOrMonthError,
+    clock_hours,
+    looks_like_date,
+    parse_dates,
+    parse_iso_dates,
+)
 from gpuboruta.data.text.labels import find_variants, label_key, tidy, tidy_all
 from gpuboruta.data.text.numbers import (
     PADDED,
     SIGN,
+    THOUSANDS,
+    WHOLE,
     Spelling,
     is_number,
     parse_number,
@@ -26,14 +36,16 @@ N_SAMPLED_WORDS = 200  # words; a kind that is rare among so many is not the col
 MAX_NUMBERED_LEVELS = 40  # above the chromosomes of people, livestock and dogs
 CLEAR_SHARE = 0.9  # of a column's cells: with this many numbers, the rest are strays
 MIN_ODD_WORDS = 3  # distinct words among numbers. One or two are typos or codes for a blank.
-_WITH_UNIT = re.compile(r"[-+]?[\d.,]+( [^\d\s]+|[a-zµ]{2,})")
+# As in 5g, 37.5°C and 24 kg/m2.
+_WITH_UNIT = re.compile(r"[-+]?[\d.,]+( ?[^\d\s.,+-][^\d\s]*[23]?(?: [^\d\s]+)*)")
 _MAY_BE_NUMBER = re.compile(r"\d|inf|∞", re.IGNORECASE)
 _WHOLE = re.compile(r"-?\d+")
 _is_padded = re.compile(PADDED).match
 _is_code = re.compile(r"[^\W\d].*\d|\d+[-/]\d").match  # as in C536379, K1A 0B1 and 12345-6789
-# The levels that stand beside small whole numbers: 3+, <1, 5-9, 4 or more, 3a, and chromosomes.
+# The levels that stand beside small whole numbers: 3+, 2-, <1, 5-9, 4 or more, 3a, and chromosomes.
 _LEVEL = re.compile(
-    r"[<>≤≥]=? ?\d+|\d+ ?(\+|[-\u2013] ?\d+|(or |and )?(more|over|plus|less)|[a-c])|[xyzwm]|xy|mt",
+    r"[<>≤≥]=? ?\d+|\d+ ?([-+]|[-\u2013] ?\d+|(or |and )?(more|over|plus|less)|[a-c])"
+    r"|[xyzwm]|xy|mt",
     re.IGNORECASE,
 )
 
@@ -87,7 +99,7 @@ class TextColumn:
         """Which words would not be blanks among numbers."""
         return ~np.fromiter(map(self.origin.spelling.is_blank, self.words), bool, len(self.words))
 
-    def typed(self, notes: list[str]) -> np.ndarray | Labels:
+    def typed(self, notes: Notes) -> np.ndarray | Labels:
         """Floats, times or labels. `notes` gets a sentence for what a user might not expect."""
         filled_words = self.words[self.filled]
         stride = len(filled_words) // N_SAMPLED_WORDS + 1
@@ -98,9 +110,17 @@ class TextColumn:
         elif _MAY_BE_NUMBER.search(" ".join(sampled)) and not self._is_stored_whole():
             values = self._numbers(sampled, notes)
             if values is None:
+                values = self._hours(sampled)
+            if values is None:
                 values = self._dates(sampled)
             if values is not None:
                 return values[self.codes]
+            is_distinct = 2 * len(filled_words) > self.counts[self.filled].sum()
+            if is_distinct and 2 * sum(word[0].isdigit() for word in sampled) > len(sampled):
+                notes.add(
+                    f"Read {self.name!r} as labels ({examples(sampled, 2)}), which seldom repeat "
+                    "and so can tell little. If they are quantities, write them as plain numbers."
+                )
         has_repeats = len(self.words) <= min(len(self.codes) / 2, MAX_LABELS)
         merged = find_variants(self.words.tolist(), self.counts).merged if has_repeats else {}
         if merged:
@@ -120,7 +140,7 @@ class TextColumn:
         """Whether a format with types stores just whole numbers as text, which are then codes."""
         return self.origin.has_types and all(not w or _WHOLE.fullmatch(w) for w in self.words)
 
-    def _numbers(self, sampled: np.ndarray, notes: list[str]) -> np.ndarray | None:
+    def _numbers(self, sampled: np.ndarray, notes: Notes) -> np.ndarray | None:
         """A float for each word, or None if the column is not one of numbers."""
         unit = self._unit()
         if not _is_worth_trying([is_number(word.removesuffix(unit)) for word in sampled]):
@@ -131,19 +151,30 @@ class TextColumn:
             return None
         is_whole = bool((values[parsed] == np.floor(values[parsed])).all())
         if is_whole and self._is_padded(parsed):
-            notes.append(f"Read {self.name!r} as labels, since its numbers have leading zeros.")
+            notes.add(f"Read {self.name!r} as labels, since its numbers have leading zeros.")
             return None
         if (stray := self.filled & ~parsed).any():
             if not self._is_mostly(parsed, may_be_codes=is_whole):
                 return None
             if is_whole and (self._are_levels(stray) or self._are_stored_codes(stray)):
                 levels = examples(self.words[stray])
-                notes.append(f"Read {self.name!r} as labels, since it holds {levels}.")
+                notes.add(f"Read {self.name!r} as labels, since it holds {levels}.")
                 return None
             self._refuse_strays(stray, "numbers")
+        if twins := self._twins(values):
+            notes.add(f"Read {self.name!r} as labels, since it holds both of {examples(twins)}.")
+            return None
         values = np.where(np.isin(values, self.origin.spelling.na_numbers), np.nan, values)
         self._require_one_scale(values)
         return values
+
+    def _twins(self, values: np.ndarray) -> list[str]:
+        """Among a few levels, two that recur and differ in a last zero, as 3.1 and 3.10."""
+        if not self._has_few_levels:
+            return []
+        recurring = set(self.words[(self.counts > 1) & (values > np.floor(values))])
+        pairs = ([word, f"{word}0"] for word in sorted(recurring) if f"{word}0" in recurring)
+        return next(pairs, [])
 
     def _is_padded(self, parsed: np.ndarray) -> bool:
         """Whether these are codes: padded with zeros to one width, or mostly padded."""
@@ -170,16 +201,19 @@ class TextColumn:
         """The " kg" of a column in which every cell reads like "12 kg"."""
         words = self.words[self.filled]
         first = _WITH_UNIT.fullmatch(words[0])
-        return first[1] if first and all(word.endswith(first[1]) for word in words) else ""
+        if not first or is_number(words[0]):  # The e5 of 1e5 is no unit.
+            return ""
+        return first[1] if all(word.endswith(first[1]) for word in words) else ""
 
     def _parse_with_best_mark(self, words: list[str]) -> np.ndarray:
-        """The words' values with whichever decimal mark makes numbers of more cells."""
-        spelling, text = self.origin.spelling, " ".join(words)
-        if spelling.decimal or not ("." in text or "," in text):
-            return self._parse_with_mark(words, spelling.decimal or ".")
+        """The words' values with the file's decimal mark, or else with the one that they show."""
+        spelling, text = self.origin.spelling, "\n".join(words)
+        if "." not in text and "," not in text:
+            return self._parse_with_mark(words, ".")
         if self.origin.has_types:  # Only this column can show the mark.
-            spelling = spelling.learn(words)
-        usual = spelling.mark
+            has_mixed = all(re.search(f"(?m){form}", text) for form in (WHOLE, THOUSANDS))
+            spelling = spelling.learn(words, has_mixed=has_mixed)
+        usual, remedies = spelling.mark, self.origin.remedies
         first = self._parse_with_mark(words, usual or ".")
         if usual and not np.isnan(first[self.filled]).any():
             return first
@@ -189,9 +223,17 @@ class TextColumn:
         if not n_more_parsed and usual is None and len(differ):
             raise InputError(
                 f"{self._locate(differ[0])}, whose mark may stand for decimals or for thousands. "
-                f"{self.origin.remedies.decimal}."
+                f"{remedies.decimal}."
             )
-        return first if n_more_parsed >= 0 else second
+        if n_more_parsed >= 0:
+            return first
+        if usual and not np.isnan(second[self.filled]).any():
+            raise InputError(
+                f"{self._locate(int(np.argmax(self.filled & np.isnan(first))))}, but the decimal "
+                f"mark is taken to be {usual!r}. Write all numbers with one mark. "
+                f"{remedies.decimal}. If the column holds labels, {remedies.labels}."
+            )
+        return first if usual else second
 
     def _parse_with_mark(self, words: list[str], mark: str) -> np.ndarray:
         """NaN for a word that is blank, or no number with this decimal mark."""
@@ -234,6 +276,17 @@ class TextColumn:
         margin = parsed.sum() - ratio * len(others)
         return bool(margin > 0 or (margin == 0 and not may_be_codes))
 
+    def _hours(self, sampled: np.ndarray) -> np.ndarray | None:
+        """A float for each word, or None if the column is not one of clock times."""
+        if not _is_worth_trying([clock_hours(word) >= 0 for word in sampled]):
+            return None
+        hours = np.where(self.filled, list(map(clock_hours, self.words)), np.nan)
+        if (stray := self.filled & np.isnan(hours)).any():
+            if not self._is_mostly(~np.isnan(hours), may_be_codes=True):
+                return None
+            self._refuse_strays(stray, "times")
+        return hours
+
     def _dates(self, sampled: np.ndarray) -> np.ndarray | None:
         """A time for each word, or None if the column is not one of dates."""
         if not _is_worth_trying(list(map(looks_like_date, sampled))):
@@ -244,13 +297,21 @@ class TextColumn:
         shaped = self.filled & [looks_like_date(word) for word in self.words]
         if not self._is_mostly(shaped, may_be_codes=False):
             return None
+        remedies = self.origin.remedies
         try:
-            dates = parse_dates(list(np.where(self.filled, self.words, "")))
+            dates = parse_dates(
+                np.where(self.filled, self.words, "").tolist(), self.origin.spelling.date_order
+            )
         except DayOrMonthError as doubt:
             raise InputError(
                 f"{self._locate(doubt.position)}, and its dates do not settle whether the day or "
-                "the month comes first. Write them as YYYY-MM-DD. If the column holds labels, "
-                f"{self.origin.remedies.labels}."
+                f"the month comes first. {remedies.date_order}. If the column holds labels, "
+                f"{remedies.labels}."
+            ) from None
+        except CenturyError as doubt:
+            raise InputError(
+                f"{self._locate(doubt.position)}, and its two-digit years fill a whole century, so "
+                "nothing tells which of them come first. Write them with four digits."
             ) from None
         if (stray := self.filled & np.isnat(dates)).any():
             if not self._is_mostly(~np.isnat(dates), may_be_codes=False):
@@ -296,5 +357,5 @@ def _is_worth_trying(passed: list[bool]) -> bool:
     return sum(passed) > len(passed) / 4
 
 
-def describe_merge(column: str, merged: dict[str, str]) -> str:
-    return f"In {column!r}, read {examples(merged)} as {examples(merged.values())}."
+def describe_merge(column: str, merged: dict[str, str]) -> Note:
+    return Note(f"In {column!r}, read {examples(merged)} as {examples(merged.values())}.")

@@ -11,12 +11,14 @@ import numpy as np
 import pandas as pd
 
 _SPACING = re.compile(r"\s+|(?<=[^\W\d_]{2})[-_](?=[^\W\d_]{2})")  # as in non-responder
+_IDLE_ZEROS = re.compile(r"^0+(?=\d+$)|^(\d+[.,]\d*[1-9])0+$")  # as in 007 and 3.10
+LONGEST_SYMBOL = 2  # letters, as an element's
 MAX_DIGITS = 20  # as many as a 64-bit number has
 
 
 class Variants(NamedTuple):
     merged: dict[str, str]  # each rarer spelling, and the commonest one
-    in_doubt: list[str]  # spellings that differ in letter case or leading zeros, which may be meant
+    in_doubt: list[str]  # spellings that differ in letter case or in zeros, which may be meant
 
 
 def tidy(text: str) -> str:
@@ -36,8 +38,8 @@ def tidy_all(words: np.ndarray) -> np.ndarray:
 
 @lru_cache(maxsize=2**12)  # The columns of a wide table share their few labels.
 def label_key(label: str) -> str:
-    """The same text for labels that differ only in case, spacing or leading zeros."""
-    return re.sub(r"^0+(?=\d+$)", "", _without_spacing(label).casefold())
+    """The same text for labels that differ only in case, spacing, or zeros that lead or trail."""
+    return _IDLE_ZEROS.sub(r"\1", _without_spacing(label).casefold())
 
 
 def _without_spacing(label: str) -> str:
@@ -52,10 +54,13 @@ def find_variants(labels: Sequence[str], counts: np.ndarray) -> Variants:
         if count:
             alike[label_key(label)].append(label)
     variants = Variants({}, [])
+    has_words = any(len(key) > LONGEST_SYMBOL and key.isalpha() for key in alike)
     for key, spellings in alike.items():
         if len(spellings) == 1:
             continue
-        if len(set(map(_without_spacing, spellings))) > 1 and _case_may_matter(key, spellings):
+        is_symbol = len(key) <= LONGEST_SYMBOL and not has_words  # CO and Co, but not No by Yes
+        may_matter = is_symbol or _case_may_matter(key, spellings)
+        if may_matter and len(set(map(_without_spacing, spellings))) > 1:
             variants.in_doubt.extend(spellings)
         else:
             variants.merged.update(dict.fromkeys(spellings[1:], spellings[0]))

@@ -12,7 +12,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpuboruta.errors import InputError, option
+from gpuboruta.data.text.dates import DATE_ORDERS
+from gpuboruta.errors import check_choice
 
 ArrowCells: TypeAlias = pa.Array | pa.ChunkedArray  # of strings
 
@@ -23,6 +24,7 @@ N_MARKED_WORDS = 2000  # A sample of this many shows a file's decimal mark, in m
 LARGEST_EXACT_INTEGER = 2**53  # of a float64
 SIGN = re.compile(r"\s?([$€£¥₹%])\s?")
 PADDED = r"^\s*0\d+\s*$"  # Codes start with a zero, and quantities do not.
+WHOLE, THOUSANDS = r"^-?[1-9]\d{0,2}$", r"^-?[1-9]\d{0,2}\.\d{3}$"  # 950 and 1.234
 _PLAIN = r"(?i)^\s*[-+]?(([0-9]+\.?[0-9]*|\.[0-9]+)(e[-+]?[0-9]+)?|inf|infinity)\s*$"
 _is_plain = re.compile(_PLAIN).match
 # Numbers with separators of thousands (or of lakhs), for each decimal mark.
@@ -30,7 +32,7 @@ _GROUPED = {
     ".": re.compile(r"[-+]?[1-9]\d{0,2}([, '\u2019]\d{3}|,\d\d(?=,))+(\.\d*)?"),
     ",": re.compile(r"[-+]?[1-9]\d{0,2}([. '\u2019]\d{3})+(,\d*)?"),
 }
-_LEDGER_MINUS = re.compile(r"\((.+)\)|(.+)-")  # (3.5) and 3.5- are negative.
+_LEDGER_MINUS = re.compile(r"\((.+)\)|(.*[.,].+)-")  # (3.5) and 3.5-, but not the grade 2-
 _LEDGER_ZERO = re.compile("[$€£¥₹] ?-|- ?€")  # as Excel's accounting format shows it
 _SWAP_MARKS = str.maketrans(".,", ",.")
 
@@ -63,15 +65,16 @@ def is_number(word: str) -> bool:
 
 @dataclass(frozen=True)
 class Spelling:
-    """How one file writes its numbers and blanks: its decimal mark and its words for a blank."""
+    """How one file writes its numbers, dates and blanks."""
 
     na_values: frozenset[str] = frozenset()
     decimal: str | None = None  # as the user gave it
     usual_decimal: str | None = None  # as the file's other cells show it
+    date_order: str | None = None  # as the user gave it
 
     def __post_init__(self) -> None:
-        if self.decimal not in (None, ".", ","):
-            raise InputError(f"{option('decimal')} must be '.' or ','; got {self.decimal!r}.")
+        check_choice("decimal", self.decimal, (".", ","))
+        check_choice("date_order", self.date_order, DATE_ORDERS)
 
     @property
     def mark(self) -> str | None:
@@ -92,8 +95,11 @@ class Spelling:
         """Whether a tidy cell of a number column is blank."""
         return word in self.na_values or word.lower() in BLANK_NUMBERS
 
-    def learn(self, words: Iterable[str], separator: str | None = None) -> "Spelling":
-        """With the decimal mark that these cells show, if they show one."""
+    def learn(self, words: Iterable[str], separator: str = "", *, has_mixed: bool) -> "Spelling":
+        """With the decimal mark that these cells show, if they show one.
+
+        `has_mixed` says that a column holds 950 beside 1.234, as if the point marked thousands.
+        """
         if self.usual_decimal:
             return self
         marked = [word for word in words if "." in word or "," in word]
@@ -104,10 +110,10 @@ class Spelling:
         more_with_point = np.isnan(comma).sum() - np.isnan(point).sum()
         if more_with_point:
             return replace(self, usual_decimal="." if more_with_point > 0 else ",")
-        # With no other sign, 1.234 is in doubt only beside semicolons, and 1,234 beside no commas.
+        # With no other sign, 1,234 is in doubt, and so is 1.234 between semicolons.
         numbers = (word for word, value in zip(marked, point, strict=True) if not np.isnan(value))
         has_commas = any("," in word for word in numbers)
-        is_sure = separator == "," or (separator != ";" and not has_commas)
+        is_sure = separator == "," or not (separator == ";" or has_commas or has_mixed)
         return replace(self, usual_decimal="." if is_sure else None)
 
 

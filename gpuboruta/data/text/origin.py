@@ -3,9 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from gpuboruta.data.text.numbers import (
-    Spelling,
-)
+from gpuboruta.data.text.numbers import Spelling
 from gpuboruta.errors import option
 
 
@@ -15,17 +13,20 @@ class Remedies(NamedTuple):
     blank: str
     labels: str
     decimal: str
+    date_order: str
 
 
 FILE_REMEDIES = Remedies(
     blank=f"list it in {option('na_values')}",
     labels=f"name it in {option('categorical')}",
     decimal=f"Name the file's decimal mark with {option('decimal')}: '.' or ','",
+    date_order=f"Set {option('date_order')} to day-first or month-first",
 )
 FRAME_REMEDIES = Remedies(
     blank="replace it with NaN",
     labels="give it a category dtype",
     decimal="Convert the column to numbers",
+    date_order="Write them as YYYY-MM-DD",
 )
 
 

@@ -1,132 +1,168 @@
-"""Bringing raw counts to one depth.
+"""Keeping depth from passing for signal: by thinning, by a covariate, or by asking.
 
 Counts that are only scaled still tell a deep library from a shallow one, by their zeros and by
 their Poisson noise. Counts that are thinned to one depth do not.
 """
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from gpuboruta.data.depth import (
+    PROBED_COLUMNS,
+    PROBED_ROWS,
+    depth_follows_outcome,
+    possible_counts,
+    probed,
+)
+from gpuboruta.data.notes import Notes
 from gpuboruta.data.sources import declares
-from gpuboruta.errors import InputError, examples, option
-from gpuboruta.io.counts.blocks import column_names
-from gpuboruta.io.counts.detection import Detection, detect_counts, follows_outcome
-from gpuboruta.io.counts.names import sample_traits
-from gpuboruta.io.counts.sizes import CountSummary, library_sizes, summarize_counts
+from gpuboruta.errors import InputError, check_choice, examples, option
+from gpuboruta.io.counts.detection import Source, are_plain_reads
+from gpuboruta.io.counts.sizes import Libraries, measure_libraries
 from gpuboruta.io.counts.thinning import thinned
-from gpuboruta.io.tables.options import check_choice
-from gpuboruta.io.tables.streams import Features, FileColumns
+from gpuboruta.io.tables.blocks import column_names, number_blocks, probe, stored
+from gpuboruta.io.tables.streams import Features, FileColumns, subset
 
-LIBRARY_SIZES = ("auto", "equalize", "none")
+LIBRARY_SIZES = ("auto", "equalize", "covariate", "none")
 SHORTFALL = "log_depth_shortfall"
 # Of the lower quartile: the common depth is no lower, so one failed library cannot ruin the rest.
 MIN_DEPTH = 0.5
+SAME_TOTALS = 1.01  # of the largest to the smallest, as in CPM that was rounded to whole numbers
+
+
+class DepthPlan(NamedTuple):
+    action: str = "none"  # one of LIBRARY_SIZES. "auto" thins unless that proves needless.
+    holds_counts: bool = False
+    traits: Sequence[str] = ()  # the columns that thinning spares
 
 
 @dataclass
 class Corrected:
     X: Features
     has_reads: np.ndarray  # False only for the samples that a correction found empty
-    shortfall: np.ndarray  # the log of the factor by which each sample was scaled up
-    notes: list[str] = field(default_factory=list)
-    doubtful_sizes: np.ndarray | None = None  # of the samples, if uncorrected values may be counts
-
-    @property
-    def n_short(self) -> int:
-        return int(np.count_nonzero(self.shortfall))
+    covariates: dict[str, np.ndarray] = field(default_factory=dict)
+    notes: Notes = field(default_factory=Notes)
 
 
-def correct_depth(X: Features, library_size: str, *, is_assay: bool) -> Corrected:
-    """Plain counts are marked as such, corrected or not. See `detect_counts` for `is_assay`."""
-    unchanged = Corrected(X, np.ones(X.shape[0], bool), np.zeros(X.shape[0]))
-    if (detection := _find_counts(X, library_size, is_assay)) is None:
-        return unchanged
-    found = detection.summary
-    if not detection.is_plain:
-        if library_size == "none":
-            return unchanged
-        unchanged.doubtful_sizes = found.sizes
-        if is_assay and found.has_fractions:
-            unchanged.notes.append(
-                "The values have fractions, so they were not corrected for library size, though "
-                f"their totals differ. {_remedy()}"
-            )
-        return unchanged
-    _mark(X)
-    if library_size == "none":
-        return unchanged
-    sizes = library_sizes(X, found)
-    has_reads = sizes > 0
-    lower_quartile = np.quantile(sizes[has_reads], 0.25)
-    depth = max(sizes[has_reads].min(), MIN_DEPTH * lower_quartile)
-    shares = depth / np.where(has_reads, sizes, depth)
-    shortfall = np.log(np.maximum(shares, 1))
-    # Thinning would put depth into a column such as age, and so get it confirmed.
-    spared = sample_traits(column_names(X)) if library_size == "auto" and not is_assay else []
-    corrected = Corrected(thinned(X, shares, spared), has_reads, shortfall)
-    _mark(corrected.X)
-    corrected.notes = _describe(found, sizes[has_reads], depth, corrected.n_short)
-    if not is_assay:
-        but = f" but {examples(spared)}" if spared else ""
-        corrected.notes.append(
-            f"Every column of numbers{but} was thinned. Name any that is no gene in "
-            f"{option('ignore')} or {option('covariates')}."
+def plan_depth(
+    values: np.ndarray,
+    library_size: str,
+    source: Source,
+    outcome: Sequence[pd.Series] = (),
+    covariates: Sequence[pd.Series] = (),
+) -> DepthPlan:
+    """From a probe of X, and the outcome and covariates of its rows."""
+    counts = possible_counts(values)
+    is_plain = counts is not None and are_plain_reads(counts, source)
+    if is_plain or library_size != "auto":
+        return DepthPlan(library_size, holds_counts=is_plain)
+    if counts is None or not depth_follows_outcome(counts, outcome, covariates):
+        return DepthPlan()
+    if source is Source.ASSAY:
+        return DepthPlan("covariate")
+    raise InputError(
+        f"Most features rise and fall together, and their total follows {outcome[0].name!r}. That "
+        "may be sequencing depth, which would get them all confirmed, or the very signal, as when "
+        f"some shops sell more of everything. Set {option('library_size')}: to none if it is "
+        "signal; to equalize if all columns of numbers are raw read counts; or to covariate, which "
+        "adjusts for depth and changes no value."
+    )
+
+
+def correct_depth(X: Features, plan: DepthPlan) -> Corrected:
+    """Plain counts are marked as such, corrected or not."""
+    corrected = Corrected(X, np.ones(X.shape[0], bool))
+    if plan.action == "covariate":
+        corrected.covariates = _depth_covariates(X)
+        text = (
+            f"Adjusted for depth, as {examples(corrected.covariates)}. To do without, set "
+            f"{option('library_size')} to none."
         )
+        corrected.notes.add(text, "depth")
+    elif plan.action != "none":
+        if (libraries := _libraries(X, plan)) is None:
+            return corrected
+        corrected = _equalized(X, libraries, plan.traits)
+    if plan.holds_counts or plan.action == "equalize":
+        _mark(corrected.X)
     return corrected
 
 
-def with_one_depth(source: FileColumns, library_size: str, *, is_assay: bool = True) -> FileColumns:
-    """For a reader, which keeps every row and has no covariates: `samples` gets the shortfall."""
+def with_one_depth(X: FileColumns, library_size: str) -> FileColumns:
+    """For a reader, which keeps every row and knows no y. `samples` gets any covariates."""
     check_choice("library_size", library_size, LIBRARY_SIZES)
-    corrected = correct_depth(source, library_size, is_assay=is_assay)
-    source = corrected.X
-    source.notes += corrected.notes
-    if corrected.n_short:
-        source.samples = source.samples.assign(**{SHORTFALL: corrected.shortfall})
-        source.notes.append(f"Pass samples[[{SHORTFALL!r}]] to fit as covariates.")
+    values = probe(X, *map(probed, X.shape, (PROBED_ROWS, PROBED_COLUMNS)))
+    corrected = correct_depth(X, plan_depth(values, library_size, Source.ASSAY))
+    X = corrected.X
+    X.notes.extend(corrected.notes)
+    if names := list(corrected.covariates):
+        X.samples = X.samples.assign(**corrected.covariates)
+        X.notes.add(f"Pass samples[{names}] to fit as covariates.", "depth")
     if n_empty := np.count_nonzero(~corrected.has_reads):
-        source.samples = source.samples.assign(has_reads=corrected.has_reads)
-        source.notes.append(
-            f"{n_empty:,} sample(s) have no reads. Leave them out with subset(samples.has_reads)."
-        )
-    return source
+        X.samples = X.samples.assign(has_reads=corrected.has_reads)
+        text = f"{n_empty:,} sample(s) have no reads. Leave them out: subset(samples.has_reads)."
+        X.notes.add(text, "depth")
+    return X
 
 
-def about_uncorrected_depth(corrected: Corrected, outcome: Iterable[pd.Series]) -> list[str]:
-    """A warning, if the table may hold counts whose totals follow a column of the outcome."""
-    sizes = corrected.doubtful_sizes
-    if sizes is None or not any(follows_outcome(sizes, column) for column in outcome):
-        return []
-    return [
-        "The samples' totals follow the outcome, and many features rise with them, so depth alone "
-        f"may get features confirmed. {_remedy()} If not, set it to none."
-    ]
-
-
-def _remedy() -> str:
-    return f"If they are read counts, raw or estimated, set {option('library_size')} to equalize."
-
-
-def _find_counts(X: Features, library_size: str, is_assay: bool) -> Detection | None:
-    has_genotypes = declares(X, "holds_genotypes")
-    if library_size != "equalize":
-        return None if has_genotypes else detect_counts(X, is_assay=is_assay)
-    found = None if has_genotypes else summarize_counts(X, allow_fractions=True)
-    if found is None or not found.reads.any():
-        if has_genotypes:
-            held = "genotypes"
-        elif found is None:
-            held = "negative or infinite values"
-        else:
-            held = "no reads"
+def _depth_covariates(X: Features) -> dict[str, np.ndarray]:
+    totals, n_detected = np.zeros((2, X.shape[0]))
+    for block in number_blocks(X):
+        stored(block)[~(np.isfinite(stored(block)) & (stored(block) > 0))] = 0
+        totals += block @ np.ones(block.shape[1])
+        n_detected += (block > 0) @ np.ones(block.shape[1])
+    measures = {"log_total": totals, "log_n_detected": n_detected}
+    varying = {k: np.log1p(v) for k, v in measures.items() if v.max() > SAME_TOTALS * v.min()}
+    if not varying:
         raise InputError(
-            f"{option('library_size')} 'equalize' needs read counts, but the data holds {held}. "
-            f"Leave the option out, or name the columns that are no genes in {option('ignore')}."
+            f"{option('library_size')} 'covariate' has nothing to adjust for: all samples have the "
+            "same total and count of non-zeros. Leave the option out."
         )
-    return Detection(found, is_plain=True)
+    return varying
+
+
+def _libraries(X: Features, plan: DepthPlan) -> Libraries | None:
+    is_gene = ~pd.Index(column_names(X)).isin(plan.traits)
+    genes = subset(X, np.ones(X.shape[0], bool), is_gene)
+    libraries = None if declares(X, "holds_genotypes") else measure_libraries(genes)
+    if plan.action == "auto":
+        is_needed = libraries and libraries.totals.max() > SAME_TOTALS * libraries.totals.min()
+        return libraries if is_needed else None
+    if libraries is None:
+        raise InputError(
+            f"{option('library_size')} 'equalize' needs read counts, but the data holds genotypes, "
+            "negative or infinite values, or no reads. Leave the option out, or name the columns "
+            f"that are no genes in {option('ignore')}."
+        )
+    return libraries
+
+
+def _equalized(X: Features, libraries: Libraries, traits: Sequence[str]) -> Corrected:
+    has_reads = libraries.sizes > 0
+    sizes = libraries.sizes[has_reads]
+    depth = max(sizes.min(), MIN_DEPTH * np.quantile(sizes, 0.25))
+    shares = depth / np.where(has_reads, libraries.sizes, depth)
+    corrected = Corrected(thinned(X, shares, set(traits)), has_reads)
+    kept = np.minimum(sizes, depth).sum() / sizes.sum()
+    text = (
+        f"Took {libraries.n_genes:,} features for raw counts, in libraries of {sizes.min():,.0f} "
+        f"to {sizes.max():,.0f} reads, and thinned them to {depth:,.0f}, which keeps {kept:.0%} of "
+        f"the reads. To use the values as they are, set {option('library_size')} to none."
+    )
+    facts = {"smallest": sizes.min(), "largest": sizes.max(), "depth": depth, "kept": kept}
+    corrected.notes.add(text, "thinned", n_features=libraries.n_genes, **facts)
+    if traits:
+        text = f"Left {len(traits):,} column(s) as they are, unlike reads: {examples(traits)}."
+        corrected.notes.add(text, "depth")
+    if n_short := np.count_nonzero(shares > 1):
+        corrected.covariates[SHORTFALL] = np.log(np.maximum(shares, 1))
+        text = f"Scaled up {n_short:,} sample(s) with fewer reads, and adjusted for {SHORTFALL!r}."
+        corrected.notes.add(text, "depth")
+    return corrected
 
 
 def _mark(X: Features) -> None:
@@ -134,17 +170,3 @@ def _mark(X: Features) -> None:
         X.attrs["holds_counts"] = True
     else:
         X.holds_counts = True
-
-
-def _describe(found: CountSummary, sizes: np.ndarray, depth: float, n_short: int) -> list[str]:
-    kept = np.minimum(sizes, depth).sum() / sizes.sum()
-    rounded = ", once rounded," if found.has_fractions else ""
-    notes = [
-        f"Took {found.n_genes:,} features{rounded} for raw counts, in libraries of "
-        f"{sizes.min():,.0f} to {sizes.max():,.0f} reads, and thinned them to {depth:,.0f}, which "
-        f"keeps {kept:.0%} of the reads. To use the values as they are, set "
-        f"{option('library_size')} to none."
-    ]
-    if n_short:
-        notes.append(f"{n_short:,} sample(s) have fewer reads than that, and were scaled up.")
-    return notes

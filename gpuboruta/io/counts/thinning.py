@@ -11,21 +11,22 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from gpuboruta.io.counts.blocks import BLOCK_CELLS, number_columns
+from gpuboruta.data.notes import Notes
+from gpuboruta.io.tables.blocks import BLOCK_CELLS, number_columns
 from gpuboruta.io.tables.by_columns import Matrix
-from gpuboruta.io.tables.streams import Block, Features, FileColumns
+from gpuboruta.io.tables.streams import Block, Features, FileColumns, as_frame
 
 
 def thinned(X: Features, shares: np.ndarray, spared: Collection[str] = ()) -> Features:
     """A frame in memory, or a source that thins as it reads.
 
-    `shares` has one entry a sample, and one above 1 scales counts up. The columns of a frame that
-    are named in `spared` keep their values.
+    `shares` has one entry a sample, and one above 1 scales counts up. The columns that are named
+    in `spared` keep their values.
     """
     if isinstance(X, pd.DataFrame):
         return _thin_frame(X, list(X.columns), shares, spared)
     source = FileColumns(_Thinner(X, shares, spared), X.samples, X.features)
-    source.notes = list(X.notes)
+    source.notes = Notes(X.notes)
     return source
 
 
@@ -38,8 +39,8 @@ class _Thinner:
     def __call__(self, columns: np.ndarray) -> Block:
         genes = self.source.features["feature"].take(columns).tolist()
         block = self.source.read(columns)
-        if isinstance(block, pd.DataFrame):
-            return _thin_frame(block, genes, self.shares, self.spared)
+        if isinstance(block, pd.DataFrame) or self.spared:
+            return _thin_frame(as_frame(block), genes, self.shares, self.spared)
         return _thin(block, genes, self.shares)
 
 

@@ -7,11 +7,14 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from gpuboruta.data.notes import Notes
 from gpuboruta.data.text.numbers import parse_number
 from gpuboruta.errors import InputError, examples, option
+from gpuboruta.io.design.blanks import labelled_rows
 from gpuboruta.io.design.columns import Column, Columns
 from gpuboruta.io.design.features import FeatureColumns, choose_features, find_id_columns
 from gpuboruta.io.design.inputs import Inputs
+from gpuboruta.io.design.replicates import Label, describe_unit, sheet_labels
 from gpuboruta.io.design.roles import Roles
 from gpuboruta.io.design.sex import find_sex
 from gpuboruta.io.design.subjects import find_subjects
@@ -26,13 +29,17 @@ class Design:
     """It refers to no table, so that a text file's cells can go before the fit."""
 
     target: str  # the outcome's label
-    values: list[tuple[str, pd.Series]]  # each role, with a value for each joined sample
+    values: list[tuple[str, pd.Series]]  # each role, with a value for each labelled sample
     is_labelled: np.ndarray  # for each joined sample, whether it has all that a fit requires
     with_blanks: list[str]  # the columns that cost samples
+    labels: list[Label]  # that may be the unit of replication
     features: FeatureColumns
     ignored: list[str]
-    notes: list[str]
+    notes: Notes
     warnings: list[str]
+
+    def with_role(self, *roles: str) -> list[pd.Series]:
+        return [series for role, series in self.values if role in roles]
 
 
 def read_design(inputs: Inputs, roles: Roles) -> Design:
@@ -47,19 +54,24 @@ def read_design(inputs: Inputs, roles: Roles) -> Design:
         ignored += [column for column in dict.fromkeys(targets) if column not in used + ignored]
         if inputs.has_default_target:
             _require_use(inputs, used)
-        required = [series for role, series in values if role != "covariates"]
-        kept = _complete_rows(required)
+        kept = labelled_rows(values)
+        with_blanks = [str(s.name) for role, s in values if role != "covariates" and s.hasnans]
+        values = [(role, series[kept].reset_index(drop=True)) for role, series in values]
         for role, column, series in _implied_roles(data, columns, values, kept, taken):
             columns.require_agreement(column)
             values.append((role, series))
             used.append(column)
+        labels = []
+        if "groups" not in dict(values) and not data.has_variants:  # Kinship serves for genotypes.
+            labels = sheet_labels(columns, data.table, values[0][1], kept, used + ignored)
         id_columns = find_id_columns(data, inputs.samples, taken | _meant_as_features(columns))
         features = choose_features(data, columns, id_columns, used, ignored)
     return Design(
         target=_label(roles, used[0]),
         values=values,
         is_labelled=kept,
-        with_blanks=[str(series.name) for series in required if series.isna().any()],
+        with_blanks=with_blanks,
+        labels=labels,
         features=features,
         ignored=[column.name for column in ignored],
         notes=notes,
@@ -68,9 +80,9 @@ def read_design(inputs: Inputs, roles: Roles) -> Design:
 
 
 @contextmanager
-def _own_notes(shared: list[str]) -> Iterator[list[str]]:
+def _own_notes(shared: Notes) -> Iterator[Notes]:
     """Moves the notes that are made meanwhile to a list of their own, as they are one target's."""
-    start, own = len(shared), list[str]()
+    start, own = len(shared), Notes()
     yield own
     own += shared[start:]
     del shared[start:]
@@ -122,14 +134,6 @@ def _about_unused_sheets(inputs: Inputs, used: list[Column]) -> list[str]:
     ]
 
 
-def _complete_rows(required: list[pd.Series]) -> np.ndarray:
-    kept = np.all([series.notna() for series in required], axis=0)
-    if not kept.any():
-        names = examples(series.name for series in required)
-        raise InputError(f"No sample has a value in each of {names}. Check these columns.")
-    return kept
-
-
 def _implied_roles(
     data: DataFile,
     columns: Columns,
@@ -142,11 +146,12 @@ def _implied_roles(
     covariates = [series for role, series in values if role == "covariates"]
     if sex := find_sex(data, columns, by_role.get("target"), covariates, kept, taken):
         implied.append(("covariates", *sex))
-    if "groups" not in by_role:
-        _, outcome = values[0]
-        passed_over = taken | _meant_as_features(columns)
-        if subjects := find_subjects(data, columns, outcome, kept, passed_over):
-            implied.append(("groups", *subjects))
+    if "groups" not in by_role and not (data.is_matrix or data.is_transposed):
+        rows, (_, outcome) = columns.rows[data.table][kept], values[0]
+        if found := find_subjects(data.table, rows, outcome, taken | _meant_as_features(columns)):
+            column, label = found
+            columns.notes.append(describe_unit(label))
+            implied.append(("groups", column, label.groups))
     return implied
 
 

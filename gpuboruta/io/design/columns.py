@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
+from gpuboruta.data.notes import Notes
 from gpuboruta.data.text.numbers import BLANK_LABELS, as_floats, is_number
 from gpuboruta.errors import InputError, examples, option
 from gpuboruta.io.readers.genotypes.pedigree import MISSING_PHENOTYPE
@@ -31,7 +32,7 @@ class Columns:
     """Looks columns up in several tables, and reads them in the order of the data's rows."""
 
     rows: dict[FileTable, np.ndarray]  # each table's row for each sample, in order of precedence
-    notes: list[str]
+    notes: Notes
     plink_coded: Collection[FileTable] = ()  # -9 is missing, and cases are 2
     categorical: Collection[Column] = ()
     task: str = "auto"
@@ -103,7 +104,7 @@ class Columns:
         if values.dtype.kind in "biuf":
             values = values.astype(float)
         if column.table in self.plink_coded and (values == MISSING_PHENOTYPE).any():
-            self.notes.append(f"Read -9 in {column.name!r} as missing, as PLINK does.")
+            self.notes.add(f"Read -9 in {column.name!r} as missing, as PLINK does.")
             return values.where(values != MISSING_PHENOTYPE)
         return values
 

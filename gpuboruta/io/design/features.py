@@ -44,10 +44,10 @@ def find_id_columns(data: DataFile, found: Samples, taken: Collection[str]) -> s
     positions = {*table.unnamed, *(k for key in keys for k in key.columns)}
     if positions:
         names = examples(table.names[k] for k in sorted(positions))
-        table.notes.append(f"Took {names} for sample IDs, not for features.")
+        table.notes.add(f"Took {names} for sample IDs, not for features.", "role")
     if copied := set(pedigree_columns(table)) - positions:
         names = examples(table.names[k] for k in sorted(copied))
-        table.notes.append(f"Took {names} for the columns of a .fam file, not for features.")
+        table.notes.add(f"Took {names} for the columns of a .fam file, not for features.", "role")
     return positions | copied
 
 
@@ -70,14 +70,15 @@ def choose_features(
 
     for column in used:
         if column.table is not table and in_data(column) is not None:
-            columns.notes.append(
+            columns.notes.add(
                 f"Took {column.name!r} from {column.table.path.name}, and left the feature of "
-                "that name out."
+                "that name out.",
+                "role",
             )
     left_out.update(k for column in (*used, *ignored) if (k := in_data(column)) is not None)
     if unassigned := [k for k, name in enumerate(table.names) if name in UNASSIGNED_READS]:
         names = examples(table.names[k] for k in unassigned)
-        columns.notes.append(f"Left out {names}, which count the reads of no gene.")
+        columns.notes.add(f"Left out {names}, which count the reads of no gene.", "skipped")
         left_out.update(unassigned)
     positions = np.delete(np.arange(len(table.names)), list(left_out))
     if not len(positions):
@@ -105,12 +106,3 @@ def read_features(
         if is_raw:
             features = features.join(raw_alleles(features["feature"]))
     return X, features
-
-
-def subset(X: Features, rows: np.ndarray, columns: np.ndarray | None = None) -> Features:
-    """The rows and columns in these masks. A frame is copied only if it loses some."""
-    columns = np.ones(X.shape[1], bool) if columns is None else columns
-    if not isinstance(X, pd.DataFrame):
-        return X.subset(rows, columns)
-    X = X if columns.all() else X.loc[:, columns]
-    return X.copy(deep=False) if rows.all() else X[rows].reset_index(drop=True)

@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from gpuboruta.data.notes import Notes
 from gpuboruta.errors import InputError, examples, option
 from gpuboruta.io.design.request import Request
 from gpuboruta.io.readers.formats import DataFile, open_data
@@ -17,7 +18,7 @@ class Inputs(NamedTuple):
     data: DataFile
     sheets: list[DataFile]
     samples: Samples
-    notes: list[str]  # The files' tables add to this list whenever they are read.
+    notes: Notes  # The files' tables add to this list whenever they are read.
     has_default_target: bool
 
     @property
@@ -27,7 +28,7 @@ class Inputs(NamedTuple):
 
 
 def open_inputs(request: Request) -> Inputs:
-    notes: list[str] = []
+    notes = Notes()
     options = request.file_options
     sheet_paths = as_paths(request.samples)
     data = open_data(request.path, options, notes, request.layer, sheet_paths)
@@ -47,7 +48,8 @@ def open_inputs(request: Request) -> Inputs:
 
 
 def _default_target(data: DataFile) -> str:
-    if len(data.phenotypes) != 1:
+    """A lone phenotype; or of a .fam file's several the first, as in PLINK."""
+    if len(data.phenotypes) != 1 and "phenotype" not in data.phenotypes[:1]:
         raise InputError(
             f"Name the outcome's column in {option('target')}. {data.name} has "
             f"{examples(data.tables[0].names, 15)}."

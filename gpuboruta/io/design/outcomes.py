@@ -31,7 +31,7 @@ def read_outcome(columns: Columns, column: Column, labels: list[str], role: str)
         return values if column in columns.categorical else _merge_classes(columns, values)
     is_status = role == "event" or columns.task != "regression"
     if is_status and column.table in columns.plink_coded and is_case_control(values):
-        columns.notes.append(
+        columns.notes.add(
             f"Read {column.name!r} in PLINK's coding: 2 is a case, 1 a control and 0 missing."
         )
         if n_zeros := (values == 0).sum():
@@ -56,14 +56,16 @@ def _refuse_missing_codes(
     ends = {*distinct[:MAX_CODES].tolist(), *distinct[-MAX_CODES:].tolist()}
     suspects = [value for value in sorted(ends) if _MISSING_CODE.fullmatch(_spelled(value))]
     rest = np.setdiff1d(distinct, suspects)
-    if len(rest) < 2:
+    if not suspects or len(rest) < 2:
         return
     low, high = rest[0], rest[-1]
+    last_digits = pd.Series([_spelled(value)[-1] for value in rest.tolist()])
     far = max(high - low, abs(high) / 4)  # 97 is no code beside temperatures of 100 and 101.
     codes = [
         value
         for value in suspects
         if max(low - value, value - high) > far or value < 0 <= low
+        if (last_digits == _spelled(value)[-1]).mean() <= 0.5  # 999 is a price beside 199 and 299.
         if value not in columns.real_values and _spelled(value) not in labels
     ]
     if codes:
@@ -96,7 +98,7 @@ def _without_unknown(
     is_coded = column.table in columns.plink_coded and "0" not in labels
     if not is_coded or not is_case_control(numbers) or numbers.all():
         return values
-    columns.notes.append(f"Read 0 in {column.name!r} as missing, as PLINK does.")
+    columns.notes.add(f"Read 0 in {column.name!r} as missing, as PLINK does.")
     return values.where(numbers != 0).cat.remove_unused_categories()
 
 
@@ -107,7 +109,7 @@ def _merge_classes(columns: Columns, values: pd.Series) -> pd.Series:
     if variants.in_doubt:
         raise InputError(
             f"The classes {examples(variants.in_doubt)} of {values.name!r} differ only in "
-            "letter case or leading zeros. Spell them alike, or name the column in "
+            "letter case or in zeros. Spell them alike, or name the column in "
             f"{option('categorical')} to keep them apart."
         )
     if not variants.merged:
@@ -136,7 +138,7 @@ def _one_against_rest(
             )
     ones = [word for word, key in zip(found, keys, strict=True) if key in wanted]
     zeros = [word for word, key in zip(found, keys, strict=True) if key not in wanted]
-    columns.notes.append(
+    columns.notes.add(
         f"In {values.name!r}, read {examples(ones)} as 1 and {examples(zeros) or 'none'} as 0."
     )
     return values.isin(ones).astype(float).where(values.notna())

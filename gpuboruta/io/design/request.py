@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from gpuboruta.data.text.numbers import Spelling
+from gpuboruta.errors import check_choice
 from gpuboruta.io.counts.correction import LIBRARY_SIZES
 from gpuboruta.io.design.ranges import expand_ranges
 from gpuboruta.io.design.roles import Roles
@@ -12,7 +13,7 @@ from gpuboruta.io.samples.matching import SampleOptions
 from gpuboruta.io.tables.access import PathArguments
 from gpuboruta.io.tables.file_table import FileTable
 from gpuboruta.io.tables.names import as_names, loose
-from gpuboruta.io.tables.options import FileOptions, check_choice
+from gpuboruta.io.tables.options import FileOptions
 
 _MAY_HOLD_RANGES = ("targets", "covariates", "ignore", "categorical")
 
@@ -43,6 +44,7 @@ class Request:
     orientation: str | None
     partial_join: bool
     real_values: list[str]
+    date_order: str | None
     task: str
     library_size: str
 
@@ -52,7 +54,7 @@ class Request:
         check_choice("task", self.task, ("auto", "classification", "regression", "survival"))
         check_choice("library_size", self.library_size, LIBRARY_SIZES)
         self.roles()  # They check each other, before any file is read.
-        spelling = Spelling(frozenset(self.na_values), self.decimal)
+        spelling = Spelling(frozenset(self.na_values), self.decimal, date_order=self.date_order)
         self.file_options = FileOptions(
             spelling, self.encoding, self.sheet, self.header_line, self.unnamed_column
         )

@@ -23,27 +23,29 @@ def find_sex(
     kept: np.ndarray,
     taken: Collection[str],
 ) -> tuple[Column, pd.Series] | None:
-    """The column to add to the covariates, and its values. `taken` has other roles' loose names."""
+    """The column to add, and its values for the `kept` samples. `taken` has names with a role."""
     if not _may_be_sex_linked(data) or any(name in taken for name in NAMES):
         return None
-    known = [(column, _read_sex(columns, column)) for column in _sex_columns(data, columns)]
-    if not any(sex[kept].count() for _, sex in known):
-        columns.notes.append(
+    known = [(column, _read_sex(columns, column, kept)) for column in _sex_columns(data, columns)]
+    if not any(sex.count() for _, sex in known):
+        columns.notes.add(
             "No sample's sex is known, so variants on X or Y may stand in for it. If it matters to "
-            f"the outcome, give a column 'sex' in {option('samples')}."
+            f"the outcome, give a column 'sex' in {option('samples')}.",
+            "role",
         )
-    known = [(column, sex) for column, sex in known if sex[kept].nunique() > 1]
+    known = [(column, sex) for column, sex in known if sex.nunique() > 1]
     if not known:
         return None
-    column, sex = max(known, key=lambda pair: pair[1][kept].count())
+    column, sex = max(known, key=lambda pair: pair[1].count())
     with_levels = [c for c in covariates if c.dtype == "category" or c.nunique() == 2]
-    if any(_determines(values[kept], sex[kept]) for values in with_levels):
+    if any(_determines(values, sex) for values in with_levels):
         return None  # A covariate is sex by another name.
-    if target is not None and _determines(sex[kept], target[kept]):
+    if target is not None and _determines(sex, target):
         return None
-    columns.notes.append(
+    columns.notes.add(
         f"Added {column.name!r} of {column.table.path.name} to the covariates, since variants on X "
-        f"or Y would stand in for it. To do without, name it in {option('ignore')}."
+        f"or Y would stand in for it. To do without, name it in {option('ignore')}.",
+        "role",
     )
     return column, sex
 
@@ -66,14 +68,14 @@ def _sex_columns(data: DataFile, columns: Columns) -> list[Column]:
     return [column for column in found if loose(column.name) in NAMES]
 
 
-def _read_sex(columns: Columns, column: Column) -> pd.Series:
+def _read_sex(columns: Columns, column: Column, kept: np.ndarray) -> pd.Series:
     """As labels, so that a stray in a column that nobody named stops nothing."""
     sex = columns.read(column, as_labels=True).astype(object).map(str, na_action="ignore")
     sex = sex.map(lambda word: word.lower().removesuffix(".0"), na_action="ignore")
     # Beside 1 alone, 0 is the other sex, unless PLINK wrote it.
     is_plink_coded = (sex == "2").any() or column.position in pedigree_columns(column.table)
     is_unknown = (sex == "0") & is_plink_coded
-    return sex.mask(is_unknown).astype("category")
+    return sex.mask(is_unknown)[kept].reset_index(drop=True).astype("category")
 
 
 def _determines(cause: pd.Series, effect: pd.Series) -> bool:

@@ -6,9 +6,10 @@ from pathlib import Path
 
 import pandas as pd
 
+from gpuboruta.data.notes import Notes
 from gpuboruta.data.text.numbers import Spelling
 from gpuboruta.errors import InputError, examples, option
-from gpuboruta.io.readers import parquet, tenx
+from gpuboruta.io.readers import arrow, tenx
 from gpuboruta.io.readers.genotypes import bgen, pedigree
 from gpuboruta.io.readers.genotypes import readers as genotypes
 from gpuboruta.io.readers.h5ad import open_h5ad
@@ -27,19 +28,25 @@ from gpuboruta.io.tables.streams import FileColumns, in_memory
 
 _KINDS = {
     **{suffix: kind for kind, suffixes in genotypes.SUFFIXES.items() for suffix in suffixes},
-    **dict.fromkeys(parquet.SUFFIXES, "parquet"),
+    **dict.fromkeys(arrow.SUFFIXES, "parquet"),
+    **dict.fromkeys(arrow.FEATHER_SUFFIXES, "feather"),
     **dict.fromkeys(workbooks.SUFFIXES, "workbook"),
     ".h5ad": "h5ad",
     ".mtx": "10x",
+    ".h5": "10x",
     ".npy": "npy",
 }
-_READ_COMPRESSED = {"vcf": (".gz", ".bgz"), "10x": (".gz",)}  # by their own libraries
+_READ_COMPRESSED = {
+    ".vcf": (".gz", ".bgz"),
+    ".bcf": (".gz", ".bgz"),
+    ".mtx": (".gz",),
+}  # by their own libraries
 _CONVERSIONS = {
     ".numbers": "Save it as .xlsx or CSV.",
     ".ped": "Convert it with plink --make-bed.",
-    **dict.fromkeys([".h5", ".loom"], "Save it as .h5ad."),
+    ".loom": "Save it as .h5ad.",
     **dict.fromkeys([".tbi", ".csi", ".bgi"], "It is an index: name only the genotypes."),
-    **dict.fromkeys([".rds", ".rdata", ".feather", ".pkl", ".json"], "Save it as CSV or Parquet."),
+    **dict.fromkeys([".rds", ".rdata", ".pkl", ".json"], "Save it as CSV or Parquet."),
     ".npz": "Save the matrix as .npy.",
     ".zst": "Unpack it, or compress it with gzip.",
 }
@@ -63,7 +70,7 @@ def file_kind(path: PathArgument) -> str:
     if (
         is_compressed
         and kind != "text"
-        and file.suffix.lower() not in _READ_COMPRESSED.get(kind, ())
+        and file.suffix.lower() not in _READ_COMPRESSED.get(suffix, ())
     ):
         raise InputError(f"{file.name}: {suffix} files are not read as {file.suffix}. Unpack it.")
     return kind
@@ -97,7 +104,7 @@ class DataFile:
 def open_data(
     path: PathArguments,
     options: FileOptions,
-    notes: list[str],
+    notes: Notes,
     layer: str | None,
     sheets: Sequence[PathArgument],
 ) -> DataFile:
@@ -125,7 +132,7 @@ def open_data(
 
 
 def open_file(
-    path: PathArgument, options: FileOptions, notes: list[str], layer: str | None = None
+    path: PathArgument, options: FileOptions, notes: Notes, layer: str | None = None
 ) -> DataFile:
     """`notes` gets a sentence for each thing that is skipped or changed, now or later."""
     if options.is_sample_sheet and Path(path).suffix.lower() in pedigree.SUFFIXES:
@@ -140,10 +147,14 @@ def open_file(
         return _open_genotypes(kind, [path], options, notes)
     main = existing(path, may_be_folder=True)
     if kind == "parquet":
-        files, source = parquet.parts(main), parquet.read_parquet(main)
+        files, source = arrow.parts(main), arrow.read_parquet(main)
+    elif kind == "feather":
+        files, source = [main], arrow.read_feather(main)
     elif kind == "10x":
         files, source = tenx.tenx_files(main), tenx.open_10x(main)
-        kind = kind if len(files) > 1 else "npy"  # A bare matrix has no IDs, like an array.
+        kind = (
+            kind if "barcode" in source.samples else "npy"
+        )  # A bare matrix has no IDs, like an array.
     elif kind == "h5ad":
         files, source = [main], open_h5ad(main, layer)
     else:
@@ -156,7 +167,7 @@ def _open_genotypes(
     kind: str,
     paths: list[PathArgument],
     options: FileOptions,
-    notes: list[str],
+    notes: Notes,
     sample_file: PathArgument | None = None,
 ) -> DataFile:
     source, parts = genotypes.open_genotypes(kind, paths, sample_file)
@@ -172,19 +183,20 @@ def _stored(
     source: FileColumns,
     paths: tuple[Path, Path],
     options: FileOptions,
-    notes: list[str],
+    notes: Notes,
 ) -> DataFile:
     """`paths` are those that messages give for the matrix, and for its samples' columns."""
     # Codes for a blank in a sample sheet, such as 0, must not reach genotypes or counts.
-    spelling = options.spelling if kind in ("parquet", "npy") else Spelling()
+    spelling = options.spelling if kind in ("parquet", "feather", "npy") else Spelling()
     table = StoredTable(paths[0], source, spelling, notes)
     data = DataFile(kind, files, table, features=source.features)
     if source.samples.shape[1]:
         data.annotations = StoredTable(paths[1], in_memory(source.samples), options.spelling, notes)
+        data.annotations.clusterings = source.samples.attrs.get("clusterings", ())
     return data
 
 
-def _open_text(path: Path, options: FileOptions, notes: list[str]) -> TextTable:
+def _open_text(path: Path, options: FileOptions, notes: Notes) -> TextTable:
     read = workbooks.read_workbook if file_kind(path) == "workbook" else read_delimited
     return text_table(read(path, options, notes), path, options, notes)
 
@@ -201,6 +213,7 @@ def read_table(
     encoding: str | None = None,
     header_line: int | None = None,
     unnamed_column: str | None = None,
+    date_order: str | None = None,
 ) -> pd.DataFrame:
     """A text file, compressed or not, or a workbook's sheet, as numbers, dates and categories.
 
@@ -220,9 +233,9 @@ def read_table(
     """
     if (kind := file_kind(path)) not in ("text", "workbook"):
         raise InputError(f"{Path(path).name} is not a text or Excel file. Use read_{kind}.")
-    spelling = Spelling(frozenset(as_names(na_values)), decimal)
+    spelling = Spelling(frozenset(as_names(na_values)), decimal, date_order=date_order)
     options = FileOptions(spelling, encoding, sheet, header_line, unnamed_column)
-    table = _open_text(existing(path), options, [])
+    table = _open_text(existing(path), options, Notes())
 
     def position(name: str, role: str) -> int:
         if (found := table.find_any(name)) is None:
@@ -235,5 +248,5 @@ def read_table(
     for k in ids:
         name = frame.pop(frame.columns[k]).name
         frame.index = pd.Index(table.text(k), name=None if k in table.unnamed else name)
-    frame.attrs["notes"] = table.notes
+    frame.attrs["notes"] = list(table.notes)
     return frame

@@ -1,31 +1,21 @@
 """AnnData files: dense, CSR or CSC, in old layouts too."""
 
 import warnings
-from collections.abc import Iterator
 from functools import partial
-from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
-import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from gpuboruta.errors import InputError, examples
 from gpuboruta.io.counts.correction import with_one_depth
-from gpuboruta.io.tables import by_columns
+from gpuboruta.io.readers.hdf5 import DAMAGE, Stored, StoredMatrix, open_store, read_columns
 from gpuboruta.io.tables.access import PathArgument, existing, library, reading
-from gpuboruta.io.tables.by_columns import Matrix
 from gpuboruta.io.tables.loci import describe_features
-from gpuboruta.io.tables.streams import FileColumns, once_a_process
+from gpuboruta.io.tables.streams import FileColumns
 
 if TYPE_CHECKING:
     import h5py
-
-StoredMatrix: TypeAlias = "h5py.Dataset | h5py.Group"  # dense, or the three arrays of a sparse one
-
-# h5py and anndata raise each of these for some kind of damage.
-_DAMAGE = (LookupError, RuntimeError, TypeError, ValueError, AttributeError)
 
 
 def read_h5ad(
@@ -52,19 +42,17 @@ def read_h5ad(
 
 def open_h5ad(path: PathArgument, layer: str | None) -> FileColumns:
     file = existing(path)
-    with reading(file, "AnnData", *_DAMAGE), _open(file) as store:
+    with reading(file, "AnnData", *DAMAGE), open_store(file) as store:
         key = _matrix_key(store, layer, file)
         obs, var = _annotations(store, file, raw=layer == "raw")
-        _check_shape(store[key], (len(obs), len(var)))
+        stored = Stored("AnnData", key, _layout(store[key]), (len(obs), len(var)))
+        _check_shape(store[key], stored.shape)
+        clusterings = [name for name in obs if f"uns/{name}/params" in store]  # as Scanpy's leiden
     label = obs.index.name if obs.index.name not in (None, *obs.columns) else "obs_names"
     samples = obs.reset_index(names=label)
+    samples.attrs["clusterings"] = clusterings
     features = describe_features(list(map(str, var.index)), list(var.columns), var.__getitem__)
-    reader = partial(_read_columns, file, key, (len(obs), len(var)))
-    return FileColumns(reader, samples, features)
-
-
-def _open(path: Path) -> "h5py.File":
-    return library("h5py", "anndata", ".h5ad files").File(path, "r")
+    return FileColumns(partial(read_columns, file, stored), samples, features)
 
 
 def _matrix_key(store: "h5py.File", layer: str | None, path: Path) -> str:
@@ -103,58 +91,9 @@ def _check_shape(matrix: StoredMatrix, annotated: tuple[int, int]) -> None:
         raise ValueError(f"its matrix is {shape}, but obs and var describe {annotated}")
 
 
-def _checked(block: sparse.spmatrix) -> sparse.spmatrix:
-    """SciPy trusts a sparse matrix's indices, and would crash the process on damaged ones."""
-    block.check_format(full_check=True)
-    return block
-
-
 def _layout(matrix: StoredMatrix) -> str:
     """One of csr, csc and dense."""
     if hasattr(matrix, "dtype"):
         return "dense"
     name = matrix.attrs.get("encoding-type", matrix.attrs.get("h5sparse_format"))
     return (name.decode() if isinstance(name, bytes) else name)[:3]
-
-
-def _read_columns(path: Path, key: str, shape: tuple[int, int], columns: np.ndarray) -> Matrix:
-    with reading(path, "AnnData", *_DAMAGE):
-        if (copy := _copy(path, key, shape)) is not None:
-            return copy.read(columns)
-        with _open(path) as store:
-            parts = {name: store[key][name] for name in by_columns.SPARSE_PARTS}
-            return _checked(by_columns.csc_columns(parts, shape[0], columns))
-
-
-@once_a_process
-def _copy(path: Path, key: str, shape: tuple[int, int]) -> by_columns.ColumnCopy | None:
-    """The matrix by columns, or None if the file has it so already."""
-    with _open(path) as store:
-        if _layout(store[key]) == "csc":
-            return None
-        return by_columns.ColumnCopy(path, _row_blocks(path, store[key], shape))
-
-
-def _row_blocks(path: Path, matrix: StoredMatrix, shape: tuple[int, int]) -> Iterator[Matrix]:
-    with reading(path, "AnnData", *_DAMAGE):  # Here, or damage would pass for a full disk.
-        blocks = _csr_blocks if _layout(matrix) == "csr" else _dense_blocks
-        yield from blocks(matrix, shape)
-
-
-def _dense_blocks(matrix: StoredMatrix, shape: tuple[int, int]) -> Iterator[np.ndarray]:
-    step = by_columns.block_height(shape[1])
-    # Whole chunks where memory allows, so that each is unpacked only once.
-    height = min(matrix.chunks[0] if matrix.chunks else 1, 8 * step)
-    step = max(step // height, 1) * height
-    return (matrix[start : start + step] for start in range(0, shape[0], step))
-
-
-def _csr_blocks(matrix: StoredMatrix, shape: tuple[int, int]) -> Iterator[Matrix]:
-    """Blocks of whole rows, each with about BLOCK_VALUES entries."""
-    indptr = matrix["indptr"][:].astype(np.int64)
-    cuts = np.searchsorted(indptr, np.arange(0, indptr[-1], by_columns.BLOCK_VALUES))
-    for start, stop in pairwise(np.unique([0, *cuts, shape[0]])):
-        entries = slice(indptr[start], indptr[stop])
-        data = by_columns.computable(matrix["data"][entries])
-        parts = data, matrix["indices"][entries], indptr[start : stop + 1] - indptr[start]
-        yield _checked(sparse.csr_matrix(parts, (stop - start, shape[1])))

@@ -24,9 +24,10 @@ def name_bam_columns(table: FileTable, sheet_keys: list[Key]) -> None:
     if renamed:
         table.rename(renamed)
         path, name = next(iter(renamed.items()))
-        table.notes.append(
+        table.notes.add(
             f"Matched {len(renamed):,} file name(s) in the header of {table.path.name} to their "
-            f"samples, such as {path!r} to {name!r}."
+            f"samples, such as {path!r} to {name!r}.",
+            "matched",
         )
 
 

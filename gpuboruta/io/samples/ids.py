@@ -185,11 +185,11 @@ def row_ids(table: FileTable, taken: Collection[str]) -> list[Key]:
 
 
 def _identifies_rows(key: Key) -> bool:
+    """Whole numbers may be measured: an inner diameter, a count of samples, an index of prices."""
     if not key.is_mostly_distinct or (key.has_repeats and not names_samples(key.name)):
         return False
-    if is_id_name(key.name) or not key.is_numeric or key.counts_from_one:
+    if not key.is_numeric or key.counts_from_one or (is_id_name(key.name) and not key.has_repeats):
         return True
-    # A "number" or an "index" may be measured in whole units. A counter ascends, gaps or not.
     return pd.Series(as_floats(key.ids)).is_monotonic_increasing
 
 

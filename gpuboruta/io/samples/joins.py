@@ -19,7 +19,7 @@ from gpuboruta.io.samples.ids import (
     named_key,
     spelled_as_in_traw,
 )
-from gpuboruta.io.tables.file_table import N_EDGE_COLUMNS
+from gpuboruta.io.tables.file_table import FileTable, edge_positions
 from gpuboruta.io.tables.names import is_id_name, loose, names_samples
 
 IN_ROWS, IN_COLUMNS = ORIENTATIONS = ("samples-in-rows", "samples-in-columns")
@@ -71,7 +71,10 @@ def choose_pair(
         name_bam_columns(data.table, in_sheet)
         in_sheet = _with_traw_families(data, sheet, in_sheet)
     in_data = _data_keys(data, in_sheet, id_column, orientation)
-    pairs = [pair for pair in map(Pair._make, product(in_data, in_sheet)) if pair.n_shared]
+    pairs = _sharing(in_data, in_sheet)
+    is_open = not (data.is_matrix or orientation == IN_COLUMNS or named_key(data, id_column))
+    if is_open and not any(pair.covers_a_file for pair in pairs):
+        pairs += _sharing(_text_keys(data.table), in_sheet)  # Only now, as they are slow to read.
     pairs = [pair for pair in pairs if pair.covers_a_file] or pairs
     texts = [pair for pair in pairs if pair.is_text]
     pairs = [pair for pair in pairs if not _yields_to_text(pair, texts)]
@@ -89,6 +92,16 @@ def choose_pair(
         if other.covers_a_file and (is_close or is_numbered_header):
             _require_agreement(best, other)
     return best
+
+
+def _sharing(in_data: list[Key], in_sheet: list[Key]) -> list[Pair]:
+    return [pair for pair in map(Pair._make, product(in_data, in_sheet)) if pair.n_shared]
+
+
+def _text_keys(table: FileTable) -> list[Key]:
+    """The columns of mostly distinct text, which may be IDs whatever they are called."""
+    keys = (Key(table, (k,)) for k in edge_positions(len(table.names)))
+    return [key for key in keys if key.is_mostly_distinct and not key.is_numeric]
 
 
 def _with_traw_families(data: DataFile, sheet: DataFile, keys: list[Key]) -> list[Key]:
@@ -144,13 +157,13 @@ def _sheet_keys(
         )
     keys = []
     for table in sheet.tables:
-        called = columns_named_as_ids(table, taken)
-        keys += called
-        for k, name in enumerate(table.names[:N_EDGE_COLUMNS]):
-            key = Key(table, (k,))
-            is_placed = k == 0 or loose(name).endswith("id")
-            is_free = key not in called and loose(name) not in taken
-            if is_free and (is_placed or (key.is_mostly_distinct and not key.is_numeric)):
+        placed = [
+            Key(table, (k,))
+            for k in edge_positions(len(table.names))
+            if k == 0 or loose(table.names[k]).endswith("id")
+        ]
+        for key in (*columns_named_as_ids(table), *placed, *_text_keys(table)):
+            if key not in keys and loose(key.name) not in taken:
                 keys.append(key)
     if (family := family_key(sheet)) and len(family.columns) == 2:
         keys.append(family_spellings(family, 1)[-1])

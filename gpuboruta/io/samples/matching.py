@@ -6,14 +6,13 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from gpuboruta.data.text.numbers import is_number
-from gpuboruta.errors import InputError, examples, option
+from gpuboruta.errors import InputError, check_choice, examples, option
 from gpuboruta.io.readers.formats import DataFile
 from gpuboruta.io.samples import joins
 from gpuboruta.io.samples.ids import Key, named_key, own_key
 from gpuboruta.io.samples.transposing import transpose
 from gpuboruta.io.tables.file_table import FileTable
 from gpuboruta.io.tables.names import loose
-from gpuboruta.io.tables.options import check_choice
 
 
 @dataclass
@@ -104,7 +103,7 @@ def joined_samples(
             )
         counted = set(only_in_sheet)
         only_in_sheet += [name for name in unknown if name not in counted]
-        data.table.notes.append(f"Matched {(in_sheet >= 0).sum():,} samples by {pair}.")
+        data.table.notes.add(f"Matched {(in_sheet >= 0).sum():,} samples by {pair}.", "matched")
     in_data = np.flatnonzero(matched) if ours.columns else np.arange(matched.sum())
     rows.update(dict.fromkeys(data.tables, in_data))
     return Samples(rows, shown[matched], ours, list(shown[~matched]), only_in_sheet)

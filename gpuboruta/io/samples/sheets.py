@@ -23,7 +23,9 @@ def open_sheet(
     if sheet.kind == "text" and (stem := _headerless_stem(sheet.table, family_key(data))):
         numbered = [f"{stem}{k}" for k in range(1, len(sheet.table.names) - 1)]
         sheet = open_file(path, replace(options, names=("FID", "IID", *numbered)), notes)
-        notes.append(f"{sheet.name} has no header, so its columns are FID, IID, {stem}1 and so on.")
+        notes.add(
+            f"{sheet.name} has no header, so its columns are FID, IID, {stem}1 and so on.", "named"
+        )
     return sheet
 
 

@@ -40,7 +40,7 @@ def transpose(data: DataFile, sheet_ids: Collection[str] | None) -> np.ndarray:
     if data.has_variants:
         for label, name in zip(ALLELES, TRAW_ALLELES, strict=True):
             data.features[label] = table.text(annotations[name]) if name in annotations else None
-    table.notes.append(
+    table.notes.add(
         f"{table.path.name} has a column for each sample, so it was transposed. The features are "
         f"named by {key.label if key else 'their row, as no column names them'}."
     )

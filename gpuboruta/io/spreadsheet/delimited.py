@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from gpuboruta.data.notes import Notes
 from gpuboruta.data.text.labels import tidy
 from gpuboruta.errors import InputError, examples
 from gpuboruta.io.spreadsheet.grid import Grid
@@ -37,11 +38,16 @@ MAX_READER_COLUMNS = 5000
 READER_BLOCK_BYTES = 2**21  # stays in the cache, unless a row needs more
 CHUNK_BYTES = 2**12  # of each column in a block, so that a wide table's chunks are not tiny
 MIN_HEAD_ROWS = 4  # however long they are: a header, and enough rows to outvote it
+_OTHER_FORMATS = {
+    "ARFF": (r"(?i)\s*@relation\s", "scipy.io.arff.loadarff"),
+    "libsvm": (r"[-+\d.,]+( qid:\d+)?( +\d+:[-+\d.eE]+)+\s*(#|$)", "sklearn's load_svmlight_file"),
+}
 
 
-def read_delimited(path: Path, options: FileOptions, notes: list[str]) -> Body:
+def read_delimited(path: Path, options: FileOptions, notes: Notes) -> Body:
     with closing(text_blocks(path, options)) as blocks, _long_cells():
         start = _first_lines(blocks)
+        _refuse_other_formats(path, start[:HEAD_LINES])
         separator = find_separator(start[:HEAD_LINES])
         is_padded = separator == " " or any(f'{separator} "' in s for s in start[:HEAD_LINES])
         splitter = _Splitter(path, separator, is_padded)
@@ -54,6 +60,17 @@ def read_delimited(path: Path, options: FileOptions, notes: list[str]) -> Body:
     if any(_longest_cell(strip) > LONGEST_CELL for strip in grid.strips):
         raise _too_long(path)
     return Body(layout.header, grid, lines, separator, starts_quoted=first_rows.startswith('"'))
+
+
+def _refuse_other_formats(path: Path, head: list[str]) -> None:
+    """By the first line that is no comment, as they go by any extension."""
+    first = next((line for line in head if line.strip() and line[0] not in "#%"), "")
+    for name, (start, loader) in _OTHER_FORMATS.items():
+        if re.match(start, first):
+            raise InputError(
+                f"{path.name} is in the {name} format, which is not read. Load it with {loader}, "
+                "and pass it to fit or save it as CSV or Parquet."
+            )
 
 
 def _longest_cell(cells: pa.ChunkedArray) -> int:

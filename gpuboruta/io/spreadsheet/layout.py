@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gpuboruta.data.notes import Notes
 from gpuboruta.data.text.dates import looks_like_date
 from gpuboruta.data.text.labels import tidy
 from gpuboruta.data.text.numbers import BLANK_NUMBERS, is_number
@@ -88,9 +89,7 @@ def find_separator(head: Sequence[str]) -> str:
     return " " if 2 * n_alike > len(lines) else best
 
 
-def find_layout(
-    head: Sequence[Record], path: Path, options: FileOptions, notes: list[str]
-) -> Layout:
+def find_layout(head: Sequence[Record], path: Path, options: FileOptions, notes: Notes) -> Layout:
     """Where the header and the rows start in a file's first records, and how wide the rows are."""
     records = [record for record in head if record.extent]
     if not records:
@@ -108,7 +107,7 @@ def find_layout(
             f"far down. Delete what is above the header{options.or_use('header_line', 'another')}"
         )
     if start:
-        notes.append(f"Skipped {start} title line(s) above the header of {path.name}.")
+        notes.add(f"Skipped {start} title line(s) above the header of {path.name}.", "skipped")
     header, rows = records[start], records[start + 1 :]
     if not rows and any("\n" in cell for cell in header.cells):
         raise open_quote(path, header.line)

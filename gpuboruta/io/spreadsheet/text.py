@@ -10,10 +10,18 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
+from gpuboruta.data.notes import Notes
 from gpuboruta.data.text.categories import Labels, as_pandas
 from gpuboruta.data.text.cells import TextColumn
 from gpuboruta.data.text.labels import tidy_all
-from gpuboruta.data.text.numbers import PADDED, Spelling, is_exact_integer, plain_numbers
+from gpuboruta.data.text.numbers import (
+    PADDED,
+    THOUSANDS,
+    WHOLE,
+    Spelling,
+    is_exact_integer,
+    plain_numbers,
+)
 from gpuboruta.data.text.origin import Origin
 from gpuboruta.errors import InputError, examples, option
 from gpuboruta.io.spreadsheet.grid import Grid
@@ -31,21 +39,31 @@ MAX_SEPARATE_COLUMNS = 100  # Gathering them into blocks costs a copy; pandas wa
 _EXCEL_GENE = re.compile(r"\d{4}-(03|09|10|12)-\d\d|\d{1,2}-(Mar|Sep|Oct|Dec)")
 
 
-def text_table(body: Body, path: Path, options: FileOptions, notes: list[str]) -> "TextTable":
+def text_table(body: Body, path: Path, options: FileOptions, notes: Notes) -> "TextTable":
     """The table in a text file or a sheet, without the rows and columns that hold no data."""
     rows = filled_rows(body.grid, body.header.cells)
     grid, lines = body.grid.select(rows), body.lines[rows]
     names = column_names(body._replace(grid=grid), path, options)
     columns = [k for k, name in enumerate(names) if name or not is_empty(grid, k)]
     grid = grid.select(columns=columns)
-    marked = pc.unique(_probe(grid).cells())
-    marked = marked.filter(pc.match_substring_regex(marked, "[.,]")).to_pylist()
-    spelling = replace(options.spelling, usual_decimal=body.decimal).learn(marked, body.separator)
+    spelling = _learn_spelling(_probe(grid), body, options.spelling)
     rows = sample_rows(grid, lines, spelling, path, notes)
     if not len(rows):
         raise no_rows(path)
     header = [names[k] for k in columns]
     return TextTable(path, header, grid.select(rows), lines[rows], spelling, notes)
+
+
+def _learn_spelling(probe: Grid, body: Body, given: Spelling) -> Spelling:
+    cells = probe.cells()
+    marked = pc.unique(cells.filter(pc.match_substring_regex(cells, "[.,]"))).to_pylist()
+    has_whole, has_thousands = (
+        probe.to_matrix(pc.match_substring_regex(cells, form)).any(axis=0)
+        for form in (WHOLE, THOUSANDS)
+    )
+    has_mixed = bool((has_whole & has_thousands).any())
+    spelling = replace(given, usual_decimal=body.decimal)
+    return spelling.learn(marked, body.separator, has_mixed=has_mixed)
 
 
 def _probe(grid: Grid) -> Grid:
@@ -65,7 +83,7 @@ class TextTable(FileTable):
         grid: Grid,
         lines: np.ndarray,
         spelling: Spelling,
-        notes: list[str],
+        notes: Notes,
         *,
         is_transposed: bool = False,
     ) -> None:
@@ -151,9 +169,10 @@ class TextTable(FileTable):
         frame.columns = names
         dated = list(filter(_EXCEL_GENE.fullmatch, names))
         if 0 < len(dated) < len(names) / 5:  # More would be a table of days.
-            self.notes.append(
+            self.notes.add(
                 f"The names {examples(dated)} look like gene symbols that a spreadsheet turned "
-                "into dates. They are kept as written."
+                "into dates. They are kept as written.",
+                "named",
             )
         return frame
 
@@ -168,6 +187,7 @@ class TextTable(FileTable):
         may_be_plain = probe.to_matrix(is_other).sum(axis=0) == 0
         has_blanks = probe.to_matrix(np.isnan(numbers)).sum(axis=0) > 0
         may_be_plain[list(categorical)] = False
+        may_be_plain &= ~_spells_a_number_twice(probe, numbers)
         empty: list[int] = []
         for part, block in self._grid.blocks(columns[may_be_plain[columns]]):
             found = plain_numbers(
@@ -182,7 +202,7 @@ class TextTable(FileTable):
             empty += part[maybe_empty][is_all_blank].tolist()
             yield part, numbers
         if empty:
-            self.notes.append(
+            self.notes.add(
                 f"{len(empty):,} column(s) hold no values: "
                 f"{examples(self.names[k] for k in empty)}. If they are formulas, save the file "
                 "from a spreadsheet program first."
@@ -191,7 +211,7 @@ class TextTable(FileTable):
     def _other_columns(
         self, columns: np.ndarray, categorical: Collection[int], n_features: int
     ) -> dict[int, np.ndarray | Labels]:
-        notes: list[str] = []
+        notes = Notes()
         typed = dict(self._typed(columns, categorical, notes))
         add_notes(self.notes, notes)
         words = [k for k, v in typed.items() if isinstance(v, Labels) and k not in categorical]
@@ -206,7 +226,7 @@ class TextTable(FileTable):
         return typed
 
     def _typed(
-        self, columns: np.ndarray, categorical: Collection[int], notes: list[str]
+        self, columns: np.ndarray, categorical: Collection[int], notes: Notes
     ) -> Iterator[tuple[int, np.ndarray | Labels]]:
         origin = Origin(self._spelling)
         for part, block in self._grid.blocks(columns):
@@ -216,6 +236,15 @@ class TextTable(FileTable):
                 place = partial(self.place, column=k)
                 column = TextColumn(own, words[used], self.names[k], origin, place)
                 yield k, column.labels() if k in categorical else column.typed(notes)
+
+
+def _spells_a_number_twice(probe: Grid, numbers: np.ndarray) -> np.ndarray:
+    """For each column, whether it has such a pair as 3.1 and 3.10, which may be two labels."""
+    lengths = probe.to_matrix(pc.binary_length(probe.cells()))
+    values = probe.to_matrix(numbers)
+    order = values.argsort(axis=0)
+    values, lengths = (np.take_along_axis(matrix, order, axis=0) for matrix in (values, lengths))
+    return ((values[1:] == values[:-1]) & (lengths[1:] != lengths[:-1])).any(axis=0)
 
 
 def _fit_float32(columns: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""The rows of a table that sum up others, and are no samples."""
+"""The rows of a table that sum up others. A label only says where to look: the numbers decide."""
 
 import re
 from pathlib import Path
@@ -7,19 +7,22 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
+from gpuboruta.data.notes import Notes
 from gpuboruta.data.text.labels import tidy
 from gpuboruta.data.text.numbers import ArrowCells, Spelling, is_number, parse_number, plain_numbers
 from gpuboruta.errors import examples
 from gpuboruta.io.spreadsheet.grid import Grid
 from gpuboruta.io.tables.file_table import edge_positions
 
-_TOTALS = "(grand |sub[- ]?)?totals?|(zwischen)?summe|sum|gesamt"
 _MEANS = "mean|average|mittelwert"
-is_total = re.compile(rf"({_TOTALS}|{_MEANS}):?", re.IGNORECASE).fullmatch
+_TOTALS = f"(grand |sub[- ]?)?totals?|(zwischen)?summe|sum|gesamt|{_MEANS}"
+is_total = re.compile(rf"({_TOTALS}):?", re.IGNORECASE).fullmatch
 _is_summary = re.compile(
-    rf"({_TOTALS}|{_MEANS}|median|min|max|count|n|sd|sem?|std\.? ?(dev)?):?", re.IGNORECASE
+    rf"({_TOTALS}|median|min|max|count|n|sd|sem?|std\.? ?(dev)?):?", re.IGNORECASE
 ).fullmatch
-_MENTIONS_TOTAL = "(?i)total|summe|gesamt|average|mittelwert"  # as Excel's "North Total" does
+_MENTIONS_TOTAL = (
+    "(?i)total|summe|^sum:?$|gesamt|average|mittelwert"  # as Excel's "North Total" does
+)
 MAX_SUMMARY_ROWS = 8  # one for each statistic above
 N_LABEL_COLUMNS = 3  # A subtotal's label stands in the column that the rows are grouped by.
 N_CLOSING_ROWS = 3  # The last subtotal, or the grand total, shows a label column further right.
@@ -30,30 +33,43 @@ SUM_TOLERANCE = 0.005
 
 
 def sample_rows(
-    grid: Grid, lines: np.ndarray, spelling: Spelling, path: Path, notes: list[str]
+    grid: Grid, lines: np.ndarray, spelling: Spelling, path: Path, notes: Notes
 ) -> np.ndarray:
     """The rows that do not sum up others."""
     n_rows = grid.shape[0]
-    is_summary = np.arange(n_rows) >= _closing_start(grid)
+    is_summary = np.arange(n_rows) >= _closing_start(grid, spelling)
     is_summary[_subtotals(grid, spelling)] = True
     rows = np.flatnonzero(~is_summary)
     if len(rows) and _last_row_adds_up(grid.select(rows), spelling):
         is_summary[rows[-1]] = True
     if is_summary.any():
         found = examples(lines[is_summary]).replace("'", "")
-        notes.append(f"Skipped the totals or means in line(s) {found} of {path.name}.")
+        notes.add(f"Skipped the totals or means in line(s) {found} of {path.name}.", "skipped")
     return np.flatnonzero(~is_summary)
 
 
-def _closing_start(grid: Grid) -> int:
-    """Where the closing rows of totals and means start. A word that repeats is a label."""
+def _closing_start(grid: Grid, spelling: Spelling) -> int:
+    """Where the closing statistics start: with sums or means, which vouch for an SD below them."""
     first, n_rows = grid.column(0), grid.shape[0]
     for start in range(max(n_rows - MAX_SUMMARY_ROWS, 0), n_rows):
         words = list(map(tidy, first[start:].to_pylist()))
-        is_closing = all(map(_is_summary, words)) and len(set(words)) == len(words)
-        if is_closing and is_total(words[0]) and pc.index(first, first[start]).as_py() == start:
+        if not (is_total(words[0]) and all(map(_is_summary, words))):
+            continue
+        is_rating = pc.index(first, first[start]).as_py() < start
+        statistic = np.nanmean if re.match(_MEANS, words[0], re.IGNORECASE) else np.nansum
+        matches = [
+            _rounds_to(statistic(column[:start]), column[start])
+            for column in _number_columns(grid, spelling, start)
+            if np.isfinite(column[:start]).any()
+        ]
+        if not is_rating and any(matches) and np.mean(matches) >= 0.5:
             return start
     return n_rows
+
+
+def _rounds_to(exact: float, shown: float) -> bool:
+    n_decimals = len(np.format_float_positional(shown).partition(".")[2])
+    return bool(abs(exact - shown) <= max(0.5 / 10**n_decimals, SUM_TOLERANCE * abs(exact)))
 
 
 def _subtotals(grid: Grid, spelling: Spelling) -> list[int]:
@@ -67,12 +83,6 @@ def _subtotals(grid: Grid, spelling: Spelling) -> list[int]:
             continue
         rows = np.flatnonzero(pc.is_in(cells, labels))
         found += _adding_up(rows, _number_columns(grid, spelling, rows[0]))
-        if column == 0 and 2 * len(distinct) > len(cells) - len(rows):
-            # Among names, these need no proof. But a firm or a nutrient may be called Total.
-            words = {row: tidy(cells[row].as_py()).lower() for row in rows.tolist()}
-            totals = [row for row, word in words.items() if re.fullmatch(f"({_TOTALS}):?", word)]
-            if [words[row] for row in totals] != ["total"]:
-                found += totals
     return found
 
 

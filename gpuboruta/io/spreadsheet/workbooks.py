@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from gpuboruta.backend import memory
+from gpuboruta.data.notes import Notes
 from gpuboruta.errors import InputError, examples, option
 from gpuboruta.io.spreadsheet.grid import Grid
 from gpuboruta.io.spreadsheet.layout import HEAD_LINES, Body, Record, find_layout
@@ -27,14 +28,14 @@ CELL_BYTES = 120  # calamine's cell, Python's value, and its text
 N_PEEKED_ROWS = 100  # of a sheet, to tell a table from a page of notes
 
 
-def read_workbook(path: Path, options: FileOptions, notes: list[str]) -> Body:
+def read_workbook(path: Path, options: FileOptions, notes: Notes) -> Body:
     calamine = library("python_calamine", "python-calamine", "workbooks")
     with reading(path, "a workbook", calamine.CalamineError, zipfile.BadZipFile):
         require_size(path, _unpacked_size(path), memory.free_host_bytes(), factor=1)
         with calamine.CalamineWorkbook.from_path(path) as book:
             page = _choose_sheet(book, calamine, options, path)
             if len(book.sheet_names) > 1:
-                notes.append(f"Read the sheet {page.name!r} of {path.name}.")
+                notes.add(f"Read the sheet {page.name!r} of {path.name}.")
             memory.require_room(
                 page.height * page.width * CELL_BYTES,
                 memory.free_host_bytes(),

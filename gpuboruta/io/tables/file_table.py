@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from gpuboruta.data.notes import Notes
 from gpuboruta.errors import InputError, option
 from gpuboruta.io.tables.names import loose, suggest
 from gpuboruta.io.tables.streams import Features
@@ -23,8 +24,9 @@ class FileTable(ABC):
     path: Path
     names: list[str]
     n_rows: int
-    notes: list[str]
+    notes: Notes
     unnamed: Collection[int] = ()  # row names, which are never features
+    clusterings: Collection[str] = ()  # columns that the file says were computed from the features
 
     @abstractmethod
     def values(self, column: int, *, categorical: bool = False) -> pd.Series:
@@ -43,6 +45,10 @@ class FileTable(ABC):
     @abstractmethod
     def text(self, column: int) -> np.ndarray:
         """One column as it was written, with "" for a blank."""
+
+    def cells(self, column: int) -> pd.Series:
+        """One column, in whichever form is quickest to get."""
+        return pd.Series(self.text(column))
 
     def place(self, row: int, column: int) -> str:
         return f"{self.path.name}, row {row + 1}"
@@ -77,10 +83,10 @@ def _unmarked(name: str) -> str:
     return loose(name.removeprefix("#") if name in ("#FID", "#IID") else name)
 
 
-def add_notes(notes: list[str], about_columns: list[str]) -> None:
+def add_notes(notes: Notes, about_columns: Notes) -> None:
     notes += about_columns[:MAX_NOTES]
     if len(about_columns) > MAX_NOTES:
-        notes.append(f"Likewise in {len(about_columns) - MAX_NOTES:,} more column(s).")
+        notes.add(f"Likewise in {len(about_columns) - MAX_NOTES:,} more column(s).")
 
 
 def edge_positions(width: int) -> list[int]:

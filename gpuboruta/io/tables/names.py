@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from gpuboruta.data.notes import Notes
 from gpuboruta.data.text.labels import tidy
 from gpuboruta.errors import examples
 
@@ -57,7 +58,7 @@ def is_id_name(name: str) -> bool:
     return names_samples(name) or names_subjects(name) or bool(_WITH_ID.search(name))
 
 
-def unique_names(names: Sequence[str], notes: list[str]) -> list[str]:
+def unique_names(names: Sequence[str], notes: Notes) -> list[str]:
     """Repeats of NAME become NAME#2, NAME#3 and so on."""
     result, taken = list(names), set(names)
     if len(taken) == len(result):
@@ -70,7 +71,7 @@ def unique_names(names: Sequence[str], notes: list[str]) -> list[str]:
                 seen[name] += 1
             result[k] = numbered
     renamed = [new for new, old in zip(result, names, strict=True) if new != old]
-    notes.append(f"{len(renamed):,} repeated name(s) were numbered: {examples(renamed)}.")
+    notes.add(f"{len(renamed):,} repeated name(s) were numbered: {examples(renamed)}.", "named")
     return result
 
 

@@ -4,12 +4,7 @@ from dataclasses import dataclass, field
 from numbers import Integral
 
 from gpuboruta.data.text.numbers import Spelling
-from gpuboruta.errors import InputError, option
-
-
-def check_choice(name: str, value: str | None, choices: tuple[str, ...]) -> None:
-    if value is not None and value not in choices:
-        raise InputError(f"{option(name)} must be one of {choices}; got {value!r}.")
+from gpuboruta.errors import InputError, check_choice, option
 
 
 @dataclass(frozen=True)

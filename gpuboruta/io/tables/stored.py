@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from gpuboruta.data.notes import Notes
 from gpuboruta.data.text.categories import as_pandas
 from gpuboruta.data.text.cells import TextColumn
 from gpuboruta.data.text.labels import as_text
@@ -30,7 +31,7 @@ class _Recoder:
     text_columns: np.ndarray | list[int]
     categorical: np.ndarray | list[int]
 
-    def __call__(self, columns: np.ndarray, notes: list[str] | None = None) -> Block:
+    def __call__(self, columns: np.ndarray, notes: Notes | None = None) -> Block:
         block, spelling = self.reader(columns), self.origin.spelling
         if spelling.na_values:
             block = as_frame(block)
@@ -42,7 +43,9 @@ class _Recoder:
         for k in np.flatnonzero(is_text).tolist():
             codes, found = pd.factorize(recoded[k].to_numpy())
             text = TextColumn.of(codes, found, str(recoded[k].name), self.origin, self._place)
-            typed = text.labels() if is_labels[k] else text.typed([] if notes is None else notes)
+            typed = (
+                text.labels() if is_labels[k] else text.typed(Notes() if notes is None else notes)
+            )
             recoded[k] = as_pandas(typed)
         for k in np.flatnonzero(is_labels & ~is_text).tolist():
             recoded[k] = recoded[k].astype("category")
@@ -55,9 +58,7 @@ class _Recoder:
 class StoredTable(FileTable):
     """A table whose file gives the columns' types."""
 
-    def __init__(
-        self, path: Path, source: FileColumns, spelling: Spelling, notes: list[str]
-    ) -> None:
+    def __init__(self, path: Path, source: FileColumns, spelling: Spelling, notes: Notes) -> None:
         self.path, self.source, self.notes, self._spelling = path, source, notes, spelling
         self.names, self.n_rows = list(source.names or ()), source.shape[0]
         if not self.n_rows:
@@ -65,7 +66,10 @@ class StoredTable(FileTable):
         notes += source.notes
 
     def text(self, column: int) -> np.ndarray:
-        return as_text(self.source.to_frame(np.array([column])).iloc[:, 0])
+        return as_text(self.cells(column))
+
+    def cells(self, column: int) -> pd.Series:
+        return self.source.to_frame(np.array([column])).iloc[:, 0]
 
     def values(self, column: int, *, categorical: bool = False) -> pd.Series:
         """Whole numbers in text are numbers here, as a time or a weight must be."""
@@ -93,7 +97,7 @@ class StoredTable(FileTable):
         # Text is parsed once now, so that its faults and notes come before the fit.
         text = np.intersect1d(source._columns[columns], source._text_columns)
         step = max(BLOCK_CELLS // self.n_rows, 1)
-        notes: list[str] = []
+        notes = Notes()
         for start in range(0, len(text), step):
             recoder(text[start : start + step], notes)
         add_notes(self.notes, notes)

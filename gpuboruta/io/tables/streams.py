@@ -12,6 +12,7 @@ import pandas as pd
 from scipy import sparse
 
 from gpuboruta.backend import memory
+from gpuboruta.data.notes import Notes
 from gpuboruta.data.sources import ColumnSource
 from gpuboruta.io.tables.loci import ALLELES
 from gpuboruta.io.tables.names import unique_names
@@ -56,7 +57,7 @@ class FileColumns(ColumnSource):
     features : DataFrame
         One row a column: "feature", and "chromosome" and "position" if known. For genotypes also
         "effect_allele", which the column counts, and "other_allele".
-    notes : list of str
+    notes : list of Note
         Sentences about what the reader changed, such as repeated names.
 
     Examples
@@ -75,7 +76,7 @@ class FileColumns(ColumnSource):
         features: pd.DataFrame,
         text_columns: Collection[int] = (),
     ) -> None:
-        self.notes: list[str] = []
+        self.notes = Notes()
         self._reader = reader
         self.calls_reader: Reader | None = None  # for `read_calls`
         self._text_columns = np.array(text_columns, int)
@@ -167,3 +168,12 @@ def as_frame(block: Block) -> pd.DataFrame:
 def in_memory(frame: pd.DataFrame) -> FileColumns:
     names = pd.DataFrame({"feature": list(map(str, frame.columns))})
     return FileColumns(partial(frame.reset_index(drop=True).take, axis=1), frame[[]], names)
+
+
+def subset(X: Features, rows: np.ndarray, columns: np.ndarray | None = None) -> Features:
+    """The rows and columns in these masks. A frame is copied only if it loses some."""
+    columns = np.ones(X.shape[1], bool) if columns is None else columns
+    if not isinstance(X, pd.DataFrame):
+        return X.subset(rows, columns)
+    X = X if columns.all() else X.loc[:, columns]
+    return X.copy(deep=False) if rows.all() else X[rows].reset_index(drop=True)

@@ -1,5 +1,6 @@
 """PLINK 1 binary genotypes (Purcell et al., 2007): two bits a call, variant by variant."""
 
+from collections import Counter
 from functools import partial
 from math import ceil
 from pathlib import Path
@@ -7,14 +8,18 @@ from pathlib import Path
 import numpy as np
 
 from gpuboruta.errors import InputError
-from gpuboruta.io.readers.genotypes.fields import fileset, positions, read_fields
+from gpuboruta.io.readers.genotypes.fields import fileset, read_bim
 from gpuboruta.io.readers.genotypes.pedigree import read_fam
-from gpuboruta.io.readers.genotypes.variants import FIELDS, GenotypeFile, as_dosages, with_names
+from gpuboruta.io.readers.genotypes.variants import (
+    FIELDS,
+    SET_ASIDE,
+    GenotypeFile,
+    as_dosages,
+    with_names,
+)
 from gpuboruta.io.tables.access import PathArgument, reading
-from gpuboruta.io.tables.loci import ALLELES
 
 SUFFIXES = (".bed", ".bim", ".fam")
-_BIM = ["chromosome", "feature", "centimorgans", "position", *ALLELES]
 _MAGIC = b"\x6c\x1b\x01"  # the format's mark, and 1 for variant-major
 CALLS_PER_BYTE, CALL_BITS = 4, 2
 _COUNTS = np.array([2, -1, 1, 0], np.int8)  # of the first allele, for each code. -1 is missing.
@@ -26,17 +31,18 @@ N_PADDINGS = 2000  # variants whose last byte is checked; a sample differs in ma
 def open_bed(path: PathArgument) -> GenotypeFile:
     bed, bim, fam = files = fileset(path, SUFFIXES)
     samples, phenotypes = read_fam(fam)
-    variants = read_fields(bim, _BIM)
+    variants = read_bim(bim)[["ID", "CHROM", "POS", "ALT", "REF"]].set_axis(FIELDS, axis=1)
     shape = len(samples), len(variants)
     _check_bed(bed, *shape)
     _check_padding(bed, fam, *shape)
-    variants["position"] = positions(variants["position"], bim)
+    kept = np.flatnonzero(variants["position"] >= 0)
     return GenotypeFile(
         files=files,
         samples=samples,
-        variants=with_names(variants[FIELDS]),
-        reader=partial(_read_dosages, bed, shape),
-        calls_reader=partial(_read_calls, bed, shape),
+        variants=with_names(variants.take(kept).reset_index(drop=True)),
+        reader=partial(_read_dosages, bed, shape, kept),
+        calls_reader=partial(_read_calls, bed, shape, kept),
+        skipped=Counter({SET_ASIDE: len(variants) - len(kept)}),
         phenotypes=phenotypes,
     )
 
@@ -81,13 +87,17 @@ def _n_bytes(n_samples: int) -> int:
     return ceil(n_samples / CALLS_PER_BYTE)
 
 
-def _read_calls(path: Path, shape: tuple[int, int], columns: np.ndarray) -> np.ndarray:
+def _read_calls(
+    path: Path, shape: tuple[int, int], kept: np.ndarray, columns: np.ndarray
+) -> np.ndarray:
     """Samples x variants. A look-up of whole bytes is fast, and frees the GIL."""
     n_samples, _ = shape
-    packed = _packed(path, *shape).take(columns, axis=0)
+    packed = _packed(path, *shape).take(kept[columns], axis=0)
     padded = _CALLS.take(packed).view(np.int8)
     return padded[:, :n_samples].T
 
 
-def _read_dosages(path: Path, shape: tuple[int, int], columns: np.ndarray) -> np.ndarray:
-    return as_dosages(_read_calls(path, shape, columns))
+def _read_dosages(
+    path: Path, shape: tuple[int, int], kept: np.ndarray, columns: np.ndarray
+) -> np.ndarray:
+    return as_dosages(_read_calls(path, shape, kept, columns))

@@ -14,6 +14,10 @@ import pyarrow as pa
 from gpuboruta.errors import InputError, examples
 from gpuboruta.io.tables.access import PathArgument, existing, no_rows, reading
 
+_BIM = ["CHROM", "ID", "CM", "POS", "ALT", "REF"]
+# PLINK 2 may compress its list of variants, and --make-bpgen writes PLINK 1's two lists.
+_STAND_INS = {".pvar": (".pvar.zst", ".bim", ".bim.zst"), ".psam": (".fam",), ".bim": (".bim.zst",)}
+
 
 def fileset(path: PathArgument, suffixes: Sequence[str]) -> list[Path]:
     """The files with these suffixes, from any one of them or from their prefix."""
@@ -23,13 +27,12 @@ def fileset(path: PathArgument, suffixes: Sequence[str]) -> list[Path]:
         members = [file.with_suffix(s.upper() if file.suffix.isupper() else s) for s in suffixes]
     else:
         members = [Path(f"{file}{suffix}") for suffix in suffixes]
-    return [existing(_or_compressed(member)) for member in members]
+    return [existing(_or_stand_in(member)) for member in members]
 
 
-def _or_compressed(path: Path) -> Path:
-    """PLINK 2 may write its list of variants as .pvar.zst."""
-    compressed = Path(f"{path}.zst")
-    return compressed if compressed.exists() and not path.exists() else path
+def _or_stand_in(path: Path) -> Path:
+    others = map(path.with_suffix, _STAND_INS.get(path.suffix, ()))
+    return next(filter(Path.exists, [path, *others]), path)
 
 
 def _open(path: Path) -> IO[str]:
@@ -89,6 +92,22 @@ def _wrong_width(
                     "for a blank."
                 )
     return no_rows(path)
+
+
+def first_width(path: Path, n_skipped: int = 0) -> int:
+    """The number of fields in the first row."""
+    with reading(path, "text", UnicodeError), _open(path) as text:
+        return next(
+            (len(line.split()) for line in islice(text, n_skipped, None) if line.strip()), 0
+        )
+
+
+def read_bim(path: Path, n_skipped: int = 0) -> pd.DataFrame:
+    """With a .pvar file's names for the columns. PLINK lets the centimorgans be left out."""
+    is_short = first_width(path, n_skipped) == len(_BIM) - 1
+    names = [name for name in _BIM if not (is_short and name == "CM")]
+    variants = read_fields(path, names, n_skipped)
+    return variants.assign(POS=positions(variants["POS"], path))
 
 
 def positions(words: pd.Series, path: Path) -> pd.Series:

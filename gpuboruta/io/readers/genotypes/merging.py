@@ -8,11 +8,15 @@ import numpy as np
 import pandas as pd
 
 from gpuboruta.data.genome import chromosome_key, genome_order, is_placed
+from gpuboruta.data.notes import Note, Notes
 from gpuboruta.errors import InputError, examples
 from gpuboruta.io.readers.genotypes.pedigree import knows_sex
 from gpuboruta.io.readers.genotypes.variants import FIELDS, GenotypeFile
 from gpuboruta.io.tables.loci import ALLELES
 from gpuboruta.io.tables.streams import FileColumns, Reader, take_rows
+
+N_PROBED_VARIANTS = 200
+MIN_MISSING_CALLS = 100  # among them. Any cohort with so many would have a call of 0/0 too.
 
 
 def in_genome_order(files: Sequence[GenotypeFile]) -> list[GenotypeFile]:
@@ -46,6 +50,7 @@ def merge(files: Sequence[GenotypeFile]) -> FileColumns:
     calls_readers = [part.calls_reader for part in parts if part.calls_reader]
     if len(calls_readers) == len(parts):
         source.calls_reader = _SideBySide(calls_readers, part_rows, starts)
+    _refuse_missing_reference(source, files[0].name)
     source.notes[:0] = _describe(files, variants)
     return source
 
@@ -123,6 +128,20 @@ def _refuse_shared_variants(files: Sequence[GenotypeFile]) -> None:
     )
 
 
+def _refuse_missing_reference(source: FileColumns, name: str) -> None:
+    """Files of single samples list only their own variants, so a merge has no other calls."""
+    n_variants = source.shape[1]
+    counts = source.read(np.arange(0, n_variants, n_variants // N_PROBED_VARIANTS + 1))
+    is_missing = np.isnan(counts)
+    if is_missing.sum() >= MIN_MISSING_CALLS and not (counts < 0.5).any():
+        raise InputError(
+            f"{name} has {is_missing.mean():.0%} missing calls (./.) and no 0/0, as when files of "
+            "single samples were merged. Missing calls are no evidence, so carriers have nobody "
+            "to be compared with. Call the samples jointly; or, if the missing calls do match the "
+            "reference, fill them in with bcftools merge --missing-to-ref or bcftools +missing2ref."
+        )
+
+
 def _sites(variants: pd.DataFrame, chromosomes: set[str]) -> pd.DataFrame:
     """The distinct variants on these chromosomes, whatever their IDs and their counted alleles."""
     keys = variants["chromosome"].astype("category").map(chromosome_key).astype(str)
@@ -137,22 +156,26 @@ def _sites(variants: pd.DataFrame, chromosomes: set[str]) -> pd.DataFrame:
     return sites.drop_duplicates()
 
 
-def _describe_skipped(files: Sequence[GenotypeFile]) -> list[str]:
+def _describe_skipped(files: Sequence[GenotypeFile]) -> list[Note]:
     skipped: Counter[str] = sum((file.skipped for file in files), Counter())
-    return [f"Skipped {count:,} variant(s) {reason}." for reason, count in sorted(skipped.items())]
+    return [
+        Note(f"Skipped {count:,} variant(s) {reason}.", "skipped")
+        for reason, count in sorted(skipped.items())
+    ]
 
 
-def _describe(files: Sequence[GenotypeFile], variants: pd.DataFrame) -> list[str]:
-    notes = [note for file in files for note in file.notes]
+def _describe(files: Sequence[GenotypeFile], variants: pd.DataFrame) -> Notes:
+    notes = Notes(note for file in files for note in file.notes)
     if len(files) > 1:
         names = examples(file.name for file in files)
-        notes.append(f"Read {len(files)} files as one, in the genome's order: {names}.")
+        notes.add(f"Read {len(files)} files as one, in the genome's order: {names}.")
     notes += _describe_skipped(files)
     if n_multiallelic := sum(file.n_multiallelic for file in files):
-        notes.append(
+        notes.add(
             f"{n_multiallelic:,} multi-allelic variant(s) have a column for each alternative "
-            "allele, named ID_ALLELE."
+            "allele, named ID_ALLELE.",
+            "named",
         )
     if n_nameless := variants["is_nameless"].sum():
-        notes.append(f"{n_nameless:,} variant(s) with no ID are named chromosome:position.")
+        notes.add(f"{n_nameless:,} variant(s) with no ID are named chromosome:position.", "named")
     return notes

@@ -9,7 +9,7 @@ import pandas as pd
 
 from gpuboruta.data.text.numbers import as_floats
 from gpuboruta.errors import InputError
-from gpuboruta.io.readers.genotypes.fields import read_fields, read_header
+from gpuboruta.io.readers.genotypes.fields import first_width, read_fields, read_header
 
 SUFFIXES = (".fam", ".psam", ".sample")
 MALE, FEMALE = "1", "2"  # PLINK's codes
@@ -35,10 +35,13 @@ def read_pedigree(path: Path) -> Pedigree:
 
 
 def read_fam(path: Path) -> Pedigree:
-    samples = read_fields(path, _FAM)
+    """Further phenotypes are numbered, as PLINK's --mpheno counts them."""
+    n_phenotypes = first_width(path) - len(_FAM) + 1
+    further = [f"phenotype{k}" for k in range(2, n_phenotypes + 1)]
+    samples = read_fields(path, [*_FAM, *further])
     if samples["IID"].iloc[0].upper() == "IID":
         raise InputError(f"{path.name} has a header, which would count as a sample. Delete it.")
-    return _decoded(samples, _FAM[-1:])
+    return _decoded(samples, [_FAM[-1], *further])
 
 
 def read_psam(path: Path) -> Pedigree:

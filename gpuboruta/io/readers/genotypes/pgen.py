@@ -11,9 +11,15 @@ import numpy as np
 import pandas as pd
 
 from gpuboruta.errors import InputError
-from gpuboruta.io.readers.genotypes.fields import fileset, positions, read_fields, read_header
+from gpuboruta.io.readers.genotypes.fields import (
+    fileset,
+    positions,
+    read_bim,
+    read_fields,
+    read_header,
+)
 from gpuboruta.io.readers.genotypes.pedigree import read_psam
-from gpuboruta.io.readers.genotypes.variants import PASSED, GenotypeFile, VariantList, as_dosages
+from gpuboruta.io.readers.genotypes.variants import SET_ASIDE, GenotypeFile, VariantList, as_dosages
 from gpuboruta.io.tables.access import PathArgument, library, reading
 from gpuboruta.io.tables.streams import once_a_process
 
@@ -22,7 +28,6 @@ if TYPE_CHECKING:
 
 SUFFIXES = (".pgen", ".pvar", ".psam")
 _NEEDED = ["CHROM", "POS", "ID", "REF", "ALT"]
-_BIM = ["CHROM", "ID", "CM", "POS", "ALT", "REF"]  # what a .pvar file with no header holds
 # From the format's specification: the third byte's modes, and the layout of the index.
 _HARD_CALL_MODES, _INDEXED_MODES = (0x01, 0x02), (0x10, 0x11)
 _HEADER_BYTES, _BLOCK_VARIANTS, _DOSAGE_BITS = 12, 2**16, 0x60
@@ -54,8 +59,9 @@ def open_pgen(path: PathArgument) -> GenotypeFile:
 
 
 def _read_pvar(path: Path) -> pd.DataFrame:
-    header, n_lines = read_header(path, ("#CHROM",))
-    names = _BIM if header is None else header
+    names, n_lines = read_header(path, ("#CHROM",))
+    if names is None:
+        return read_bim(path, n_lines).assign(FILTER="PASS")
     if lacking := [name for name in _NEEDED if name not in names]:
         raise InputError(
             f"{path.name} has no column {lacking[0]}. Write it again with plink2 --make-pgen."
@@ -71,7 +77,9 @@ def _list_columns(lines: pd.DataFrame) -> tuple[VariantList, np.ndarray]:
     fields = zip(*(lines[name].tolist() for name in (*_NEEDED, "FILTER")), strict=True)
     for number, (chromosome, position, name, ref, alts, filter_field) in enumerate(fields):
         alleles = [ref, *alts.split(",")]
-        if counted := variants.counted_alleles(alleles, has_passed=filter_field in PASSED):
+        if position < 0:
+            variants.skipped[SET_ASIDE] += 1
+        elif counted := variants.counted_alleles(alleles, filter_field.split(";")):
             variants.add(name, chromosome, position, alleles, counted)
             places += [(number, allele) for allele in counted]
     return variants, np.array(places, np.uint32).reshape(-1, 2)

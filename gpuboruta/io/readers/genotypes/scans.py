@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from gpuboruta.data.notes import Notes
 from gpuboruta.io.readers.genotypes.pedigree import knows_sex
 from gpuboruta.io.readers.genotypes.ploidy import PloidyOfX
 from gpuboruta.io.readers.genotypes.variants import GenotypeFile, VariantList, as_dosages
@@ -131,12 +132,10 @@ _scan_again = once_a_process(_run, by_chromosome=True)
 
 def scanned_file(scan: Scan, scanner: Scanner, samples: pd.DataFrame) -> GenotypeFile:
     """`scanner` is the function that made the scan."""
-    notes = []
+    notes = Notes()
     if not knows_sex(samples) and (sex := scan.ploidy.sex()) is not None:
         samples = samples.assign(sex=sex)
-        notes.append(
-            f"Took the samples whose calls on X are haploid in {scan.path.name} for males."
-        )
+        notes.add(f"Took the samples whose calls on X are haploid in {scan.path.name} for males.")
     stored = _ScanReader(scan.path, scanner, scan)
     return GenotypeFile(
         files=[scan.path],

@@ -8,16 +8,19 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from gpuboruta.data.notes import Note
 from gpuboruta.errors import InputError
 from gpuboruta.io.tables.loci import ALLELES
 from gpuboruta.io.tables.streams import Reader
 
 FIELDS = ["feature", "chromosome", "position", *ALLELES]
 NAMELESS = (".", "")  # as VCF and BGEN write no ID
-PASSED = ("PASS", ".")  # The dot says that no filter was applied.
+# A dot says that no filter was applied. Minimac marks typed variants here, which failed nothing.
+NO_FAILURES = frozenset({"PASS", ".", "GENOTYPED", "GENOTYPED_ONLY"})
 NO_ALLELE = (".", "<NON_REF>", "<*>")  # A gVCF's placeholders stand for any allele not seen.
 # Why a variant is skipped, as the note words it.
-NO_ALT, FILTERED = "with no ALT allele", "whose FILTER is not PASS"
+NO_ALT, FILTERED = "with no ALT allele", "that failed a FILTER"
+SET_ASIDE = "with a negative position, as PLINK does"
 POLYPLOID, NO_GENOTYPES = "with a ploidy above 2", "with no GT, DS or GP field"
 
 
@@ -31,7 +34,7 @@ class GenotypeFile:
     skipped: Counter[str] = field(default_factory=Counter)
     n_multiallelic: int = 0
     phenotypes: Sequence[str] = ()  # of the columns of `samples`
-    notes: Sequence[str] = ()
+    notes: Sequence[Note] = ()
 
     @property
     def name(self) -> str:
@@ -46,10 +49,10 @@ class VariantList:
         self.n_multiallelic = 0
         self._rows: list[tuple[str, str, int, str, str, str]] = []
 
-    def counted_alleles(self, alleles: Sequence[str], has_passed: bool = True) -> list[int]:
+    def counted_alleles(self, alleles: Sequence[str], filters: Sequence[str] = ()) -> list[int]:
         """The alleles that get a column, by number. A variant with none is counted as skipped."""
         counted = [k for k in range(1, len(alleles)) if alleles[k] not in NO_ALLELE]
-        if counted and has_passed:
+        if counted and ("PASS" in filters or NO_FAILURES.issuperset(filters)):
             return counted
         self.skipped[FILTERED if counted else NO_ALT] += 1
         return []

@@ -1,8 +1,12 @@
 """VCF and BCF files, through cyvcf2."""
 
+import gzip
 import os
+import re
+import zlib
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -30,6 +34,7 @@ MISSING, ABSENT = -1, -2  # cyvcf2's alleles: a dot, and the second of a haploid
 ROUNDING = 0.01  # A dosage that sums rounded probabilities may pass its bounds by this much.
 # bgzip marks each block so, and ends a file with an empty block of 28 bytes.
 _BGZF_MARK, _MARK_SPAN, _LAST_BLOCK_BYTES = b"BC\x02\x00", slice(12, 16), 28
+_LEADING_PHASE = re.compile(rb"\t[/|][\d.]")
 
 
 def open_vcf(path: PathArgument) -> GenotypeFile:
@@ -51,6 +56,7 @@ def _open(path: Path) -> "VCF":
     cyvcf2 = library("cyvcf2", "cyvcf2", "VCF files")
     cyvcf2.cyvcf2.set_htslib_log_level(0)  # It would print beside our own messages.
     _require_end(path)
+    _refuse_leading_phase(path, n_lines=1)  # cyvcf2 may crash on a first line that it cannot parse.
     try:
         return cyvcf2.VCF(str(path))
     except Exception as error:  # cyvcf2 raises the bare class.
@@ -70,6 +76,20 @@ def _require_end(path: Path) -> None:
         raise InputError(f"{path.name} is cut short: bgzip's last block is missing. Copy it again.")
 
 
+def _refuse_leading_phase(path: Path, n_lines: int | None) -> None:
+    """In the first `n_lines` variants, or in all. Damage is for htslib to find."""
+    if ".vcf" not in path.name.lower():
+        return
+    opener = open if path.suffix.lower() == ".vcf" else gzip.open
+    with suppress(OSError, EOFError, zlib.error), opener(path, "rb") as file:
+        variants = islice((line for line in file if not line.startswith(b"#")), n_lines)
+        if any(map(_LEADING_PHASE.search, variants)):
+            raise InputError(
+                f"{path.name} has calls with a leading phase mark, such as /0/1. VCF 4.4 allows "
+                "them, but cyvcf2 cannot read them. Delete the mark before each first allele."
+            )
+
+
 def _records(vcf: "VCF", path: Path) -> Iterator["Variant"]:
     record = None
     try:
@@ -80,6 +100,7 @@ def _records(vcf: "VCF", path: Path) -> Iterator["Variant"]:
             yield record
     except Exception as error:  # cyvcf2 raises the bare class.
         which = "first variant" if record is None else f"variant after {_site(record)}"
+        _refuse_leading_phase(path, n_lines=None)
         raise InputError(
             f"{path.name}: the {which} cannot be read. The file is cut short or damaged there, or "
             "that line lacks a valid field for each sample. Copy or export it again."
@@ -92,7 +113,7 @@ def _site(record: "Variant") -> str:
 
 def _add(scan: Scan, record: "Variant") -> None:
     alleles = [record.REF, *record.ALT]
-    counted = scan.variants.counted_alleles(alleles, has_passed=record.FILTER is None)
+    counted = scan.variants.counted_alleles(alleles, record.FILTERS)
     if not counted:
         return
     fields = record.FORMAT
@@ -140,9 +161,11 @@ def _counts(
     dosages = np.full(counts.shape, np.nan, np.float32)
     if "DS" in fields:
         dosages = _from_dosages(_numbers(record, "DS"), is_haploid, n_alts)
-    if "GP" in fields and np.isnan(dosages).any():
-        expected = _from_probabilities(_numbers(record, "GP"), n_alts)
+    if "GP" in fields and (np.isnan(dosages).any() or counts.min() < 0):
+        probabilities = _numbers(record, "GP")
+        expected = _from_probabilities(probabilities, n_alts)
         dosages = np.where(np.isnan(dosages), expected, dosages)
+        dosages[:, _are_flat(probabilities)] = np.nan
     return np.where(np.isnan(dosages), as_dosages(counts), dosages), is_haploid
 
 
@@ -190,6 +213,12 @@ def _from_dosages(values: np.ndarray, is_haploid: np.ndarray, n_alts: int) -> np
     if is_haploid.any() and not (values[is_haploid] > 1 + ROUNDING).any():
         values[is_haploid] *= 2
     return values.T
+
+
+def _are_flat(values: np.ndarray) -> np.ndarray:
+    """Which samples' GP favours no genotype, as for a call with no reads: 0,0,0 or thirds."""
+    spread = np.fmax.reduce(values, axis=1) - np.fmin.reduce(values, axis=1)
+    return (spread < 2 * ROUNDING) & (np.isfinite(values).sum(axis=1) > 1)
 
 
 def _from_probabilities(values: np.ndarray, n_alts: int) -> np.ndarray:

@@ -1,0 +1,191 @@
+"""Finding the unit of replication: the library or the patient whose rows are not independent."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from math import isqrt
+
+import numpy as np
+import pandas as pd
+
+from gpuboruta.data.notes import Note
+from gpuboruta.data.text.labels import as_text
+from gpuboruta.data.text.numbers import BLANK_LABELS, as_floats
+from gpuboruta.data.variance import design_matrix, likeness, means_by, ranks
+from gpuboruta.errors import InputError, option
+from gpuboruta.io.design.columns import Column, Columns
+from gpuboruta.io.tables.file_table import FileTable, edge_positions
+
+MIN_UNITS = 4  # as `fit` needs of groups
+MAX_CLASSES = 20  # More whole numbers in a row are ages or scores.
+MIN_STRETCHES = 6  # So few doses or days may differ in any way, and are no replicates for that.
+SIGNIFICANCE = 0.01
+MIN_EXPLAINED = 0.05  # of the outcome's variance
+MIN_DESIGN_EFFECT = 1.2  # by which replicates widen the variance of a typical feature's mean
+
+
+@dataclass(eq=False)
+class Label:
+    """A column whose values repeat, among the samples that are used."""
+
+    name: str
+    file: str
+    words: np.ndarray  # "" for a blank
+
+    @cached_property
+    def groups(self) -> pd.Series:
+        """A sample with a blank is a group of its own."""
+        own = [word or f"(row {row + 1})" for row, word in enumerate(self.words)]
+        return pd.Series(own, dtype="category", name=self.name)
+
+    @cached_property
+    def codes(self) -> np.ndarray:
+        return pd.factorize(self.groups)[0]
+
+    @property
+    def n_groups(self) -> int:
+        return int(self.codes.max()) + 1
+
+    @cached_property
+    def trend(self) -> list[pd.Series]:
+        """For numbers, a curve. Near ages are alike too, and near patients' IDs are not."""
+        numbers = pd.Series(as_floats(self.words))
+        if numbers.count() < np.count_nonzero(self.words):
+            return []
+        return _smooth(numbers)
+
+    def lies_within(self, other: "Label") -> bool:
+        return _n_pairs(self.codes, other.codes) == self.n_groups
+
+    def fixes(self, outcome: pd.Series) -> bool:
+        """Whether most rows have replicates, all with their y, and no class rests on one label."""
+        has_replicates = np.bincount(self.codes)[self.codes] > 1
+        if has_replicates.mean() < 0.5 or _n_pairs(self.codes, outcome) > self.n_groups:
+            return False
+        n_labels = pd.Series(self.words).groupby(pd.factorize(outcome)[0]).nunique()
+        return not _holds_classes(outcome) or n_labels.min() > 1
+
+    def pairs(self, outcome: pd.Series) -> bool:
+        return _holds_classes(outcome) and _n_pairs(self.codes, outcome) == len(outcome)
+
+    def clusters(self, outcome: pd.Series) -> bool:
+        """Whether rows that share a label have like outcomes."""
+        values = design_matrix([outcome], len(outcome))[:, 1:]
+        test = likeness(values, self.codes, design_matrix(self.trend, len(outcome)))
+        return test.pvalue < SIGNIFICANCE and test.explained > MIN_EXPLAINED
+
+    def may_be_unit(self, outcome: pd.Series) -> bool:
+        """A few large groups across y are sites or cell types, which belong in the covariates."""
+        are_small = self.n_groups**2 >= len(outcome)
+        return self.fixes(outcome) or (
+            are_small and (self.pairs(outcome) or self.clusters(outcome))
+        )
+
+    def __str__(self) -> str:
+        return (
+            f"{self.name!r} of {self.file} repeats, with {self.n_groups:,} values in "
+            f"{len(self.words):,} rows, and rows that share one are alike"
+        )
+
+
+def _smooth(numbers: pd.Series) -> list[pd.Series]:
+    """Terms for any smooth curve in these numbers: a slope, and a step for each stretch of them."""
+    n_values = numbers.nunique()
+    stretch = (numbers.rank(method="dense") - 1) * max(MIN_STRETCHES, isqrt(n_values)) // n_values
+    return [numbers, stretch.astype("category")]
+
+
+def _n_pairs(codes: np.ndarray, other: np.ndarray | pd.Series) -> int:
+    return len(np.unique(codes * len(codes) + pd.factorize(other)[0]))
+
+
+def _holds_classes(outcome: pd.Series) -> bool:
+    """Labels, two values, or whole numbers in a row."""
+    n_values = outcome.nunique()
+    if outcome.dtype.kind == "O" or n_values <= 2:
+        return True
+    return outcome.dtype.kind == "f" and bool(np.ptp(outcome) == n_values - 1 < MAX_CLASSES)
+
+
+def read_label(column: Column, rows: np.ndarray) -> Label | None:
+    """None unless the column puts these rows in enough groups to shuffle."""
+    cells = column.table.cells(column.position).take(rows)
+    is_measured = cells.dtype.kind == "f" and (cells % 1 > 0).any()
+    if is_measured or not MIN_UNITS <= cells.nunique() < cells.count():
+        return None
+    words = as_text(cells)
+    words[pd.Series(words).str.lower().isin(BLANK_LABELS)] = ""
+    return Label(column.name, column.table.path.name, words)
+
+
+def sheet_labels(
+    columns: Columns,
+    data: FileTable,
+    outcome: pd.Series,
+    kept: np.ndarray,
+    used: Collection[Column],
+) -> list[Label]:
+    """The columns of the sheets and `obs` that may be the unit, to judge by y alone.
+
+    A column that is `used` has a role or is ignored, and so speaks for its copies too.
+    """
+    labels: dict[bytes, Label | None] = {}
+    for table, rows in columns.rows.items():
+        for k in () if table is data else edge_positions(len(table.names)):
+            column = Column(table, k)
+            if column.name in table.clusterings or not (label := read_label(column, rows[kept])):
+                continue
+            if column not in used:
+                labels.setdefault(label.codes.tobytes(), label)
+            elif not np.array_equal(label.codes, pd.factorize(outcome)[0]):  # as donors' ages are
+                labels[label.codes.tobytes()] = None
+    return [label for label in labels.values() if label and label.may_be_unit(outcome)]
+
+
+def choose_unit(
+    labels: Sequence[Label],
+    rows: np.ndarray,
+    values: np.ndarray,
+    outcome: pd.Series,
+    covariates: Sequence[pd.Series],
+) -> Label | None:
+    """The widest label whose rows are alike in the features beyond y, as donors hold libraries.
+
+    `values` is a probe of these `rows`. The outcome and the covariates are for all rows.
+    """
+    if not labels or not values.shape[1]:
+        return None
+    values = ranks(values)
+    of_outcome = [outcome.astype(object)] if _holds_classes(outcome) else _smooth(outcome)
+    given = [*of_outcome, *covariates]
+
+    def are_alike(label: Label, parts: np.ndarray) -> bool:
+        """Whether the means of its parts are, which may be single rows or narrower groups."""
+        trend = [] if label.fixes(outcome) else label.trend
+        design = design_matrix([*given, *trend], len(outcome))[rows]
+        parts, _ = pd.factorize(parts[rows])
+        owners = means_by(label.codes[rows], parts)[:, 0]
+        test = likeness(means_by(values, parts), owners, means_by(design, parts))
+        # The probe's groups are smaller than the table's, and the design effect grows with them.
+        growth = len(outcome) / len(rows) if len(owners) == len(rows) else 1
+        return test.pvalue < SIGNIFICANCE and (test.statistic - 1) * growth > MIN_DESIGN_EFFECT - 1
+
+    alike = [label for label in labels if are_alike(label, np.arange(len(outcome)))]
+    if not alike:
+        return None
+    unit, *wider = narrowest, *_ = sorted(alike, key=lambda label: -label.n_groups)
+    for label in wider:
+        if not narrowest.lies_within(label):
+            raise InputError(
+                f"{narrowest} in the features. The same holds for {label.name!r}. Name the one "
+                f"whose rows are not independent in {option('groups')}, or the other in "
+                f"{option('covariates')} or {option('ignore')}."
+            )
+        if unit.lies_within(label) and are_alike(label, unit.codes):
+            unit = label
+    return unit
+
+
+def describe_unit(label: Label) -> Note:
+    text = f"{label}. So it is used as groups. To do without, name it in {option('ignore')}."
+    return Note(text, "role")
