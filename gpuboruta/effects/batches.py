@@ -34,12 +34,15 @@ def read_batch(table: CodedTable, columns: np.ndarray) -> Batch:
     numbers, units = numbers.copy(), np.full(len(columns), PER_UNIT, object)
     if (frequencies := table.frequencies()) is not None:
         units[~np.isnan(frequencies[columns])] = PER_ALLELE
+    codes = table.take(columns).codes.copy()
     for k in np.flatnonzero(is_category).tolist():
         indicator, units[k] = _as_indicator(to_host(numbers[k]), table.cells(columns[k]))
         numbers[k] = device.put(indicator)
+        if units[k] is not None:  # A category's own codes are in no order.
+            codes[k] = device.put((indicator == 1).astype(np.uint8))
     is_known, is_blank = device.xp.isfinite(numbers), device.xp.isnan(numbers)
     numbers[~is_known] = 0
-    return Batch(numbers, is_known, table.take(columns).codes, is_blank, units)
+    return Batch(numbers, is_known, codes, is_blank, units)
 
 
 def _as_indicator(levels: np.ndarray, cells: pd.Series) -> tuple[np.ndarray, str | None]:

@@ -123,12 +123,29 @@ def _fill(
     ]
     shape = Shape(*np.any(shapes, axis=0))
     has_order = pd.notna(batch.units)
-    is_shown = shape.is_monotone & has_order & np.isfinite(estimates.errors)
-    found.effects[at[is_shown]] = estimates.effects[is_shown]
-    found.errors[at[is_shown]] = estimates.errors[is_shown]
-    found.measures[at[is_shown]] = np.array(measures, object)[is_shown]
+    effects, errors, labels = estimates.effects, estimates.errors, np.array(measures, object)
+    # A few extreme values can turn an effect against the test, which is on ranks.
+    is_contrary = has_order & (shape.rises | shape.falls) & ~_agrees(effects, shape)
+    if is_contrary.any():
+        ranked = _ranked(batch.pick(is_contrary))
+        with np.errstate(all="ignore"):
+            again, labels[is_contrary] = _estimate(ranked, regressions, are_counts=False)
+        effects[is_contrary], errors[is_contrary] = again.effects, again.errors
+    is_shown = _agrees(effects, shape) & has_order & np.isfinite(errors)
+    found.effects[at[is_shown]] = effects[is_shown]
+    found.errors[at[is_shown]] = errors[is_shown]
+    found.measures[at[is_shown]] = labels[is_shown]
     found.marks[at[has_order]] = regressions.comparison.mark
     found.is_in_blanks[at] = shape.is_in_blanks & (batch.units != PER_ALLELE)
+
+
+def _agrees(effects: np.ndarray, shape: Shape) -> np.ndarray:
+    return (shape.rises & (effects > 0)) | (shape.falls & (effects < 0))
+
+
+def _ranked(batch: Batch) -> Batch:
+    units = np.full(len(batch.units), "per standard deviation of its ranks", object)
+    return batch._replace(numbers=_trends(batch), units=units)
 
 
 def _estimate(

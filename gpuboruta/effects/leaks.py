@@ -99,7 +99,8 @@ def _counters(table: CodedTable, columns: np.ndarray) -> Iterator[int]:
         numbers, is_category = table.values(columns[part], CPU)
         first = numbers[:, :MIN_ROWS]
         is_whole = ~(first > np.floor(first)).any(axis=1) & ~is_category
-        n_repeats = (np.diff(np.sort(first, axis=1), axis=1) == 0).sum(axis=1)
+        ordered = np.sort(first, axis=1)
+        n_repeats = (ordered[:, 1:] == ordered[:, :-1]).sum(axis=1)
         for k in np.flatnonzero(is_whole & (n_repeats <= 2)):
             known = numbers[k][np.isfinite(numbers[k])]
             if len(pd.unique(known)) < MIN_DISTINCT_SHARE * table.n_rows:

@@ -43,7 +43,8 @@ class CodeSums(NamedTuple):
 
 
 class Shape(NamedTuple):
-    is_monotone: np.ndarray  # y rises or falls with the values
+    rises: np.ndarray  # y does so with the values, and does not turn
+    falls: np.ndarray
     is_in_blanks: np.ndarray  # y differs in the blank rows, and not with the values
 
 
@@ -58,7 +59,8 @@ def find_shapes(bins: CodeSums, design_effects: np.ndarray) -> Shape:
         (polynomial * standardized).sum(axis=1) ** 2
         for polynomial in weighted_polynomials(np.arange(N_CODES, dtype=float), np.sqrt(weights), 2)
     )
-    monotone = np.maximum(_rising_fit(sums, weights), _rising_fit(-sums, weights))
+    rising, falling = _rising_fit(sums, weights), _rising_fit(-sums, weights)
+    monotone = np.maximum(rising, falling)
     chance = chdtri(np.maximum((weights > 0).sum(axis=1) - 1, 1), LACK_OF_FIT_P)
     turns = (trend + curve > monotone + MIN_TURN) | (any_shape > monotone + chance)
     turns &= any_shape - monotone > MIN_TURN_SHARE * any_shape
@@ -67,7 +69,8 @@ def find_shapes(bins: CodeSums, design_effects: np.ndarray) -> Shape:
     gap = bins.blank_sums - bins.blank_weights * centre
     blanks = gap**2 * total / ((bins.blank_weights + TINY) * (bins.blank_weights + total))
     values_matter = has_direction | turns | (any_shape > chance)
-    return Shape(has_direction & ~turns, (blanks > MIN_BLANK_EFFECT) & ~values_matter)
+    is_monotone, is_in_blanks = has_direction & ~turns, (blanks > MIN_BLANK_EFFECT) & ~values_matter
+    return Shape(is_monotone & (rising > falling), is_monotone & (rising < falling), is_in_blanks)
 
 
 def _rising_fit(sums: np.ndarray, weights: np.ndarray) -> np.ndarray:

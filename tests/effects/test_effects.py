@@ -251,3 +251,17 @@ def test_the_effect_is_that_on_the_case(labels):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(300, 4))
     assert described(X, np.where(rng.normal(X[:, 0]) > 0, *labels)).effect[0] > 0
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("container", [as_counts, pd.DataFrame])
+def test_extreme_values_do_not_turn_an_effect_against_its_ranks(container, seed):
+    rng, is_case = np.random.default_rng(seed), np.arange(600) % 2
+    X = rng.poisson(20, (600, 12))
+    X[:, 0] = rng.poisson(np.where(is_case, 80, 20))
+    X[0, 0] = 90_000  # in a control
+    X[:, 1] = (rng.random(600) < np.where(is_case, 0.27, 0.65)) * rng.geometric(0.3, 600)
+    X[[1, 3, 5], 1] = 2000  # blooms, in cases
+    gene, taxon = described(container(X), is_case)[:2].itertuples()
+    assert gene.effect > 0 and taxon.effect < -2 * taxon.effect_se
+    assert taxon.effect_measure.endswith("per standard deviation of its ranks")
