@@ -106,7 +106,10 @@ def select_columns(X: Container, columns: np.ndarray, *, view: bool = False) -> 
     if nw.dependencies.is_pandas_like_dataframe(X):
         return X.iloc[:, picked]
     if is_frame(X):
-        return nw.from_native(X, eager_only=True)[:, columns.tolist()].to_native()
+        frame = nw.from_native(X, eager_only=True)
+        # A selection of nothing has no rows, but dropping every column keeps them.
+        frame = frame[:, columns.tolist()] if len(columns) else frame.drop(frame.columns)
+        return frame.to_native()
     if sparse.issparse(X) and X.format not in ("csr", "csc"):
         X = X.tocsr()
     if isinstance(X, np.ndarray) and X.flags.c_contiguous and not isinstance(picked, slice):

@@ -10,6 +10,7 @@ from scipy import sparse
 
 from gpuboruta.backend.arrays import to_host
 from gpuboruta.data.containers import Table, collected, is_dask, is_frame
+from gpuboruta.data.survival_frames import as_records, is_pair, refuse_possible_survival
 
 TASKS = ("auto", "classification", "regression", "survival")
 MAX_CLASSES = 10_000  # Each costs the screen a product with every column and shadow.
@@ -85,12 +86,13 @@ def as_vector(X: Table, values: Any, name: str) -> np.ndarray:
 def as_labels(X: Table, y: Any, task: str) -> np.ndarray:
     """y as a checked vector. Survival may come as a frame of event and time."""
     check_aligned(X, y, "y")
-    is_pair = task == "survival" and isinstance(y, pd.DataFrame)
-    return as_vector(X, y.to_records(index=False) if is_pair else y, "y")
+    return as_vector(X, as_records(y) if task == "survival" and is_pair(y) else y, "y")
 
 
 def split_targets(y: Any, task: str) -> list[Any]:
     """The columns of a y that holds several targets, or else y alone."""
+    if task == "auto":
+        refuse_possible_survival(y)
     if sparse.issparse(y):
         y = y.toarray()
     elif isinstance(y, list | tuple) and np.ndim(np.asarray(y, dtype=object)) == 2:

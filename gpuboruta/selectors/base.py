@@ -76,9 +76,21 @@ class ColumnSelector(TableInputMixin, SelectorMixin, BaseEstimator):
         check_is_fitted(self)
         if is_lazy_frame(X):  # Its query runs only when the caller collects it.
             self._check_table(header_if_lazy(X), reset=False)
-            selected = X.select(list(compress(X.collect_schema(), self.support_)))
+            selected = X.drop(list(compress(X.collect_schema(), ~self.support_)))
             return selected if self._output_container() == "default" else collected(selected)
         return select_columns(self._check_table(X, reset=False), np.flatnonzero(self.support_))
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """The selected columns' names. The levels of a MultiIndex are joined by underscores.
+
+        Returns
+        -------
+        array of str
+            x0, x1 and so on, where the columns had no names of text.
+        """
+        if input_features is None and self._labels and isinstance(self._labels[0], tuple):
+            input_features = ["_".join(filter(None, map(str, levels))) for levels in self._labels]
+        return super().get_feature_names_out(input_features)
 
     def _output_container(self) -> str:
         """What `set_output` or the global setting asks for. scikit-learn has no public getter."""

@@ -25,6 +25,7 @@ from gpuboruta.data.sources import OnCluster
 from gpuboruta.data.study import prepare_study
 from gpuboruta.method import Settings, select
 from gpuboruta.selectors.base import TableSelector, draw_seed
+from gpuboruta.selectors.depth import warn_of_depth
 from gpuboruta.selectors.details import Details, stand_in_names, target_names
 from gpuboruta.selectors.notices import PYTHON, Notices
 from gpuboruta.selectors.parameters import (
@@ -237,6 +238,7 @@ class GPUBoruta(TableSelector):
         self._notices = Notices.of(self, study, findings, result.leaks)
         self.notes_ = list(self._notices.about_limits(PYTHON))
         self._notices.warn(is_empty=not self.n_features_)
+        warn_of_depth(table, study, int(self.confirmed_.sum()))
         return self
 
     def summary(self) -> pd.DataFrame:
