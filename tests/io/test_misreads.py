@@ -58,7 +58,7 @@ def test_numbered_genes_are_not_named_by_an_unlisted_sample():
     assert data.exclusions["unmatched_in_data"]["examples"] == ["extra"]
 
 
-@pytest.mark.parametrize("name", ["X", "...1", "patient_id", "PassengerId"])
+@pytest.mark.parametrize("name", ["X", "...1", "patient_id", "PassengerId", "PASSENGERID"])
 def test_the_order_of_a_sorted_file_is_no_feature(name):
     table = pd.DataFrame({name: range(1, N + 1)}).join(TABLE)
     assert list(load_dataset(saved(table), "y").X.columns) == ["dose"]

@@ -201,7 +201,8 @@ class TextColumn:
         """The " kg" of a column in which every cell reads like "12 kg"."""
         words = self.words[self.filled]
         first = _WITH_UNIT.fullmatch(words[0])
-        if not first or is_number(words[0]):  # The e5 of 1e5 is no unit.
+        # The e5 of 1e5 is no unit, and a lone word such as "2. North" shows none.
+        if not first or is_number(words[0]) or len(words) == 1:
             return ""
         return first[1] if all(word.endswith(first[1]) for word in words) else ""
 

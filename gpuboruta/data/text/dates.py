@@ -23,7 +23,7 @@ _MONTH_NAMED = re.compile(
     rf"(?P<year>{_YEAR}){_TIME}",
     re.IGNORECASE,
 )
-_CLOCK = re.compile(r"(\d{1,2}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?(?: ?([ap])\.?m\.?)?", re.I)
+_CLOCK = re.compile(r"(\d{1,3}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?(?: ?([ap])\.?m\.?)?", re.I)
 DAY_FIRST, MONTH_FIRST = DATE_ORDERS = ("day-first", "month-first")
 MOST_YEARS_AHEAD = 20  # of the last two-digit year, as a loan's end may be
 MIN_UNUSED_YEARS = 10  # of a century: the gap that shows where two-digit years start

@@ -68,17 +68,17 @@ class Label:
     def pairs(self, outcome: pd.Series) -> bool:
         return _holds_classes(outcome) and _n_pairs(self.codes, outcome) == len(outcome)
 
-    def clusters(self, outcome: pd.Series) -> bool:
+    def clusters(self, outcome: pd.Series, beyond: Sequence[pd.Series]) -> bool:
         """Whether rows that share a label have like outcomes."""
         values = design_matrix([outcome], len(outcome))[:, 1:]
-        test = likeness(values, self.codes, design_matrix(self.trend, len(outcome)))
+        test = likeness(values, self.codes, design_matrix(beyond, len(outcome)))
         return test.pvalue < SIGNIFICANCE and test.explained > MIN_EXPLAINED
 
     def may_be_unit(self, outcome: pd.Series) -> bool:
         """A few large groups across y are sites or cell types, which belong in the covariates."""
-        are_small = self.n_groups**2 >= len(outcome)
+        are_small = np.bincount(self.codes).max() <= self.n_groups
         return self.fixes(outcome) or (
-            are_small and (self.pairs(outcome) or self.clusters(outcome))
+            are_small and (self.pairs(outcome) or self.clusters(outcome, self.trend))
         )
 
     def __str__(self) -> str:
@@ -173,9 +173,12 @@ def choose_unit(
     alike = [label for label in labels if are_alike(label, np.arange(len(outcome)))]
     if not alike:
         return None
-    unit, *wider = narrowest, *_ = sorted(alike, key=lambda label: -label.n_groups)
+    # A label that fixes or pairs y was part of the design, and so comes before any other.
+    designed = [label for label in alike if label.fixes(outcome) or label.pairs(outcome)]
+    narrowest, *wider = sorted(designed or alike, key=lambda label: -label.n_groups)
+    unit = narrowest
     for label in wider:
-        if not narrowest.lies_within(label):
+        if designed and not narrowest.lies_within(label):
             raise InputError(
                 f"{narrowest} in the features. The same holds for {label.name!r}. Name the one "
                 f"whose rows are not independent in {option('groups')}, or the other in "

@@ -53,5 +53,7 @@ def _clustered_ids(
         # A few words under "customer" or "animal" are kinds, such as retail or cat.
         is_numbered = _ends_in_id(key.name) or any(map(str.isdigit, "".join(key.distinct)))
         is_examined = label.n_groups >= MIN_OTHER_IDS or (names_subjects(key.name) and is_numbered)
-        if is_examined and (label.fixes(outcome) or label.clusters(outcome)):
+        # Numbers that seldom repeat may be a measurement, whose equal values have like outcomes.
+        beyond = label.trend if key.is_mostly_distinct else []
+        if is_examined and (label.fixes(outcome) or label.clusters(outcome, beyond)):
             yield column, label

@@ -173,6 +173,9 @@ def columns_named_as_ids(table: FileTable, taken: Collection[str] = ()) -> list[
     keys = [
         Key(table, (k,)) for k, name in names.items() if is_id_name(name) or names_counter(name)
     ]
+    first = Key(table, (0,))
+    if first not in keys and loose(names.get(0, "")).endswith("id") and first.counts_from_one:
+        keys.insert(0, first)  # PASSENGERID, which only its values tell from LIPID
     return [key for key in keys if not key.is_measured]
 
 

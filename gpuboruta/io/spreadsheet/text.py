@@ -1,6 +1,5 @@
 """Tables of text. Plain numbers are parsed in bulk, and only the other columns word by word."""
 
-import re
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import partial
@@ -35,8 +34,6 @@ from gpuboruta.io.tables.options import FileOptions
 
 PROBED_CELLS = 2**16  # enough to show most columns' kinds, in milliseconds
 MAX_SEPARATE_COLUMNS = 100  # Gathering them into blocks costs a copy; pandas wants it past this.
-# MARCH1, SEPT2, OCT4 and DEC1, once Excel has made dates of them (Ziemann et al., 2016).
-_EXCEL_GENE = re.compile(r"\d{4}-(03|09|10|12)-\d\d|\d{1,2}-(Mar|Sep|Oct|Dec)")
 
 
 def text_table(body: Body, path: Path, options: FileOptions, notes: Notes) -> "TextTable":
@@ -165,15 +162,7 @@ class TextTable(FileTable):
         frame = parts[0] if len(parts) == 1 else pd.concat(parts, axis=1)
         if not frame.columns.is_monotonic_increasing:
             frame = frame.sort_index(axis=1)
-        names = unique_names([self.names[k] for k in frame.columns], self.notes)
-        frame.columns = names
-        dated = list(filter(_EXCEL_GENE.fullmatch, names))
-        if 0 < len(dated) < len(names) / 5:  # More would be a table of days.
-            self.notes.add(
-                f"The names {examples(dated)} look like gene symbols that a spreadsheet turned "
-                "into dates. They are kept as written.",
-                "named",
-            )
+        frame.columns = unique_names([self.names[k] for k in frame.columns], self.notes)
         return frame
 
     def _plain_blocks(
