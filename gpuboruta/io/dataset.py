@@ -30,7 +30,8 @@ class Dataset:
     Attributes
     ----------
     X : DataFrame or FileColumns
-        A frame for text and workbooks. The other formats stream from disk.
+        A frame for text and workbooks, with int8 or float32 where that keeps a column's values
+        apart. The other formats stream from disk.
     y : Series or structured array
         The outcome; for survival, (event, time).
     covariates, groups, sample_weight : DataFrame, Series or None
@@ -42,11 +43,12 @@ class Dataset:
     target : str
         The outcome's label.
     exclusions : dict
-        For each cause of leaving out samples or columns, a "count" and "examples".
+        For each cause of leaving out samples or columns, a "count" and "examples":
+        "unmatched_in_data", "unmatched_in_sheet", "unlabelled", "ignored_columns" and "no_reads".
     notes : list of Note
         A sentence for each thing that was skipped, renamed or recoded.
     warnings : list of str
-        What may have been misread or missed.
+        What may have been misread or missed. Each is also issued as an `InputWarning`.
     files : list of Path
         Those that were read.
 
@@ -125,13 +127,14 @@ def load_dataset(
     id_column : str, optional
         The sample IDs' column in either file or both, if it is not found unaided.
     ignore : list of str, optional
-        Columns to leave out.
+        Columns to leave out. They are not parsed.
     categorical : list of str, optional
         Columns to read as labels, exactly as written.
     na_values : list of str, optional
-        More spellings of a blank.
+        More spellings of a blank. They do not apply to a genotype, AnnData or 10x matrix.
     sheet : str, optional
-        The sheet of a workbook.
+        The sheet of a workbook. If the data is one, it is the data's sheet, and `samples` may be
+        the same workbook with one other table.
     decimal : {".", ","}, optional
         The decimal mark, where the file leaves it in doubt.
     date_order : {"day-first", "month-first"}, optional
@@ -141,7 +144,7 @@ def load_dataset(
     layer : str, optional
         The layer of an .h5ad file, or "raw", in place of X.
     header_line : int, optional
-        The line of the data's header, counted from 1.
+        The line of the data's header, counted from 1, in the first 1,000.
     unnamed_column : {"first", "last"}, optional
         The column without a name, where the data's header is one name short.
     orientation : {"samples-in-rows", "samples-in-columns"}, optional

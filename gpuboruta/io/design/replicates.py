@@ -3,11 +3,12 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from math import isqrt
+from math import ceil, isqrt
 
 import numpy as np
 import pandas as pd
 
+from gpuboruta.data.depth import probed
 from gpuboruta.data.notes import Note
 from gpuboruta.data.text.labels import as_text
 from gpuboruta.data.text.numbers import BLANK_LABELS, as_floats
@@ -19,6 +20,7 @@ from gpuboruta.io.tables.file_table import FileTable, edge_positions
 MIN_UNITS = 4  # as `fit` needs of groups
 MAX_CLASSES = 20  # More whole numbers in a row are ages or scores.
 MIN_STRETCHES = 6  # So few doses or days may differ in any way, and are no replicates for that.
+MAX_TESTED_ROWS, MIN_TESTED_GROUPS = 10_000, 20  # Whole groups are drawn from a larger table.
 SIGNIFICANCE = 0.01
 MIN_EXPLAINED = 0.05  # of the outcome's variance
 MIN_DESIGN_EFFECT = 1.2  # by which replicates widen the variance of a typical feature's mean
@@ -40,7 +42,8 @@ class Label:
 
     @cached_property
     def codes(self) -> np.ndarray:
-        return pd.factorize(self.groups)[0]
+        codes, _ = pd.factorize(self.words)
+        return pd.factorize(np.where(self.words == "", -1 - np.arange(len(codes)), codes))[0]
 
     @property
     def n_groups(self) -> int:
@@ -70,8 +73,10 @@ class Label:
 
     def clusters(self, outcome: pd.Series, beyond: Sequence[pd.Series]) -> bool:
         """Whether rows that share a label have like outcomes."""
-        values = design_matrix([outcome], len(outcome))[:, 1:]
-        test = likeness(values, self.codes, design_matrix(beyond, len(outcome)))
+        n_tested = max(ceil(self.n_groups * MAX_TESTED_ROWS / len(outcome)), MIN_TESTED_GROUPS)
+        rows = np.flatnonzero(np.isin(self.codes, probed(self.n_groups, n_tested)))
+        values, design = (_design_at(rows, terms) for terms in ([outcome], beyond))
+        test = likeness(values[:, 1:], self.codes[rows], design)
         return test.pvalue < SIGNIFICANCE and test.explained > MIN_EXPLAINED
 
     def may_be_unit(self, outcome: pd.Series) -> bool:
@@ -86,6 +91,10 @@ class Label:
             f"{self.name!r} of {self.file} repeats, with {self.n_groups:,} values in "
             f"{len(self.words):,} rows, and rows that share one are alike"
         )
+
+
+def _design_at(rows: np.ndarray, terms: Sequence[pd.Series]) -> np.ndarray:
+    return design_matrix((term.take(rows) for term in terms), len(rows))
 
 
 def _smooth(numbers: pd.Series) -> list[pd.Series]:
@@ -114,7 +123,7 @@ def read_label(column: Column, rows: np.ndarray) -> Label | None:
     if is_measured or not MIN_UNITS <= cells.nunique() < cells.count():
         return None
     words = as_text(cells)
-    words[pd.Series(words).str.lower().isin(BLANK_LABELS)] = ""
+    words[pd.Index(words).isin([w for w in set(words) if w.lower() in BLANK_LABELS])] = ""
     return Label(column.name, column.table.path.name, words)
 
 
@@ -162,7 +171,7 @@ def choose_unit(
     def are_alike(label: Label, parts: np.ndarray) -> bool:
         """Whether the means of its parts are, which may be single rows or narrower groups."""
         trend = [] if label.fixes(outcome) else label.trend
-        design = design_matrix([*given, *trend], len(outcome))[rows]
+        design = _design_at(rows, [*given, *trend])
         parts, _ = pd.factorize(parts[rows])
         owners = means_by(label.codes[rows], parts)[:, 0]
         test = likeness(means_by(values, parts), owners, means_by(design, parts))

@@ -233,7 +233,8 @@ def _spells_a_number_twice(probe: Grid, numbers: np.ndarray) -> np.ndarray:
     values = probe.to_matrix(numbers)
     order = values.argsort(axis=0)
     values, lengths = (np.take_along_axis(matrix, order, axis=0) for matrix in (values, lengths))
-    return ((values[1:] == values[:-1]) & (lengths[1:] != lengths[:-1])).any(axis=0)
+    is_twin = (values[1:] == values[:-1]) & (lengths[1:] != lengths[:-1])
+    return (is_twin & (values > np.floor(values))[1:]).any(axis=0)
 
 
 def _fit_float32(columns: np.ndarray) -> np.ndarray:
