@@ -91,6 +91,18 @@ def test_the_unit_is_the_widest_label_that_adds_likeness(donor_spread):
     assert data.groups.name == ("donor" if donor_spread else "library")
 
 
+def test_donors_with_a_library_in_each_arm_are_groups():
+    n_false, arm = 0, np.arange(N) % 2
+    for rng in map(np.random.default_rng, range(3)):
+        kind = rng.integers(5, size=N)
+        X = alike(rng, kind, LIBRARY, 2 * LIBRARY + arm, spread=0.5)
+        data = cells(X, y=arm, kind=kind, who=LIBRARY)
+        assert data.groups.name == "who"
+        n_false += n_confirmed(data)
+        assert cells(alike(rng, kind, LIBRARY), y=arm, kind=kind, who=LIBRARY).groups is None
+    assert n_false <= 1
+
+
 def test_two_units_that_cross_are_a_question():
     plate = 2 * (np.arange(N) % 5) + ARM
     X = alike(np.random.default_rng(0), LIBRARY, plate)

@@ -12,7 +12,7 @@ from gpuboruta.data.depth import probed
 from gpuboruta.data.notes import Note
 from gpuboruta.data.text.labels import as_text
 from gpuboruta.data.text.numbers import BLANK_LABELS, as_floats
-from gpuboruta.data.variance import design_matrix, likeness, means_by, ranks
+from gpuboruta.data.variance import MAX_LEVELS, design_matrix, likeness, means_by, ranks
 from gpuboruta.errors import InputError, option
 from gpuboruta.io.design.columns import Column, Columns
 from gpuboruta.io.tables.file_table import FileTable, edge_positions
@@ -22,6 +22,7 @@ MAX_CLASSES = 20  # More whole numbers in a row are ages or scores.
 MIN_STRETCHES = 6  # So few doses or days may differ in any way, and are no replicates for that.
 MAX_TESTED_ROWS, MIN_TESTED_GROUPS = 10_000, 20  # Whole groups are drawn from a larger table.
 SIGNIFICANCE = 0.01
+MIN_CLASS_SHARE = 0.1  # of a group that holds both classes
 MIN_EXPLAINED = 0.05  # of the outcome's variance
 MIN_DESIGN_EFFECT = 1.2  # by which replicates widen the variance of a typical feature's mean
 
@@ -70,6 +71,13 @@ class Label:
 
     def pairs(self, outcome: pd.Series) -> bool:
         return _holds_classes(outcome) and _n_pairs(self.codes, outcome) == len(outcome)
+
+    def spans(self, outcome: pd.Series) -> bool:
+        """Whether each group has a fair share of both classes, as a donor's two libraries give."""
+        classes, labels = pd.factorize(outcome)
+        shares = np.bincount(self.codes, classes) / np.bincount(self.codes)
+        is_shared = (np.minimum(shares, 1 - shares) >= MIN_CLASS_SHARE).all()
+        return len(labels) == 2 and self.n_groups <= MAX_LEVELS and bool(is_shared)
 
     def clusters(self, outcome: pd.Series, beyond: Sequence[pd.Series]) -> bool:
         """Whether rows that share a label have like outcomes."""
@@ -148,7 +156,11 @@ def sheet_labels(
                 labels.setdefault(label.codes.tobytes(), label)
             elif not np.array_equal(label.codes, pd.factorize(outcome)[0]):  # as donors' ages are
                 labels[label.codes.tobytes()] = None
-    return [label for label in labels.values() if label and label.may_be_unit(outcome)]
+    return [
+        label
+        for label in labels.values()
+        if label and (label.may_be_unit(outcome) or label.spans(outcome))
+    ]
 
 
 def choose_unit(
@@ -168,32 +180,43 @@ def choose_unit(
     of_outcome = [outcome.astype(object)] if _holds_classes(outcome) else _smooth(outcome)
     given = [*of_outcome, *covariates]
 
-    def are_alike(label: Label, parts: np.ndarray) -> bool:
-        """Whether the means of its parts are, which may be single rows or narrower groups."""
-        trend = [] if label.fixes(outcome) else label.trend
-        design = _design_at(rows, [*given, *trend])
+    def are_alike(groups: np.ndarray, parts: np.ndarray, beyond: list[pd.Series]) -> bool:
+        """Whether the means of each group's parts are, which may be single rows."""
         parts, _ = pd.factorize(parts[rows])
-        owners = means_by(label.codes[rows], parts)[:, 0]
-        test = likeness(means_by(values, parts), owners, means_by(design, parts))
+        design = means_by(_design_at(rows, [*given, *beyond]), parts)
+        test = likeness(means_by(values, parts), means_by(groups[rows], parts)[:, 0], design)
         # The probe's groups are smaller than the table's, and the design effect grows with them.
-        growth = len(outcome) / len(rows) if len(owners) == len(rows) else 1
+        growth = len(outcome) / len(rows) if len(design) == len(rows) else 1
         return test.pvalue < SIGNIFICANCE and (test.statistic - 1) * growth > MIN_DESIGN_EFFECT - 1
 
-    alike = [label for label in labels if are_alike(label, np.arange(len(outcome)))]
-    if not alike:
-        return None
+    each_row, classes = np.arange(len(outcome)), pd.factorize(outcome)[0]
+    alike = [
+        label
+        for label in labels
+        if label.may_be_unit(outcome)
+        and are_alike(label.codes, each_row, [] if label.fixes(outcome) else label.trend)
+    ]
     # A label that fixes or pairs y was part of the design, and so comes before any other.
     designed = [label for label in alike if label.fixes(outcome) or label.pairs(outcome)]
-    narrowest, *wider = sorted(designed or alike, key=lambda label: -label.n_groups)
+    if not designed:  # One that spans y pairs it, if each of its two halves is a library.
+        designed = [
+            label
+            for label in labels
+            if label.spans(outcome)
+            and are_alike(2 * label.codes + classes, each_row, [label.groups])
+        ]
+    if not designed:
+        return max(alike, key=lambda label: label.n_groups, default=None)
+    narrowest, *wider = sorted(designed, key=lambda label: -label.n_groups)
     unit = narrowest
     for label in wider:
-        if designed and not narrowest.lies_within(label):
+        if not narrowest.lies_within(label):
             raise InputError(
                 f"{narrowest} in the features. The same holds for {label.name!r}. Name the one "
                 f"whose rows are not independent in {option('groups')}, or the other in "
                 f"{option('covariates')} or {option('ignore')}."
             )
-        if unit.lies_within(label) and are_alike(label, unit.codes):
+        if unit.lies_within(label) and are_alike(label.codes, unit.codes, []):
             unit = label
     return unit
 
