@@ -43,15 +43,16 @@ def n_confirmed(data):
 
 
 def test_libraries_are_groups_whatever_they_are_called():
-    n_false = 0
+    library = np.random.default_rng(9).permutation(LIBRARY)  # In order, they would be a series.
+    n_false, arm = 0, library % 2
     for seed, name in enumerate(["orig.ident", "sample", "x"]):
-        X = alike(np.random.default_rng(seed), LIBRARY)
-        data = cells(X, y=ARM, **{name: pd.Categorical(LIBRARY.astype(str))}, copy=LIBRARY + 7)
+        X = alike(np.random.default_rng(seed), library, spread=0.5)
+        data = cells(X, y=arm, **{name: pd.Categorical(library.astype(str))}, copy=library + 7)
         assert data.groups.name == name and data.groups.nunique() == 8
         assert data.notes[-1].kind == "role"
         n_false += n_confirmed(data)
     assert n_false <= 1
-    free = cells(X, y=ARM, x=LIBRARY, copy=LIBRARY + 7, options={"ignore": "x"})
+    free = cells(X, y=arm, x=library, copy=library + 7, options={"ignore": "x"})
     assert free.groups is None and n_confirmed(free) > 5
 
 
