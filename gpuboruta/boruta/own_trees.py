@@ -16,8 +16,9 @@ from gpuboruta.screening.evidence import Evidence
 from gpuboruta.screening.nominees import Nominee, nominees
 from gpuboruta.stats.seeds import BorutaStream, generator
 
-# Eight leaves fit nearly all of a trend, or a bump. With no penalty, a gain is a chi-square.
-OWN_TREE = {"max_depth": 3, "min_child_weight": 2, "reg_lambda": 0}
+# Four leaves, best first, fit nine tenths of a trend or a bump, and more would add chance gains.
+# With no penalty, a gain is a chi-square.
+OWN_TREE = {"grow_policy": "lossguide", "max_leaves": 4, "min_child_weight": 2, "reg_lambda": 0}
 # A tree pays for the histograms of all its model's columns, so tall models are narrow.
 MODEL_CELLS, MIN_MODEL_COLUMNS, MAX_MODEL_COLUMNS = 2**17, 16, 128
 # A strong column gets a sample of the rows that keeps this much evidence. Its gain is then good to
@@ -57,7 +58,9 @@ def own_gains(
 
     gains = np.zeros(len(finalists) + len(shadows), np.float32)
     device.release()
-    for model, found in zip(models, table.workers.map(train, range(len(models))), strict=True):
+    for model, found in zip(
+        models, table.workers.map(train, range(len(models)), "Trees"), strict=True
+    ):
         gains[np.r_[model.finalists, len(finalists) + model.shadows]] = found
     return device.put(gains[: len(finalists)]), device.put(gains[len(finalists) :])
 

@@ -11,13 +11,15 @@ from gpuboruta.screening.run import Screening
 
 # Shadows in a round. The best of only a few would be a low bar, but each costs a shuffle of y.
 USUAL_SHADOWS, MIN_SHADOWS, MAX_SHUFFLED_CELLS = 32, 8, 2**19
-# One shadow's gain is a noisy measure of a percentile, so the median of a few stands for it.
-SHADOWS_AT_PERCENTILE = 5
+# Below perc=100, a few shadows stand for the best by the screens, which are thrice as many as may
+# pass. Others seldom gain enough, and the threshold is a percentile of the gains of these.
+SHADOWS_AT_PERCENTILE, NOMINATED_PER_PASSING = 9, 3
 
 
 class Shadows(NamedTuple):
     built: list[Nominee]  # round by round
     evidence: Array  # rounds x the shadows that were built for each
+    perc: float  # among those, that stands for the percentile of all
 
     def matrix(self, rows: np.ndarray, count: int) -> Array:
         """The first shadows x these rows of X, which all of them have."""
@@ -35,13 +37,15 @@ def shadow_copies(n_rows: int, n_columns: int) -> int:
 
 
 def build_shadows(screening: Screening, perc: float, rng: np.random.Generator) -> Shadows:
-    """All of a round's shadows have passed the screens. Those at `perc` are built."""
+    """All of a round's shadows have passed the screens. The best are built."""
     table, by_round = screening.table, screening.evidence.by_round
     xp, (n_rounds, n_shadows) = namespace(by_round), by_round.shape
-    places = _at_percentile(by_round, perc) + xp.arange(n_rounds)[:, None] * n_shadows
+    places, among_built = _leading(by_round, perc)
+    places = places + xp.arange(n_rounds)[:, None] * n_shadows
     draws, columns = np.divmod(to_host(places).ravel(), table.n_columns)
     chosen = nominees(table, screening.evidence, 1 + draws, columns, rng)
-    return Shadows([permuted(nominee, rng) for nominee in chosen], by_round.ravel().take(places))
+    built = [permuted(nominee, rng) for nominee in chosen]
+    return Shadows(built, by_round.ravel().take(places), among_built)
 
 
 def permuted(nominee: Nominee, rng: np.random.Generator) -> Nominee:
@@ -59,11 +63,12 @@ def permuted(nominee: Nominee, rng: np.random.Generator) -> Nominee:
     return nominee._replace(codes=codes, target=target)
 
 
-def _at_percentile(by_round: Array, perc: float) -> Array:
-    """Rounds x the positions of one shadow, or of a few."""
-    if perc == 100:
-        return by_round.argmax(axis=1)[:, None]
-    last = by_round.shape[1] - 1
-    middle = round(perc / 100 * last)
-    reach = min(SHADOWS_AT_PERCENTILE // 2, middle, last - middle)
-    return namespace(by_round).argsort(by_round, axis=1)[:, middle - reach : middle + reach + 1]
+def _leading(by_round: Array, perc: float) -> tuple[Array, float]:
+    """Rounds x the positions of the shadows to build, and the percentile to take among them."""
+    xp, n_shadows, passing = namespace(by_round), by_round.shape[1], 1 - perc / 100
+    if passing * n_shadows < 1 / NOMINATED_PER_PASSING:
+        return by_round.argmax(axis=1)[:, None], 100.0
+    nominated = min(NOMINATED_PER_PASSING * passing, 1)
+    ranks = np.unique(np.linspace(0, nominated * (n_shadows - 1), SHADOWS_AT_PERCENTILE).round())
+    best_first = xp.argsort(-by_round, axis=1)
+    return best_first.take(xp.asarray(ranks.astype(int)), axis=1), 100 * (1 - passing / nominated)

@@ -8,6 +8,7 @@ import numpy as np
 from gpuboruta.backend.arrays import namespace
 from gpuboruta.backend.budget import Budget
 from gpuboruta.backend.trees import TreeParams
+from gpuboruta.boruta.decisions import shadow_thresholds
 from gpuboruta.boruta.joint_model import joint_gains
 from gpuboruta.boruta.judge import Gains, Scores
 from gpuboruta.boruta.own_trees import own_gains
@@ -40,16 +41,21 @@ class TreeJudge:
         rng = generator(seed, BorutaStream.JOINT_MODEL)
         joint = joint_gains(self.screening, shadows, self.budget, self.params, rng)
 
-        bars = xp.median(shadows.evidence, axis=1)
-        finalists = np.flatnonzero(evidence.real > float(bars.min()) - FINALIST_MARGIN)
+        finalists = np.flatnonzero(evidence.real > _least_evidence(shadows))
         own, of_shadows = own_gains(table, evidence, finalists, shadows.built, self.params, seed)
 
         real, index = xp.asarray(joint.gains * joint.is_clear), xp.asarray(finalists)
         real[index] = xp.maximum(real[index], own)
         return Gains(
-            real=xp.broadcast_to(real, (len(bars), len(real))),
-            thresholds=xp.median(of_shadows.reshape(shadows.evidence.shape), axis=1),
+            real=xp.broadcast_to(real, (len(shadows.evidence), len(real))),
+            thresholds=shadow_thresholds(of_shadows.reshape(shadows.evidence.shape), shadows.perc),
             scores=Scores(evidence.best[0], evidence.by_round),
-            threshold_scores=bars,
+            threshold_scores=shadow_thresholds(shadows.evidence, shadows.perc),
             joint=xp.asarray(joint.gains),
         )
+
+
+def _least_evidence(shadows: Shadows) -> float:
+    """That of a finalist: as much as the shadows that were built, or nearly."""
+    margin = FINALIST_MARGIN if shadows.evidence.shape[1] == 1 else 0
+    return float(shadows.evidence.min()) - margin

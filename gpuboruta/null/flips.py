@@ -52,9 +52,7 @@ class Flipped(Adjusted):
         self._row_variances = device.put(np.vstack(row_variances, dtype=np.float32))
         self._covariates = None if covariates is None else covariates.to(device)
         # A bad row is far out both in what the predictors leave of y, and of a column.
-        self._has_bad_rows = (
-            bool(observed.max() > BAD_ROW_DEVIATIONS**2) and not adjustment.is_plain
-        )
+        self._has_bad_rows = bool(observed.max() > BAD_ROW_DEVIATIONS**2) and adjustment.n_terms > 1
         shares = observed / (observed.sum(axis=1, keepdims=True) + TINY)
         self._restoring = device.put((1 / self._kept).astype(np.float32)[:, None, None])
         self._leverage = device.put(row_dot(shares, shares)[:, None, None])
@@ -119,7 +117,8 @@ class FlippedByGroup(Flipped):
         self._even_concentration = device.put((shares.expected**2).sum(axis=1)[:, None, None])
         degrees_of_freedom = np.maximum(self._kept * groups.n_levels - 1, 1).astype(np.float32)
         self._within_df = max(adjustment.n_rows - groups.n_levels, 1)
-        self._kept_shares = self._kept.tolist()
+        informative = np.maximum(self._kept / (information**2).sum(axis=1) - 1, 1)
+        self._small_sample_penalty = (1 / informative - 1 / degrees_of_freedom).tolist()
         self._discounts = device.put(shares.discounts)
         self.degrees_of_freedom = device.put(degrees_of_freedom[:, None, None])
 
@@ -145,37 +144,21 @@ class FlippedByGroup(Flipped):
             scores = self._groups.sums(adjusted * self._residuals[k])
             own = xp.maximum(sizes - totals * self._discounts[k], 0.0)
             own /= own.sum(axis=1, keepdims=True) + TINY
-            # An effect's score falls to the groups as the column varies, or as y does.
-            by_column, by_y = (
-                self._sandwich(scores, shares, products[k], whole[k], self._kept_shares[k])
-                for shares in (own, self._information[k : k + 1])
-            )
-            # The first flatters a column that varies most where it meets y, so it may vouch for
-            # the model, but does not stand alone.
-            has_model = by_column <= FAILED_MODEL_RATIO * whole[k]
-            sandwich[k] = xp.where(has_model, xp.minimum(by_column, by_y), by_y)
+            # An effect's score falls to the groups as the column varies, or as y does. The first
+            # flatters a column that varies most where it meets y, so it only vouches for the model.
+            by_column = self._sandwich(scores, own, products[k])
+            by_y = self._sandwich(scores, self._information[k : k + 1], products[k])
+            # Where the model plainly fails the sandwich stands alone, and pays for its few terms.
+            alone = by_y + products[k] * products[k] * self._small_sample_penalty[k]
+            sandwich[k] = xp.where(by_column > FAILED_MODEL_RATIO * whole[k], alone, by_column)
         return model, sandwich
 
-    def _sandwich(
-        self, scores: Array, shares: Array, products: Array, model: Array, kept: float
-    ) -> Array:
-        """Draws x columns: that of Bell and McCaffrey (2002), about an effect with these shares.
-
-        Where the model plainly fails it stands alone, and has the tail of a t on its few groups.
-        """
-        xp, squares = namespace(scores), products * products
-        inflation = 1 / (1 - xp.minimum(shares, MAX_GROUP_SHARE))
+    def _sandwich(self, scores: Array, shares: Array, products: Array) -> Array:
+        """Draws x columns: that of Bell and McCaffrey (2002), about an effect with these shares."""
+        inflation = 1 / (1 - shares.clip(None, MAX_GROUP_SHARE))
         overlap = row_products(self._signs, scores * (shares * inflation))
-        sandwich = row_dot(scores * scores, inflation) - 2 * products * overlap
-        sandwich = xp.maximum(
-            sandwich + squares * row_dot(shares * shares, inflation), MIN_VARIANCE
-        )
-        n_informative = xp.maximum(kept / (row_dot(shares, shares) + TINY) - 1, 1.0)
-        overall = max(kept * self._groups.n_levels - 1, 1)
-        deviance = n_informative * xp.log1p(squares / (sandwich * n_informative))
-        as_t = squares / (overall * xp.expm1(xp.minimum(deviance / overall, 60.0)) + TINY)
-        fails = sandwich > FAILED_MODEL_RATIO * model
-        return xp.where(fails, xp.maximum(as_t, sandwich), sandwich)
+        spread = row_dot(scores * scores, inflation) - 2 * products * overlap
+        return spread + products * products * row_dot(shares * shares, inflation)
 
 
 def _share_kept(adjustment: Adjustment, residual: np.ndarray, signs: np.ndarray) -> float:

@@ -169,13 +169,18 @@ def test_kinship_combines_with_covariates_survival_and_missing_calls():
         ({"covariates": np.arange(300) % 2}, "groups", "covariates"),
     ],
 )
-def test_a_broad_signal_in_a_narrow_table_names_what_is_left_to_try(design, advised, not_advised):
+def test_a_broad_signal_in_an_assay_names_what_is_left_to_try(design, advised, not_advised):
     rng = np.random.default_rng(0)
     subject = rng.integers(12, size=300)
-    X = rng.normal(rng.normal(size=(12, 20))[subject], 0.3)
+    X = rng.normal(rng.normal(size=(12, 600))[subject], 0.3)
     with pytest.warns(DependenceWarning, match=f"large share.*one subject.*{advised}") as caught:
         fit(X, rng.normal(rng.normal(size=12)[subject], 0.3), **design)
     assert not_advised is None or not_advised not in str(caught[0].message)
+
+
+def test_a_narrow_table_in_which_most_columns_matter_raises_no_warning():
+    with warnings.catch_warnings(action="error"):
+        assert fit(*made(kinds.many_true)).n_features_ >= 50
 
 
 def test_a_few_real_columns_raise_no_warning():

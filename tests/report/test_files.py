@@ -224,7 +224,7 @@ def test_the_pruning_curve_shows_no_score():
     assert "Number of features" in words and not any(re.search(r"\d\.\d", word) for word in words)
 
 
-@pytest.mark.parametrize(("n_driven", "n_noise", "warned"), [(80, 200, True), (9, 2, False)])
+@pytest.mark.parametrize(("n_driven", "n_noise", "warned"), [(80, 500, True), (80, 20, False)])
 def test_widely_spread_hits_point_to_covariates_and_groups(n_driven, n_noise, warned):
     run = fitted_run(*signal_among_noise([f"gene{k}" for k in range(n_driven)], n_noise))
     assert any("--covariates" in text and "--groups" in text for text in cautions(run)) is warned

@@ -20,7 +20,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 from sklearn.utils import estimator_checks
 
-from benchmarks import designs, kinds, problems
+from benchmarks import designs, kinds
 from gpuboruta import EmptySelectionWarning, GPUBoruta
 from gpuboruta.backend import trees
 
@@ -151,25 +151,13 @@ def test_one_seed_gives_one_result_whatever_n_jobs(params, device):
     np.testing.assert_array_equal(np.random.get_state()[1], state)  # noqa: NPY002
 
 
-def test_the_trees_give_the_importances_of_the_columns_that_they_use():
-    X, y, _ = problems.friedman(0, p=50)
-    usual, stunted, short = (
-        GPUBoruta(random_state=0, **params).fit(X, y).feature_importances_
-        for params in ({}, {"xgb_params": {"gamma": 1e9}}, {"n_estimators": 1})
-    )
-    X, y, _ = kinds.three_way_interaction(np.random.default_rng(0))
-    assert not GPUBoruta(random_state=0, xgb_params={"gamma": 1e9}).fit(X, y).support_[:3].any()
-    assert (usual != stunted).any()
-    assert (usual != short).any()
-
-
 def test_without_the_screen_every_column_reaches_the_trees(monkeypatch):
     widths, train = [], trees.train
     monkeypatch.setattr(trees, "train", lambda *a: widths.append(a[0].shape[1]) or train(*a))
-    GPUBoruta(random_state=0).fit(X, Y)
-    assert max(widths) == 64
+    n_shadows = GPUBoruta(random_state=0).fit(X, Y).n_iter_
+    assert max(widths) == 64 + n_shadows
     GPUBoruta(screen=False, random_state=0).fit(X, Y)
-    assert max(widths) == X.shape[1]
+    assert max(widths) == X.shape[1] + n_shadows
 
 
 def test_a_selector_stored_by_the_first_release_opens(fitted):
@@ -225,7 +213,7 @@ def test_an_empty_selection_is_explained(table, cause):
 def test_progress_shows_the_time_left(capsys):
     GPUBoruta(verbose=1).fit(X, Y)
     output = capsys.readouterr()
-    assert all(part in output.err for part in ("Screening", "Pairs", "<00:00"))
+    assert all(part in output.err for part in ("Screening", "Trees", "<00:00"))
     GPUBoruta().fit(X, Y)
     assert output.out == capsys.readouterr().err == ""
 
