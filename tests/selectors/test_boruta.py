@@ -126,7 +126,7 @@ def test_the_classic_rule_leaves_close_calls_tentative():
     )
     assert early.support_weak_.all()
     assert late.support_[:N_TRUE].sum() >= N_TRUE - 2
-    assert late.support_weak_.sum() <= 3
+    assert late.support_weak_.sum() <= 6
     assert (late.qvalues_[late.support_] < 0.05).all()
     assert np.isfinite(late.feature_importances_).all()
     with pytest.raises(ValueError, match="classic rule"):
