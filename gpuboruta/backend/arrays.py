@@ -101,11 +101,17 @@ def as_rows(codes: Array) -> Array:
     return namespace(codes).ascontiguousarray(codes.T)
 
 
-def transposed(matrix: np.ndarray) -> np.ndarray:
-    """A C-ordered transpose on the host. In pieces it is several times faster."""
+def transposed(matrix: Array) -> Array:
+    """A C-ordered transpose. On the host it is several times faster in pieces."""
+    if on_gpu(matrix) or matrix.flags.f_contiguous:
+        return namespace(matrix).ascontiguousarray(matrix.T)
     result = np.empty(matrix.shape[::-1], matrix.dtype)
-    for part in row_chunks(matrix):
-        result[part] = matrix[:, part].T
+    if matrix.shape[0] > matrix.shape[1]:
+        for part in row_chunks(result):
+            result[:, part] = matrix[part].T
+    else:
+        for part in row_chunks(matrix):
+            result[part] = matrix[:, part].T
     return result
 
 

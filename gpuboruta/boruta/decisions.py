@@ -69,7 +69,7 @@ def shadow_pvalues(evidence: Scores) -> Array:
     from seed to seed.
     """
     xp = namespace(evidence.real)
-    pool = xp.sort(evidence.shadow.ravel())
+    pool = xp.sort((evidence.shadow if evidence.pool is None else evidence.pool).ravel())
     n_tail = max(min(TAIL_SHADOWS, len(pool) // 4), 1)
     n_reaching = (len(pool) - xp.searchsorted(pool, evidence.real - TIE)).astype(float)
     excess = xp.maximum(evidence.real - pool[-n_tail - 1], 0.0).astype(float)
@@ -77,6 +77,10 @@ def shadow_pvalues(evidence: Scores) -> Array:
     shares *= xp.exp(-excess)
     # Where the shadows' own tail is heavier, as when many tie among few rows, their count stands.
     shares = xp.maximum(shares, (n_reaching - 1) / len(pool))
+    if evidence.pool is not None:  # The others had fewer tests, but reach further into the tail.
+        best = xp.sort(evidence.shadow[evidence.shadow > pool[-n_tail - 1]])
+        n_reaching = len(best) - xp.searchsorted(best, evidence.real - TIE)
+        shares = xp.maximum(shares, (n_reaching - 1) / evidence.shadow.size)
     return xp.maximum(shares, MIN_PVALUE)
 
 

@@ -14,7 +14,7 @@ from gpuboruta.screening.model_inputs import model_codes
 from gpuboruta.screening.nominees import design_effects
 from gpuboruta.screening.run import Screening
 
-MAX_SHADOWS = 32  # They show what chance gains, and the classic rule has a hundred.
+MAX_ROUNDS = 32  # Their best shadows show what chance gains, and the classic rule has a hundred.
 MAX_MADE_UP = 16  # the strongest
 MAX_OUTPUTS = 8  # as many as one target has main outputs
 # The best of a node's splits seldom gains more by chance. A small sample has too little variance
@@ -62,7 +62,7 @@ def _train(
     blocks = [
         model_codes(table, null, columns, rows, rng),
         device.put(np.array([one.codes[rows] for one in made_up], np.uint8).reshape(-1, len(rows))),
-        shadows.matrix(rows, MAX_SHADOWS),
+        shadows.matrix(rows, MAX_ROUNDS),
     ]
     codes = device.xp.concatenate(blocks)
     # Equal gains go to the first column, which must not always be a real one.
@@ -70,7 +70,6 @@ def _train(
     target = null.target(null.values[:MAX_OUTPUTS])[:, rows]
     settings = trees.boosting_settings(len(rows), int(rng.integers(2**31)))
     settings["gamma"] = min(CHANCE_GAIN, MIN_SPLIT_SHARE * len(rows))
-    device.release()
     booster = trees.train(
         as_rows(codes.take(device.put(order), axis=0)),
         device.put(np.ascontiguousarray(target.T)),

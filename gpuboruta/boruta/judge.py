@@ -11,6 +11,7 @@ from gpuboruta.backend.arrays import Array
 class Scores(NamedTuple):
     real: Array  # columns
     shadow: Array  # rounds x shadows
+    pool: Array | None = None  # the shadows that had every test, if not all
 
 
 class Gains(NamedTuple):

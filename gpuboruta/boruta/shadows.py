@@ -11,6 +11,7 @@ from gpuboruta.screening.run import Screening
 
 # Shadows in a round. The best of only a few would be a low bar, but each costs a shuffle of y.
 USUAL_SHADOWS, MIN_SHADOWS, MAX_SHUFFLED_CELLS = 32, 8, 2**19
+BEST_SHADOWS = 2  # of a round by the screens, as the best by those is not always the best by gain
 # Below perc=100, a few shadows stand for the best by the screens, which are thrice as many as may
 # pass. Others seldom gain enough, and the threshold is a percentile of the gains of these.
 SHADOWS_AT_PERCENTILE, NOMINATED_PER_PASSING = 9, 3
@@ -21,10 +22,11 @@ class Shadows(NamedTuple):
     evidence: Array  # rounds x the shadows that were built for each
     perc: float  # among those, that stands for the percentile of all
 
-    def matrix(self, rows: np.ndarray, count: int) -> Array:
-        """The first shadows x these rows of X, which all of them have."""
+    def matrix(self, rows: np.ndarray, n_rounds: int) -> Array:
+        """The first rounds' best shadows x these rows of X, which all of them have."""
         xp, columns = namespace(self.evidence), []
-        for shadow in self.built[:count]:
+        for number, best in enumerate(to_host(self.evidence[:n_rounds].argmax(axis=1)).tolist()):
+            shadow = self.built[number * self.evidence.shape[1] + best]
             places = rows if shadow.rows is None else np.searchsorted(shadow.rows, rows)
             columns.append(shadow.codes.take(xp.asarray(places)))
         return xp.stack(columns)
@@ -67,7 +69,8 @@ def _leading(by_round: Array, perc: float) -> tuple[Array, float]:
     """Rounds x the positions of the shadows to build, and the percentile to take among them."""
     xp, n_shadows, passing = namespace(by_round), by_round.shape[1], 1 - perc / 100
     if passing * n_shadows < 1 / NOMINATED_PER_PASSING:
-        return by_round.argmax(axis=1)[:, None], 100.0
+        n_best = min(BEST_SHADOWS, n_shadows)
+        return xp.argpartition(by_round, n_shadows - n_best, axis=1)[:, -n_best:], 100.0
     nominated = min(NOMINATED_PER_PASSING * passing, 1)
     ranks = np.unique(np.linspace(0, nominated * (n_shadows - 1), SHADOWS_AT_PERCENTILE).round())
     best_first = xp.argsort(-by_round, axis=1)

@@ -1,7 +1,10 @@
 """XGBoost as the judge. The screens nominate; every importance is a gain in its trees."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
+from operator import call
+from typing import Any
 
 import numpy as np
 
@@ -11,13 +14,13 @@ from gpuboruta.backend.trees import TreeParams
 from gpuboruta.boruta.decisions import shadow_thresholds
 from gpuboruta.boruta.joint_model import joint_gains
 from gpuboruta.boruta.judge import Gains, Scores
-from gpuboruta.boruta.own_trees import own_gains
+from gpuboruta.boruta.own_trees import OwnTrees
 from gpuboruta.boruta.shadows import Shadows, build_shadows
 from gpuboruta.screening.run import Screening
 from gpuboruta.stats.seeds import BorutaStream, generator
 
 # A column with this much less evidence than the weakest round's shadow may still out-gain it.
-FINALIST_MARGIN = 1.0
+FINALIST_MARGIN = 0.5
 
 
 @dataclass(frozen=True)
@@ -39,17 +42,23 @@ class TreeJudge:
         table, seed = self.screening.table, self.screening.null.seed
         xp, evidence = namespace(shadows.evidence), self.screening.evidence
         rng = generator(seed, BorutaStream.JOINT_MODEL)
-        joint = joint_gains(self.screening, shadows, self.budget, self.params, rng)
-
+        joint_task = partial(joint_gains, self.screening, shadows, self.budget, self.params, rng)
         finalists = np.flatnonzero(evidence.real > _least_evidence(shadows))
-        own, of_shadows = own_gains(table, evidence, finalists, shadows.built, self.params, seed)
+        own_trees = OwnTrees(table, evidence, finalists, shadows.built, self.params, seed)
+        table.workers.device.release()
+        tasks: list[Callable[[], Any]] = [joint_task, *own_trees.tasks()]
+        joint, *results = table.workers.map(call, tasks, "Trees")
+        own, of_shadows = own_trees.gains(results)
 
         real, index = xp.asarray(joint.gains * joint.is_clear), xp.asarray(finalists)
         real[index] = xp.maximum(real[index], own)
+        pool = None
+        if evidence.pool is not None:
+            pool = evidence.best[1:].take(xp.asarray(evidence.pool), axis=1)
         return Gains(
             real=xp.broadcast_to(real, (len(shadows.evidence), len(real))),
             thresholds=shadow_thresholds(of_shadows.reshape(shadows.evidence.shape), shadows.perc),
-            scores=Scores(evidence.best[0], evidence.by_round),
+            scores=Scores(evidence.best[0], evidence.by_round, pool),
             threshold_scores=shadow_thresholds(shadows.evidence, shadows.perc),
             joint=xp.asarray(joint.gains),
         )
@@ -57,5 +66,6 @@ class TreeJudge:
 
 def _least_evidence(shadows: Shadows) -> float:
     """That of a finalist: as much as the shadows that were built, or nearly."""
-    margin = FINALIST_MARGIN if shadows.evidence.shape[1] == 1 else 0
-    return float(shadows.evidence.min()) - margin
+    if shadows.perc < 100:
+        return float(shadows.evidence.min())
+    return float(shadows.evidence.max(axis=1).min()) - FINALIST_MARGIN

@@ -94,6 +94,9 @@ class CodedTable:
     def read_as_genotypes(self, coding: Coding) -> None:
         """Before the first pass: take blanks for failed calls, and fractions for dosages."""
         self._coder = replace(self._coder, has_calls=True, coding=coding)
+        is_bytes = isinstance(self._table, np.ndarray) and self._table.itemsize == 1
+        # Such calls are their own codes, and reading them again is quicker than keeping a copy.
+        self._keeps &= not is_bytes or self.workers.device.is_gpu
 
     def frequencies(self) -> np.ndarray | None:
         """Of the allele that each column counts; None unless the table holds genotypes."""

@@ -1,12 +1,12 @@
 """From columns in any container to a tile of codes."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from gpuboruta.backend.arrays import chunks, code_sums, to_host
+from gpuboruta.backend.arrays import Array, chunks, code_sums, on_gpu, to_host, transposed
 from gpuboruta.backend.device import Device
 from gpuboruta.backend.workers import stop_if_interrupted, task_device
 from gpuboruta.data.binning import MAX_CUTS, Binned, bin_columns
@@ -40,6 +40,8 @@ class Coder:
         device = task_device()
         if isinstance(piece, Calls):
             return self._code_calls(piece.counts, device)
+        if self.has_calls and (calls := self._whole_calls(piece, device)) is not None:
+            return self._code_calls(calls, device)
         if self.stays_sparse and sparse.issparse(piece) and not device.is_gpu:
             return self._code_sparse(piece)
         n_rows, width = piece.shape
@@ -71,9 +73,22 @@ class Coder:
         matrix.eliminate_zeros()
         return matrix
 
+    def _whole_calls(self, piece: Any, device: Device) -> Array | None:
+        """The piece as int8 on the device, if it is an array that holds only 0, 1 and 2."""
+        is_array = isinstance(piece, np.ndarray) or on_gpu(piece)
+        if not is_array or piece.dtype.kind not in "iuf" or self.coding != Coding():
+            return None
+        if piece.dtype.kind == "f" and (to_host(piece[0]) % 1 != 0).any():  # dosages or blanks
+            return None
+        numbers = device.put(piece)
+        with np.errstate(invalid="ignore"):
+            calls = numbers.astype(np.uint8)
+        is_exact = numbers.itemsize == 1 or (calls == numbers).all()
+        return calls.view(np.int8) if is_exact and calls.max() <= 2 else None
+
     def _code_calls(self, counts: np.ndarray, device: Device) -> Tile:
         """The codes that binning would give."""
-        calls = device.xp.ascontiguousarray(device.put(counts).T)
+        calls = transposed(device.put(counts))
         if self.rows is not None:
             calls = calls.take(device.put(self.rows), axis=1)
         has_blanks = to_host(calls.min(axis=1)) < 0

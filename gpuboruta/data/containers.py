@@ -26,6 +26,8 @@ def is_dask(X: object) -> bool:
 
 
 def is_frame(X: object) -> bool:
+    if isinstance(X, np.ndarray):  # Asking narwhals costs more than a small tile.
+        return False
     return bool(nw.dependencies.is_into_dataframe(X))
 
 

@@ -13,7 +13,8 @@ from gpuboruta.stats.factor import Factor
 FAILED_MODEL_RATIO = 2  # Chance seldom doubles a variance that rests on a dozen groups.
 BAD_ROW_DEVIATIONS = 6  # Normal data passes it in one row of 500 million.
 MAX_GROUP_SHARE = 0.99  # of a column's information; keeps a leverage from 1
-N_LEVERAGE_DRAWS = 4  # The share that they measure varies little between draws.
+N_LEVERAGE_DRAWS = 8  # The share that they measure varies little between draws.
+MIN_MEASURED_SHARE = 0.01  # With fewer terms for each row or group, their count gives it.
 
 
 class Flipped(Adjusted):
@@ -24,19 +25,20 @@ class Flipped(Adjusted):
         adjustment: Adjustment,
         residual: np.ndarray,
         signs: np.ndarray,
+        kept: np.ndarray,
         device: Device,
         covariates: Adjustment | None = None,
         is_cautious: bool = False,
         chances: np.ndarray | None = None,
     ) -> None:
-        """`signs` are draws x rows, with 1 throughout the first draw.
+        """`signs` are draws x rows, with 1 throughout the first draw. `kept` is `shares_kept`.
 
         `is_cautious` counts even a product's own part as noise, so that a few rows cannot carry it.
         `chances` are outputs x rows: the fitted probabilities, where the outputs are classes.
         """
         self._is_cautious = is_cautious
         # Fitting the covariates shrank the residual. Its flips would be shrunk a second time.
-        self._kept = np.array([_share_kept(adjustment, output, signs) for output in residual])
+        self._kept = kept
         scale = np.ones((len(residual), len(signs), 1), np.float32)
         scale[:, 1:, 0] = self._kept[:, None] ** -0.5
         weight = adjustment.root_weight**2
@@ -105,13 +107,14 @@ class FlippedByGroup(Flipped):
         adjustment: Adjustment,
         residual: np.ndarray,
         signs: np.ndarray,
+        kept: np.ndarray,
         groups: Factor,
         shares: GroupShares,
         device: Device,
     ) -> None:
         """`signs` are draws x groups."""
         information = shares.observed
-        super().__init__(adjustment, residual, groups.expand(signs), device)
+        super().__init__(adjustment, residual, groups.expand(signs), kept, device)
         self._groups, self._signs = groups.to(device), device.put(signs.astype(np.float32))
         self._information, self._residuals = device.put(information), device.put(self._restored)
         self._even_concentration = device.put((shares.expected**2).sum(axis=1)[:, None, None])
@@ -161,10 +164,13 @@ class FlippedByGroup(Flipped):
         return spread + products * products * row_dot(shares * shares, inflation)
 
 
-def _share_kept(adjustment: Adjustment, residual: np.ndarray, signs: np.ndarray) -> float:
-    """How much of a flipped residual's variance the covariates leave."""
-    if len(signs) == 1:  # No null targets, as the rows are many.
-        return 1 - adjustment.n_terms / adjustment.n_rows
-    flips = (adjustment.without_covariates(residual * row) for row in signs[1:][:N_LEVERAGE_DRAWS])
-    share = np.mean([flip @ flip for flip in flips]) / (residual @ residual + TINY)
-    return max(float(share), MIN_VARIANCE)
+def shares_kept(adjustment: Adjustment, residual: np.ndarray, groups: Factor | None) -> np.ndarray:
+    """How much of each flipped residual's variance the covariates leave."""
+    n_units = adjustment.n_rows if groups is None else groups.n_levels
+    if adjustment.n_terms < MIN_MEASURED_SHARE * n_units:
+        return np.full(len(residual), 1 - adjustment.n_terms / n_units)
+    signs = np.random.default_rng(0).choice(np.float32([-1, 1]), (N_LEVERAGE_DRAWS, n_units))
+    signs = signs if groups is None else groups.expand(signs)
+    flips = (adjustment.without_covariates(output * signs) for output in residual)
+    left = np.array([row_dot(flip, flip).mean() for flip in flips])
+    return np.maximum(left / (row_dot(residual, residual) + TINY), MIN_VARIANCE)

@@ -1,5 +1,6 @@
 """The one null model, which turns any outputs into targets with null targets."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import NamedTuple, Self
@@ -13,7 +14,7 @@ from gpuboruta.data.study import Study
 from gpuboruta.null import outputs
 from gpuboruta.null.adjustment import Adjustment
 from gpuboruta.null.covariates import Covariates
-from gpuboruta.null.flips import Flipped, FlippedByGroup
+from gpuboruta.null.flips import Flipped, FlippedByGroup, shares_kept
 from gpuboruta.null.groups import GroupShares, discount_groups
 from gpuboruta.null.kinship import Kinship, find_kinship
 from gpuboruta.null.row_order import RowOrder
@@ -50,6 +51,7 @@ class Response(NamedTuple):
     row_order: PerDevice[RowOrder] | None
     sample: Sample | None = None  # Where there is one, it alone has the null targets.
     inflation: np.ndarray | float = 1.0  # of each output, by genomic control
+    real_only: "Response | None" = None  # the same with no null targets
 
     def are_autocorrelated(self, columns: Array | Polynomials) -> np.ndarray:
         """Which real columns, or made-up columns x rows, must meet the targets of a series."""
@@ -185,37 +187,40 @@ class NullModel:
             self.seed,
             self.is_cautious,
         )
-        serial = row_order = None
         # What a fit leaves of a slow target is seldom as free of drift as it looks.
         order = self.row_order
-        if order is not None and (order.has_autocorrelated_y or order.has_memory(scores)):
-            serial = PerDevice(partial(draws.serial, scores))
-            row_order = PerDevice(order.to)
-        sample = None
-        if (rows := self.sampled_rows) is not None and serial is None:
-            on_sample = self._on_sample.response(
-                values[:, rows], flipped=flipped, by_class=by_class
-            )
-            sample, draws = Sample(rows, on_sample), draws._replace(n_draws=0)
-        if not (flipped or self.is_adjusted or groups is not None):
-            shuffled = PerDevice(partial(draws.shuffled, residual, by_class))
-            return Response(residual, shuffled, serial, row_order, sample)
+        is_slow = order is not None and (order.has_autocorrelated_y or order.has_memory(scores))
+        row_order = PerDevice(order.to) if order is not None and is_slow else None
+        real_draws = draws._replace(n_draws=0)
 
-        shares = None
-        if groups is not None:
-            residual, shares = discount_groups(adjustment, residual, groups)
-            residual = _at_unit_variance(residual, residual)
-        target = adjustment.transpose(residual)
-        chances = self._chances(values) if groups is None else None
+        target = residual
         inflation: np.ndarray | float = 1.0
-        if self.kinship is not None:
-            inflation = self.kinship.inflation(
-                partial(draws._replace(n_draws=0).flipped, residual, shares, chances, 1.0)
+        build: Callable[..., Targets]
+        if flipped or self.is_adjusted or groups is not None:
+            shares = None
+            if groups is not None:
+                residual, shares = discount_groups(adjustment, residual, groups)
+                residual = _at_unit_variance(residual, residual)
+            target = adjustment.transpose(residual)
+            target = _at_unit_variance(target, target)
+            build = partial(_flipped, residual, shares, None if groups else self._chances(values))
+            if self.kinship is not None:
+                inflation = self.kinship.inflation(partial(build, real_draws))
+                build = partial(build, inflation=inflation)
+        else:
+            build = partial(_shuffled, residual, by_class)
+
+        def with_draws(draws: _Draws) -> Response:
+            serial = PerDevice(partial(_serial, scores, draws)) if is_slow else None
+            return Response(
+                target, PerDevice(partial(build, draws)), serial, row_order, None, inflation
             )
-        targets = PerDevice(partial(draws.flipped, residual, shares, chances, inflation))
-        return Response(
-            _at_unit_variance(target, target), targets, serial, row_order, sample, inflation
-        )
+
+        real_only = with_draws(real_draws)
+        if (rows := self.sampled_rows) is None or is_slow:
+            return with_draws(draws)._replace(real_only=real_only)
+        on_sample = self._on_sample.response(values[:, rows], flipped=flipped, by_class=by_class)
+        return real_only._replace(sample=Sample(rows, on_sample), real_only=real_only)
 
     def _chances(self, values: np.ndarray) -> np.ndarray | None:
         """The fitted probabilities of outputs that are unweighted indicators of a rare class."""
@@ -298,46 +303,47 @@ class _Draws(NamedTuple):
     seed: int
     is_cautious: bool
 
-    def shuffled(self, residual: np.ndarray, by_class: bool, device: Device) -> Targets:
-        shuffles = permutations(self.adjustment.n_rows, self.n_draws, self.seed)
-        if by_class and not device.is_gpu:
-            return ShuffledClasses(residual, shuffles)
-        return Shuffled(residual, shuffles, device)
-
-    def flipped(
-        self,
-        residual: np.ndarray,
-        shares: GroupShares | None,
-        chances: np.ndarray | None,
-        inflation: np.ndarray | float,
-        device: Device,
-    ) -> Targets:
-        adjustment, groups = self.adjustment, self.groups
-        if groups is None or shares is None:
-            covariates = self.design if self.has_covariates else None
-            signs = self._signs(adjustment.n_rows)
-            targets = Flipped(
-                adjustment, residual, signs, device, covariates, self.is_cautious, chances
-            )
-        else:
-            signs = self._signs(groups.n_levels)
-            targets = FlippedByGroup(adjustment, residual, signs, groups, shares, device)
-        if np.max(inflation) > 1:
-            targets.vectors[:, 0] *= device.put(
-                np.reshape(inflation, (-1, 1)).astype("float32") ** -0.5
-            )
-        return targets
-
-    def serial(self, scores: np.ndarray, device: Device) -> Serial:
-        """Slow predictors stay in the columns: taking them out would leave no smooth spectrum."""
-        signs = self._signs(self.adjustment.n_rows)
-        return Serial(self.design, scores, signs, self.groups, self.adjustment.is_weighted, device)
-
-    def _signs(self, n_units: int) -> np.ndarray:
+    def signs(self, n_units: int) -> np.ndarray:
         """(1 + n_draws) x units: all 1, and then random."""
-        rng = generator(self.seed, BorutaStream.SIGNS)
-        signs = 1 - 2 * rng.integers(2, size=(1 + self.n_draws, n_units), dtype=np.int8)
+        rng, count = generator(self.seed, BorutaStream.SIGNS), 1 + self.n_draws
+        signs = 1 - 2 * rng.integers(2, size=(count, n_units), dtype=np.int8)
         # Among a few groups, chance would give them all one sign, which is the real target again.
         signs[signs.min(axis=1) == signs.max(axis=1), : n_units // 2] *= -1
         signs[0] = 1
         return signs
+
+
+def _shuffled(residual: np.ndarray, by_class: bool, draws: _Draws, device: Device) -> Targets:
+    shuffles = permutations(draws.adjustment.n_rows, draws.n_draws, draws.seed)
+    if by_class and not device.is_gpu:
+        return ShuffledClasses(residual, shuffles)
+    return Shuffled(residual, shuffles, device)
+
+
+def _flipped(
+    residual: np.ndarray,
+    shares: GroupShares | None,
+    chances: np.ndarray | None,
+    draws: _Draws,
+    device: Device,
+    inflation: np.ndarray | float = 1.0,
+) -> Targets:
+    adjustment, groups = draws.adjustment, draws.groups
+    signs = draws.signs(adjustment.n_rows if groups is None else groups.n_levels)
+    kept = shares_kept(adjustment, residual, groups)
+    if groups is None or shares is None:
+        covariates, caution = draws.design if draws.has_covariates else None, draws.is_cautious
+        targets = Flipped(adjustment, residual, signs, kept, device, covariates, caution, chances)
+    else:
+        targets = FlippedByGroup(adjustment, residual, signs, kept, groups, shares, device)
+    if np.max(inflation) > 1:
+        targets.vectors[:, 0] *= device.put(
+            np.reshape(inflation, (-1, 1)).astype("float32") ** -0.5
+        )
+    return targets
+
+
+def _serial(scores: np.ndarray, draws: _Draws, device: Device) -> Serial:
+    """Slow predictors stay in the columns: taking them out would leave no smooth spectrum."""
+    signs, is_weighted = draws.signs(draws.adjustment.n_rows), draws.adjustment.is_weighted
+    return Serial(draws.design, scores, signs, draws.groups, is_weighted, device)

@@ -1,38 +1,35 @@
 """A column's codes as bins: the targets' sums in each, by matrix products, and tests on those."""
 
 import numpy as np
-from scipy import sparse
 
 from gpuboruta.backend.arrays import (
-    LONGEST_FLOAT32_SUM,
     Array,
     blocks,
-    chunks,
     namespace,
     on_gpu,
     row_products,
 )
 from gpuboruta.data.sparse_codes import is_sparse
-from gpuboruta.data.tiles import ColumnFlag, Tile
+from gpuboruta.data.tiles import ColumnFlag
 from gpuboruta.null.targets import MIN_VARIANCE, Targets
-from gpuboruta.stats.polynomials import weighted_polynomials
+from gpuboruta.stats.polynomials import Polynomials, weighted_polynomials
 
 EMPTY_VARIANCE = 0.01  # in rows; keeps the rounding in an empty bin from counting
 CPU_INDICATOR_CELLS, GPU_INDICATOR_CELLS = 2**19, 2**26  # a CPU's cache; few launches
-CPU_BIN_CELLS = 2**16  # The bins of a block of columns then stay in the cache.
-MAX_MULTIPLIED_CODES = 6  # With more, a CPU adds rows to bins faster than it multiplies.
+MAX_MULTIPLIED_CODES = 4  # With more, a CPU adds rows to bins faster than it multiplies.
 
 
 class Bins:
     """The targets' sums by code, as outputs x draws x codes x columns, and the tests on them."""
 
-    def __init__(self, tile: Tile, n_codes: int, targets: Targets) -> None:
+    def __init__(self, columns: Polynomials, n_codes: int, targets: Targets) -> None:
+        tile = columns.tile
         xp = namespace(tile.codes)
         self.n_codes, self._targets = n_codes, targets
         self._has_blanks = tile.has(ColumnFlag.BLANKS)
         n_outputs, n_draws = targets.n_outputs, targets.n_draws
         n_vectors = n_outputs * n_draws
-        cumulative = _cumulative_sums(tile.codes, n_codes, targets)
+        cumulative = _cumulative_sums(columns, n_codes, targets)
         if (has_failed_calls := tile.has(ColumnFlag.FAILED_CALLS)).any():
             _leave_out_blanks(cumulative, xp.asarray(has_failed_calls.astype(np.float32)), targets)
         by_code = cumulative.copy()
@@ -104,33 +101,18 @@ def _leave_out_blanks(cumulative: Array, is_chosen: Array, targets: Targets) -> 
     cumulative[:n_vectors] -= cumulative[:n_vectors, -1:] * shares
 
 
-def _cumulative_sums(codes: Array, n_codes: int, targets: Targets) -> Array:
+def _cumulative_sums(columns: Polynomials, n_codes: int, targets: Targets) -> Array:
     """Each stacked vector, summed over the rows up to each code: vectors x codes x columns."""
+    codes = columns.tile.codes
     if is_sparse(codes):
         by_code = codes.sums_by_code(targets.by_rows, targets.totals)[:, :n_codes]
     elif on_gpu(codes) or n_codes <= MAX_MULTIPLIED_CODES:
         return _sums_by_indicators(codes, n_codes, targets.stacked, targets.totals)
     else:
-        by_code = _scattered_sums(codes, n_codes, targets.by_rows)
+        by_code = columns.scatter.sums(targets.by_rows)[:, :n_codes]
     sums = np.ascontiguousarray(by_code.T)
     for code in range(1, n_codes):  # NumPy's cumsum is several times slower along this axis.
         sums[:, code] += sums[:, code - 1]
-    return sums
-
-
-def _scattered_sums(codes: np.ndarray, n_codes: int, by_rows: np.ndarray) -> np.ndarray:
-    """Columns x codes x vectors. A sparse product adds each row to its bin in each column."""
-    n_vectors = by_rows.shape[1]
-    sums = np.zeros((len(codes), n_codes, n_vectors), np.float32)
-    for columns in chunks(len(codes), CPU_BIN_CELLS // (n_codes * n_vectors)):
-        width = columns.stop - columns.start
-        first_bins = np.arange(width, dtype=np.int32) * n_codes
-        for rows in chunks(len(by_rows), min(CPU_INDICATOR_CELLS // width, LONGEST_FLOAT32_SUM)):
-            bins = np.add(codes[columns, rows].T, first_bins, order="C")
-            starts = np.arange(len(bins) + 1, dtype=np.int32) * width
-            parts = np.ones(bins.size, np.float32), bins.ravel(), starts
-            in_bin = sparse.csc_array(parts, (width * n_codes, len(bins)))
-            sums[columns] += (in_bin @ by_rows[rows]).reshape(width, n_codes, n_vectors)
     return sums
 
 

@@ -72,7 +72,10 @@ class DerivedColumn(NamedTuple):
 class Evidence:
     """-log p, draws x columns, on the device. The real columns are the first draw."""
 
-    def __init__(self, n_draws: int, n_columns: int, n_rounds: int, device: Device) -> None:
+    def __init__(
+        self, n_draws: int, n_columns: int, n_rounds: int, pool: np.ndarray | None, device: Device
+    ) -> None:
+        self.pool = pool  # the columns whose shadows get every test, if not all
         self._device, self._n_rounds = device, n_rounds
         self.best = device.xp.full((1 + n_draws, n_columns), NO_EVIDENCE, "float32")
         self.origins: list[Tested] = []
@@ -126,9 +129,9 @@ class Evidence:
         part = as_index(tested.parents, self.best)
         evidence = self._device.put(evidence) + tested.log_share
         number = np.uint16(len(self.origins) - 1)
-        is_better = evidence > self.best[:, part]
-        self.origin_numbers[:, part] = xp.where(is_better, number, self.origin_numbers[:, part])
-        self.best[:, part] = xp.maximum(self.best[:, part], evidence)
+        best, numbers = self.best[: len(evidence)], self.origin_numbers[: len(evidence)]
+        numbers[:, part] = xp.where(evidence > best[:, part], number, numbers[:, part])
+        best[:, part] = xp.maximum(best[:, part], evidence)
         self.is_autocorrelated[tested.parents] |= is_autocorrelated
         known = self.if_independent[tested.parents]
         self.if_independent[tested.parents] = np.maximum(known, if_independent + tested.log_share)

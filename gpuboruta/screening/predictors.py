@@ -8,8 +8,9 @@ from math import ceil
 
 import numpy as np
 
-from gpuboruta.backend.arrays import to_host
+from gpuboruta.backend.arrays import chunks, row_products, to_host
 from gpuboruta.backend.device import CPU
+from gpuboruta.backend.workers import Workers
 from gpuboruta.data.coded_table import CodedTable
 from gpuboruta.data.tiles import Tile
 from gpuboruta.null.outputs import normal_scores
@@ -22,6 +23,7 @@ ROWS_PER_PREDICTOR = 10  # the usual rule of thumb against overfitting a regress
 MIN_NEW_VARIANCE = 0.1  # A candidate is a near-copy if the predictors leave less of it.
 MAX_COMPARED_ROWS = 2**12  # These give a correlation to 0.02.
 MAX_EXACT_PREDICTORS = 4  # Each costs a sort, and only a dominant one's rounding hides anything.
+BATCH_CELLS = 2**20
 MIN_CURVE_GAIN = 8  # A chi-square that chance gives one curve in 200.
 
 
@@ -102,14 +104,15 @@ class Predictors:
         return Tile.join(tiles), numbers, np.array(strengths)
 
 
-def regression_terms(predictors: Tile, target: np.ndarray) -> np.ndarray:
+def regression_terms(predictors: Tile, target: np.ndarray, workers: Workers) -> np.ndarray:
     """Terms x rows: the predictors' trends, and those of their curves that `target` has."""
-    terms = []
-    for position in range(len(predictors.codes)):
-        trend, curve = Polynomials(predictors.pick(np.array([position]))).up_to(2)
-        is_curved = ((target @ curve.T) ** 2).max() > MIN_CURVE_GAIN
-        terms += [trend, curve] if is_curved else [trend]
-    return np.vstack(terms)
+
+    def terms(part: slice) -> list[np.ndarray]:
+        trends, curves = Polynomials(Tile(predictors.codes[part], predictors.flags[part])).up_to(2)
+        return [trends, curves[(row_products(target, curves) ** 2).max(axis=0) > MIN_CURVE_GAIN]]
+
+    parts = chunks(len(predictors.codes), BATCH_CELLS // target.shape[1])
+    return np.vstack([block for found in workers.map(terms, parts) for block in found])
 
 
 def _least_redundant(

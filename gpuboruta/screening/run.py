@@ -19,6 +19,8 @@ from gpuboruta.screening.screen import TREND_SHARE
 from gpuboruta.screening.state import Search, State
 from gpuboruta.stats.seeds import BorutaStream, generator
 
+# Their shadows, some 20,000, reach far enough into the tail to check the p-values.
+POOL_COLUMNS, MIN_POOLED_COLUMNS = 2**10, 2**11
 MIN_RECHECKED_EVIDENCE = 2.3  # A p-value above 0.1 is not confirmed at any usual rate.
 
 
@@ -44,7 +46,10 @@ def run_searches(
     trees: TreeParams,
 ) -> Screening:
     """The null model has taken out the `forced` columns, but others may interact with them."""
-    evidence = Evidence(null.n_draws, table.n_columns, n_rounds, table.workers.device)
+    # A pass over a sparse table is cheaper than one over a dense pool.
+    is_wide = table.n_columns > MIN_POOLED_COLUMNS and not table.stays_sparse
+    pool = table.spread_columns(POOL_COLUMNS) if is_wide else None
+    evidence = Evidence(null.n_draws, table.n_columns, n_rounds, pool, table.workers.device)
     predictors = Predictors.of(table, forced)
     rng = generator(null.seed, BorutaStream.MODELS)
     state = State(table, study, null, null, evidence, predictors, trees, rng)

@@ -153,7 +153,7 @@ def _in_batches(
         batch = (
             columns if len(parts) == 1 else Polynomials(Tile(tile.codes[part], tile.flags[part]))
         )
-        bins = Bins(batch.tile, n_codes, targets) if detail == Detail.CODES else None
+        bins = Bins(batch, n_codes, targets) if detail == Detail.CODES else None
         results.append(summarize(_shapes(batch, bins, detail, targets), targets))
     return results[0] if len(results) == 1 else namespace(tile.codes).concatenate(results, axis=1)
 

@@ -10,6 +10,7 @@ import numpy as np
 from gpuboruta.backend.trees import TreeParams
 from gpuboruta.data.coded_table import CodedTable
 from gpuboruta.data.study import Study
+from gpuboruta.data.tiles import Tile
 from gpuboruta.null.model import NullModel
 from gpuboruta.screening.evidence import Evidence, Test, Tested
 from gpuboruta.screening.near_copies import find_near_copies
@@ -35,11 +36,18 @@ class State:
         """Pairs x 2."""
         return find_near_copies(self.table, self.null.has_autocorrelated_y)
 
+    @cached_property
+    def pool_tile(self) -> Tile:
+        assert self.evidence.pool is not None
+        return self.table.take(self.evidence.pool)
+
     def add_predictors(self) -> None:
         """Take the columns that have become significant out of y."""
         if count := self.predictors.add_significant(self.table, self.evidence):
             model = self.null_given_predictors
-            terms = regression_terms(self.predictors.newest(count), model.target(model.values))
+            terms = regression_terms(
+                self.predictors.newest(count), model.target(model.values), self.table.workers
+            )
             self.null_given_predictors = model.given(terms)
 
     def is_dominated(self) -> bool:

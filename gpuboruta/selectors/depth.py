@@ -15,12 +15,13 @@ from gpuboruta.data.study import Study
 from gpuboruta.data.values import column_values
 from gpuboruta.selectors.notices import DependenceWarning
 
-MIN_CONFIRMED = 10  # Depth gets many confirmed, so a smaller selection needs no look at X.
+# Depth gets many confirmed, so a smaller selection needs no look at X.
+MIN_CONFIRMED, MIN_SHARE = 10, 0.02
 BLOCK_CELLS = 2**24  # that are read from disk at once
 
 
 def warn_of_depth(X: Table, study: Study, n_confirmed: int) -> None:
-    if n_confirmed < MIN_CONFIRMED or X.shape[1] < depth.MIN_COLUMNS:
+    if n_confirmed < max(MIN_CONFIRMED, MIN_SHARE * X.shape[1]) or X.shape[1] < depth.MIN_COLUMNS:
         return
     sampled = depth.probed(study.n_rows, depth.PROBED_ROWS)
     rows = sampled if study.rows is None else study.rows[sampled]

@@ -8,6 +8,7 @@ import numpy as np
 from gpuboruta.backend.arrays import TINY, Array, namespace, row_dot
 from gpuboruta.data.sparse_codes import is_sparse
 from gpuboruta.data.tiles import ColumnFlag, Tile
+from gpuboruta.stats.scatter import Scatter
 
 # A column with k values has no polynomial of degree k. Rounding leaves less of one than this.
 MIN_NEW_VARIANCE = 1e-6
@@ -33,6 +34,11 @@ class Polynomials:
             codes *= is_known
         codes *= _inverse_lengths(codes)
         return codes
+
+    @cached_property
+    def scatter(self) -> Scatter:
+        """For sums by code on a CPU."""
+        return Scatter(self.tile.codes)
 
     def up_to(self, degree: int) -> Iterator[Array]:
         if degree >= 1:

@@ -17,9 +17,9 @@ from gpuboruta.screening.state import State
 from gpuboruta.stats.polynomials import trends
 
 ALWAYS_PAIRED_COLUMNS = 512  # One block, which costs about as much as a screen.
-# Multiplications that the default spends: about 0.1 s of a CPU core, and by estimate a second of a
-# small GPU.
-CPU_BUDGET, GPU_BUDGET = 2**32, 2**42
+# Multiplications that the default spends: about 0.3 s of a CPU core, and by estimate a second of a
+# small GPU. Fewer rows than these can seldom show one pair among millions, and get less.
+CPU_BUDGET, GPU_BUDGET, FULL_BUDGET_ROWS = 2**34, 2**42, 500
 OVERHEAD_ROWS = 100  # Picking the best product costs as much as this many rows.
 # The size of a block: for a CPU's cache, and for few launches on a GPU.
 CPU_COLUMNS, CPU_ROWS = 2**9, 2**13
@@ -31,7 +31,8 @@ def can_afford_pairs(table: CodedTable, n_outputs: int) -> bool:
     """Whether the default searches all pairs."""
     n_pairs = table.n_columns**2 / 2 * min(n_outputs, MAX_SEARCHED_OUTPUTS)
     budget = GPU_BUDGET if table.workers.device.is_gpu else CPU_BUDGET
-    is_affordable = n_pairs * (table.n_rows + OVERHEAD_ROWS) <= budget
+    budget *= np.clip(table.n_rows / FULL_BUDGET_ROWS, 1 / 2, 1) ** 2
+    is_affordable = bool(n_pairs * (table.n_rows + OVERHEAD_ROWS) <= budget)
     return is_affordable or table.n_columns <= ALWAYS_PAIRED_COLUMNS
 
 
