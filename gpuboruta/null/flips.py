@@ -169,7 +169,9 @@ def shares_kept(adjustment: Adjustment, residual: np.ndarray, groups: Factor | N
     n_units = adjustment.n_rows if groups is None else groups.n_levels
     if adjustment.n_terms < MIN_MEASURED_SHARE * n_units:
         return np.full(len(residual), 1 - adjustment.n_terms / n_units)
-    signs = np.random.default_rng(0).choice(np.float32([-1, 1]), (N_LEVERAGE_DRAWS, n_units))
+    signs = np.random.default_rng(0).choice(
+        np.array([-1, 1], np.float32), (N_LEVERAGE_DRAWS, n_units)
+    )
     signs = signs if groups is None else groups.expand(signs)
     flips = (adjustment.without_covariates(output * signs) for output in residual)
     left = np.array([row_dot(flip, flip).mean() for flip in flips])

@@ -10,7 +10,15 @@ from scipy import fft
 from scipy.optimize import isotonic_regression
 from scipy.sparse.linalg import LinearOperator, cg
 
-from gpuboruta.backend.arrays import TINY, Array, cosine_transform, namespace, row_dot, row_products
+from gpuboruta.backend.arrays import (
+    TINY,
+    Array,
+    cosine_transform,
+    namespace,
+    row_dot,
+    row_products,
+    segment_sums,
+)
 from gpuboruta.backend.device import Device
 from gpuboruta.null.adjustment import Adjustment
 from gpuboruta.null.targets import MIN_VARIANCE, Adjusted
@@ -52,8 +60,8 @@ class Serial(Adjusted):
         changes = [_changes(adjustment, *output) for output in zip(residual, spectra, strict=True)]
         amplitudes = np.sqrt(np.vstack([spectra, 1 / spectra]), dtype=np.float32)
         coefficients = fft.dct(np.vstack([residual, changes], dtype=np.float32), norm="ortho")
-        innovations = fft.idct(coefficients / amplitudes, norm="ortho")
-        coefficients = fft.dct(innovations[:, None] * signs, norm="ortho") * amplitudes[:, None]
+        white = fft.idct(coefficients / amplitudes, norm="ortho")
+        coefficients = fft.dct(white[:, None] * signs, norm="ortho") * amplitudes[:, None]
         coefficients[..., 0] = 0
         coefficients /= np.sqrt((coefficients**2).mean(axis=-1, keepdims=True)) + TINY
         draws = fft.idct(coefficients, norm="ortho")
@@ -70,6 +78,7 @@ class Serial(Adjusted):
         self._real = device.put(draws[:, 0].copy())
         self._bands = _octaves(adjustment.n_rows)
         widths = np.array([band.stop - band.start for band in self._bands], np.float32)
+        self._band_starts = device.put(np.array([0, *(band.start for band in self._bands[1:])]))
         self._widths = device.put(widths[:, None, None, None])
         self._levels = device.put(coefficients[: len(residual)].reshape(-1, adjustment.n_rows))
         band_power = [(coefficients[..., band] ** 2).sum(axis=-1) for band in self._bands]
@@ -80,7 +89,7 @@ class Serial(Adjusted):
         xp, adjusted = namespace(columns), self._adjustment.apply(columns)
         coefficients = cosine_transform(adjusted)
         parts = [coefficients[:, band] for band in self._bands]
-        own = xp.stack([row_dot(part, part) for part in parts])[:, None, None]
+        own = self._power_by_band(coefficients)[:, None, None]
         variances = (own * (self._band_power / self._widths)).sum(axis=0)
         jumps = self._shared_jumps(adjusted)
         if len(parts) > N_POOLED_OCTAVES:
@@ -106,10 +115,12 @@ class Serial(Adjusted):
 
     def null_variances(self, columns: Array) -> Array:
         """By Bartlett's formula alone."""
-        coefficients = cosine_transform(self._adjustment.apply(columns))
-        parts = [coefficients[:, band] for band in self._bands]
-        own = namespace(columns).stack([row_dot(part, part) for part in parts])[:, None]
+        own = self._power_by_band(cosine_transform(self._adjustment.apply(columns)))[:, None]
         return (own * (self._band_power / self._widths)[:, :, 0]).sum(axis=0) + MIN_VARIANCE
+
+    def _power_by_band(self, coefficients: Array) -> Array:
+        """Bands x columns. The constant, which no band has, is 0 in an adjusted column."""
+        return segment_sums(coefficients * coefficients, self._band_starts).T
 
     def _shared_jumps(self, adjusted: Array) -> Array:
         """How far the changes' variance rises as both series move most in the same rows."""
@@ -166,6 +177,14 @@ class _Residual:
         deviance = parts[:N_POOLED_OCTAVES].sum(axis=0) + self._xp.minimum(faster, faster / jumps)
         # Each further variance of that rival takes a chi-square off, and so log 2 off the tail.
         return deviance + (N_POOLED_OCTAVES - 1) * log(2)
+
+
+def innovations(outputs: np.ndarray) -> np.ndarray:
+    """Outputs x rows without their memory, at variance 1."""
+    coefficients = fft.dct(outputs, norm="ortho")
+    coefficients /= np.sqrt([_spectrum(output) for output in coefficients], dtype=np.float32)
+    white = fft.idct(coefficients, norm="ortho")
+    return white / np.sqrt((white**2).mean(axis=1, keepdims=True) + TINY)
 
 
 def _changes(adjustment: Adjustment, residual: np.ndarray, spectrum: np.ndarray) -> np.ndarray:

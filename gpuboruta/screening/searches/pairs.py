@@ -71,7 +71,9 @@ def _search(tester: ProductTester) -> list[Tested]:
             promising[partner[promising] == other], 1, Partner(trend, (other,)), log_tries
         )
 
-    return table.workers.map(test_with, np.unique(partner[promising]).tolist())
+    others = np.unique(partner[promising]).tolist()
+    scores = [search_score[promising[partner[promising] == other]].max() for other in others]
+    return table.workers.map(test_with, tester.affordable(others, scores))
 
 
 def _strong_pairs(

@@ -103,8 +103,10 @@ class PartnerSearch:
             partner = Partner(self._shapes[shape], self._sources[shape])
             return tester.test(alike, degree, partner, cost)
 
-        kinds = set(zip(shapes[columns].tolist(), degrees[columns].tolist(), strict=True))
-        return tester.table.workers.map(test_kind, sorted(kinds))
+        by_score = columns[np.argsort(search_score[columns])].tolist()
+        best = {(int(shapes[j]), int(degrees[j])): search_score[j] for j in by_score}
+        kinds = tester.affordable(list(best), list(best.values()))
+        return tester.table.workers.map(test_kind, kinds)
 
 
 def _costs(degrees: np.ndarray) -> np.ndarray:

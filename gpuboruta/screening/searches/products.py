@@ -7,21 +7,24 @@ with shadows like any column, and pays for the number of products that it was pi
 from dataclasses import dataclass, replace
 from functools import partial
 from math import log
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from gpuboruta.backend.arrays import Array, to_host
+from gpuboruta.backend.arrays import Array
 from gpuboruta.data.coded_table import CodedTable
 from gpuboruta.null.model import NullModel
+from gpuboruta.null.series import innovations
 from gpuboruta.screening.evidence import Test, Tested
-from gpuboruta.screening.screen import NO_EVIDENCE, Screened, screen_derived
+from gpuboruta.screening.screen import screen_derived
 from gpuboruta.screening.state import State, test_of_made_up
 from gpuboruta.stats.polynomials import Polynomials, centred
 
 MAX_SEARCHED_OUTPUTS = 8  # as many as one target has main outputs
 TAIL_FACTOR = 2.0  # A search takes z squared over 2 for -log p, which is larger by about this.
-MAX_TESTED = 256  # in one search
+MAX_TESTED, MAX_KINDS_IN_SERIES = 256, 2  # in one search
+
+Kind = TypeVar("Kind")
 
 
 class Partner(NamedTuple):
@@ -50,6 +53,8 @@ class ProductTester:
         n_tests = state.table.n_columns * len(values)
         least = log(n_tests / (2 + is_significant.sum()) / share) - TAIL_FACTOR
         residuals, target = given.adjustment.residuals(values), given.target(values)
+        if state.null.is_series:  # Or nearly every product of slow columns would look promising.
+            target = innovations(target)
         # Probes are many and follow no kinship, so they are spared genomic control.
         null = replace(state.null, kinship=None, is_cautious=True)
         test = test_of_made_up(given)
@@ -60,6 +65,12 @@ class ProductTester:
         columns = np.flatnonzero((search_score > self.min_search_score) & ~self.is_significant)
         return np.sort(columns[np.argsort(-search_score[columns], kind="stable")][:MAX_TESTED])
 
+    def affordable(self, kinds: list[Kind], scores: list[float]) -> list[Kind]:
+        """Each kind of product is a target of its own, which in a series costs ten screens."""
+        if not self.null.is_series:
+            return kinds
+        return [kinds[k] for k in np.argsort(scores)[::-1][:MAX_KINDS_IN_SERIES]]
+
     def test(self, columns: np.ndarray, degree: int, partner: Partner, log_tries: float) -> Tested:
         """These columns' polynomials of one degree against the residuals times `partner`.
 
@@ -67,25 +78,11 @@ class ProductTester:
         time or between groups.
         """
         *_, shapes = Polynomials(self.table.take(columns)).up_to(degree)
-        screened = self._screen(self.residuals * partner.shape, shapes, log_tries)
+        response = self.null.response(self.residuals * partner.shape, flipped=True)
+        screened = screen_derived(response, shapes)
         build = partial(_products, self.table, columns, degree, partner.shape)
         log_share, partners = log(self.share) - log_tries, [partner.sources] * len(columns)
         return Tested(self.test_for_trees, columns, screened, log_share, build, partners)
-
-    def _screen(self, values: np.ndarray, shapes: Array, log_tries: float) -> Screened:
-        """Of `shapes`, columns x rows, against `values`, outputs x rows.
-
-        Among series, most products that a search proposes only drift with y. A test with one null
-        target shows that, and those get no further shadows, like any that was not proposed.
-        """
-        null = self.null
-        if null.is_series:
-            trial = screen_derived(replace(null, n_draws=1).response(values, flipped=True), shapes)
-            real = to_host(trial.evidence[0])
-            if real.max() - log_tries < self.min_search_score:
-                shadows = np.full((null.n_draws, len(real)), NO_EVIDENCE, real.dtype)
-                return trial._replace(evidence=np.vstack([real, shadows]))
-        return screen_derived(null.response(values, flipped=True), shapes)
 
 
 def _products(
