@@ -21,7 +21,7 @@ MAX_CPU_RUN = 2**12  # Shorter runs slow NumPy's loops, and longer ones leave th
 GPU_CHUNK_LENGTH = 2**22  # Long chunks mean few kernel launches.
 CPU_CHUNK_CELLS = 2**18  # 1 MB of float32, which stays in a core's cache
 MIN_CHUNK_LENGTH, MAX_CPU_CHUNK_LENGTH = 2**8, 2**13  # bounds on Python's share of the time
-MAX_SORTED_CELLS = 2**23  # A GPU's argsort takes some 44 bytes for each.
+MAX_SORTED_CELLS = 2**22  # A GPU's argsort takes some 44 bytes for each.
 MAX_UINT16_TERMS = 2**12  # This many codes under 16 add up to less than 2**16.
 TINY = 1e-30  # Added to a divisor that may be 0. Float32 holds it, and no real sum is as small.
 

@@ -29,6 +29,9 @@ USUAL_TREES = 24  # in one model. At the rate below they fit all but a hundredth
 LEARNING_RATE = 0.3  # XGBoost's default
 USUAL_DEPTH = 6  # XGBoost's default
 MIN_LEAF_ROWS, MAX_LEAF_ROWS = 2, 20  # The larger is LightGBM's default.
+# For a target of variance 1, the best of a node's splits seldom gains more by chance. A small
+# sample has too little variance to ask for so much, and there a split must explain this share.
+CHANCE_GAIN, MIN_SPLIT_SHARE = 16, 0.005
 CERTAIN_WEIGHT = 1e12  # in column sampling, where XGBoost raises a weight of 0 to 1e-6
 
 
@@ -43,11 +46,13 @@ class TreeParams:
         return {**ours, **(self.overrides or {})}
 
 
-def boosting_settings(n_rows: int, seed: int, max_depth: int = USUAL_DEPTH) -> dict[str, Any]:
+def boosting_settings(n_rows: int, seed: int, is_pruned: bool) -> dict[str, Any]:
     """Leaves and depth grow with the rows, so that a small sample is not memorized."""
     leaf_rows = int(np.clip(n_rows**0.5 / 4, MIN_LEAF_ROWS, MAX_LEAF_ROWS))
-    depth = int(np.clip(np.log2(n_rows / leaf_rows), 2, max_depth))
+    depth = int(np.clip(np.log2(n_rows / leaf_rows), 2, USUAL_DEPTH))
     ours = {"max_depth": depth, "eta": LEARNING_RATE, "seed": seed}
+    if is_pruned:
+        ours["gamma"] = min(CHANCE_GAIN, MIN_SPLIT_SHARE * n_rows)
     return ours | {"min_child_weight": leaf_rows, "reg_lambda": leaf_rows}
 
 
@@ -55,8 +60,14 @@ def train(rows: Array, label: Array, n_trees: int, params: Mapping[str, Any]) ->
     """Boosted least squares on codes, rows x columns, on the device that holds them."""
     top_codes = np.full(rows.shape[1], N_CODES - 1, np.uint8)
     booster, matrix = new_booster(rows, label, {**params, "base_score": 0}, top_codes)
+    stops_early, n_splits = bool(params.get("gamma")), 0
     for number in range(n_trees):
         booster.update(matrix, number)
+        if stops_early and number % 2:
+            # After a round with no split the gradients stand still, so none will follow.
+            before, n_splits = n_splits, int(column_importances(booster, "weight").sum())
+            if n_splits == before:
+                break
     return booster
 
 

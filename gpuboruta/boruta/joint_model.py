@@ -17,9 +17,6 @@ from gpuboruta.screening.run import Screening
 MAX_ROUNDS = 32  # Their best shadows show what chance gains, and the classic rule has a hundred.
 MAX_MADE_UP = 16  # the strongest
 MAX_OUTPUTS = 8  # as many as one target has main outputs
-# The best of a node's splits seldom gains more by chance. A small sample has too little variance
-# to ask for so much, and there a split must explain this share of it.
-CHANCE_GAIN, MIN_SPLIT_SHARE = 16, 0.005
 CLEAR_OF_SHADOWS = 2  # A gain counts if it is this many times the best shadow's, and chance's.
 
 
@@ -44,7 +41,7 @@ def joint_gains(
     for columns in budget.models(best_first):
         real, of_shadows = _train(screening, columns, rows, shadows, params, rng)
         gains[columns] = np.maximum(gains[columns], real)
-        is_clear[columns] |= real > CLEAR_OF_SHADOWS * max(of_shadows.max(), CHANCE_GAIN)
+        is_clear[columns] |= real > CLEAR_OF_SHADOWS * max(of_shadows.max(), trees.CHANCE_GAIN)
     return JointGains(gains * (screening.table.n_rows / len(rows)), is_clear)
 
 
@@ -68,8 +65,7 @@ def _train(
     # Equal gains go to the first column, which must not always be a real one.
     order = rng.permutation(len(codes))
     target = null.target(null.values[:MAX_OUTPUTS])[:, rows]
-    settings = trees.boosting_settings(len(rows), int(rng.integers(2**31)))
-    settings["gamma"] = min(CHANCE_GAIN, MIN_SPLIT_SHARE * len(rows))
+    settings = trees.boosting_settings(len(rows), int(rng.integers(2**31)), is_pruned=True)
     booster = trees.train(
         as_rows(codes.take(device.put(order), axis=0)),
         device.put(np.ascontiguousarray(target.T)),

@@ -1,11 +1,13 @@
 """Each round's best shadow, built by permuting a column's rows on the device."""
 
+from collections.abc import Sequence
+from itertools import groupby
 from math import ceil
 from typing import NamedTuple
 
 import numpy as np
 
-from gpuboruta.backend.arrays import Array, namespace, to_host
+from gpuboruta.backend.arrays import MAX_SORTED_CELLS, Array, chunks, namespace, to_host
 from gpuboruta.screening.nominees import Nominee, nominees
 from gpuboruta.screening.run import Screening
 
@@ -46,23 +48,28 @@ def build_shadows(screening: Screening, perc: float, rng: np.random.Generator) -
     places = places + xp.arange(n_rounds)[:, None] * n_shadows
     draws, columns = np.divmod(to_host(places).ravel(), table.n_columns)
     chosen = nominees(table, screening.evidence, 1 + draws, columns, rng)
-    built = [permuted(nominee, rng) for nominee in chosen]
+    built: list[Nominee] = []
+    for n_rows, run in groupby(chosen, lambda one: len(one.codes)):
+        alike = list(run)
+        for part in chunks(len(alike), MAX_SORTED_CELLS // n_rows):
+            built += permuted(alike[part], rng)
     return Shadows(built, by_round.ravel().take(places), among_built)
 
 
-def permuted(nominee: Nominee, rng: np.random.Generator) -> Nominee:
-    """A column that met a null target, as a shadow that meets the real one.
+def permuted(nominees: Sequence[Nominee], rng: np.random.Generator) -> list[Nominee]:
+    """Columns that met null targets, on as many rows each, as shadows that meet the real ones.
 
-    Its rows move as the null target's must, to stand in the order of the real target's. Where the
-    null target is a shuffle of that, this undoes the shuffle.
+    A column's rows move as its null target's must, to stand in the order of the real target's.
+    Where the null target is a shuffle of that, this undoes the shuffle.
     """
-    xp = namespace(nominee.codes)
-    among_ties = xp.asarray(rng.permutation(len(nominee.codes)))
-    sources = among_ties.take(xp.argsort(nominee.target.take(among_ties)))
-    permutation = xp.empty_like(sources)
-    permutation[xp.argsort(nominee.real_target)] = sources
-    codes, target = nominee.codes.take(permutation), nominee.target.take(permutation)
-    return nominee._replace(codes=codes, target=target)
+    xp = namespace(nominees[0].codes)
+    codes, targets, real = (xp.stack([one[field] for one in nominees]) for field in range(3))
+    among_ties = xp.asarray(rng.permutation(codes.shape[1]))
+    sources = among_ties.take(xp.argsort(targets.take(among_ties, axis=1), axis=1))
+    each, permutations = xp.arange(len(codes))[:, None], xp.empty_like(sources)
+    permutations[each, xp.argsort(real, axis=1)] = sources
+    moved = zip(nominees, codes[each, permutations], targets[each, permutations], strict=True)
+    return [one._replace(codes=own, target=target) for one, own, target in moved]
 
 
 def _leading(by_round: Array, perc: float) -> tuple[Array, float]:

@@ -34,6 +34,7 @@ MIN_BANDS = 12  # so that a fast wobble that two series share is seen too
 MIN_POWER = 1e-9  # keeps a logarithm finite
 # Over each of the next two octaves. A flat spectrum seldom exceeds it; a random walk's is about 60.
 MAX_FLAT_RATIO = 4
+MIN_TELLING_DEVIANCE = 4  # p = 0.05
 
 
 class Serial(Adjusted):
@@ -104,8 +105,12 @@ class Serial(Adjusted):
             squares = products[levels] * products[levels] + MIN_VARIANCE
             of_column = _Residual(power, own, overlap, self._widths).t_deviance(squares)
             of_target = _Residual(own, power, overlap, self._widths).likelihood_ratio(jumps)
-            deviance = xp.maximum(xp.maximum(of_column, of_target), MIN_VARIANCE**2)
-            variances[levels] = xp.minimum(variances[levels], squares / deviance)
+            deviance = xp.maximum(of_column, of_target)
+            # A product of next to nothing tells no variance, though other shapes go by it.
+            implied = xp.where(
+                deviance > MIN_TELLING_DEVIANCE, squares / deviance, np.float32("inf")
+            )
+            variances[levels] = xp.minimum(variances[levels], implied)
         variances[len(products) // 2 :] *= jumps
         # Steps at the same rows also raise the levels' variance, by up to a half.
         variances[: len(products) // 2] *= 1.5 - 0.5 / jumps

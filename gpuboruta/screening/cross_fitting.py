@@ -11,7 +11,7 @@ from gpuboruta.backend.workers import Workers, stop_if_interrupted
 
 MAX_MODEL_OUTPUTS = 4  # Each has two models of its own, and the screens cover the others.
 # Trees find a shape in far fewer rows than a test needs to confirm it, and cost 100 times more.
-MAX_TRAINING_ROWS = 2**14
+MAX_TRAINING_ROWS, QUICK_ROWS = 2**14, 2**12
 
 
 class CrossFitted:
@@ -25,8 +25,13 @@ class CrossFitted:
         params: trees.TreeParams,
         workers: Workers,
         rng: np.random.Generator,
+        *,
+        is_quick: bool = False,
     ) -> None:
-        """`codes` are columns x rows, `target` outputs x rows, and `halves` 0 or 1 for each row."""
+        """`codes` are columns x rows, `target` outputs x rows, and `halves` 0 or 1 for each row.
+
+        `is_quick` fits only what is plain: on fewer rows, with no split that chance could give.
+        """
         self._rows, self._workers = as_rows(codes), workers
         self._halves = [rng.permutation(np.flatnonzero(halves == half)) for half in (0, 1)]
         self.n_outputs = min(len(target), MAX_MODEL_OUTPUTS)
@@ -36,9 +41,9 @@ class CrossFitted:
         def train(task: tuple[int, int]) -> Any:
             stop_if_interrupted()
             output, half = task
-            rows = np.sort(self._halves[half][:MAX_TRAINING_ROWS])
+            rows = np.sort(self._halves[half][: QUICK_ROWS if is_quick else MAX_TRAINING_ROWS])
             label = workers.device.put(target[output, rows])
-            settings = params.over(trees.boosting_settings(len(rows), seed))
+            settings = params.over(trees.boosting_settings(len(rows), seed, is_quick))
             return trees.train(self._at(rows), label, n_trees, settings)
 
         workers.device.release()

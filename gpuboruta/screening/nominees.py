@@ -94,6 +94,9 @@ def _with_targets(
     """Columns x rows: the codes, the draws of their strongest outputs, and those outputs."""
     columns, outputs = Polynomials(tile), np.zeros(len(draws), int)
     if targets.n_outputs > 1:
+        if targets.n_outputs == targets.n_versions:
+            # A series' level or its changes. Only a trend can hide in one of them.
+            detail = Detail.TREND
         outputs = to_host(strongest_outputs(columns, detail, targets))[draws, np.arange(len(draws))]
     drawn = targets.pick(outputs, draws)
     real = targets.pick(outputs, 0 * draws) if draws.any() else drawn

@@ -16,6 +16,7 @@ import numpy as np
 from gpuboruta.backend.arrays import Array, chunks, namespace, on_gpu, to_host
 from gpuboruta.backend.device import device_of
 from gpuboruta.backend.workers import stop_if_interrupted
+from gpuboruta.data.sparse_codes import dense
 from gpuboruta.data.tiles import Tile
 from gpuboruta.null.model import Response
 from gpuboruta.null.targets import MIN_VARIANCE, Adjusted, Targets
@@ -173,7 +174,7 @@ def _shapes(
     is_adjusted = isinstance(targets, Adjusted)
     # The rows themselves are needed for a variance of the column's own; else the bins are quicker.
     n_by_row = min(detail, 2) if bins is None or targets.is_clustered else int(is_adjusted)
-    tests = [_row_test(shape, targets) for shape in columns.up_to(n_by_row)]
+    tests = _row_tests(list(columns.up_to(n_by_row)), targets)
     if bins is not None:
         tests += bins.polynomial_tests(len(tests))
     (trend, trend_variance), (curve, curve_variance) = tests[0], tests[-1]
@@ -208,10 +209,18 @@ def _shapes(
     return shapes
 
 
-def _row_test(shape: Array, targets: Targets) -> tuple[Array, Array]:
-    """For `shape`, columns x rows: squared products, outputs x draws x columns, and variances."""
-    products = targets.products(shape)
-    return products * products, targets.variances(shape, products)
+def _row_tests(shapes: list[Array], targets: Targets) -> list[tuple[Array, Array]]:
+    """For each of columns x rows: squared products, outputs x draws x columns, and variances."""
+    if targets.is_clustered and len(shapes) == 2:  # Their variances take many calls, so share them.
+        both = namespace(targets.vectors).concatenate([dense(shape) for shape in shapes])
+        ((squares, variances),), count = _row_tests([both], targets), len(shapes[0])
+        halves = (slice(count), slice(count, None))
+        return [(squares[..., half], variances[..., half]) for half in halves]
+    products = map(targets.products, shapes)
+    return [
+        (own * own, targets.variances(shape, own))
+        for shape, own in zip(shapes, products, strict=True)
+    ]
 
 
 def _of_outputs(

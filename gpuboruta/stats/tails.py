@@ -16,7 +16,7 @@ def neg_log_p(chi_square: Array, degrees_of_freedom: Array | float) -> Array:
     above = xp.maximum(ratio, 1.0)
     excess = above - 1.0
     deviance = (excess - xp.log(above)) * k
-    distance = excess * (k / 2) ** 0.5  # in standard deviations
     stirling = 1.0 + 1 / (3 * k)  # the squared correction to the gamma function
-    spread = distance * (distance * (2 * pi * stirling) + 6.0) + 4.0
+    # A quadratic in the distance from the mean, which is excess * sqrt(k / 2) deviations.
+    spread = excess * (excess * (pi * stirling * k) + (18 * k) ** 0.5) + 4.0
     return (deviance + xp.log(spread)) * 0.5 + (ratio - above) * log(2)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpuboruta.null.model import NullModel
-from gpuboruta.screening.cross_fitting import CrossFitted
+from gpuboruta.screening.cross_fitting import QUICK_ROWS, CrossFitted
 from gpuboruta.screening.evidence import Tested
 from gpuboruta.screening.passes import mean_and_spread, screen_table
 from gpuboruta.screening.screen import Detail
@@ -16,6 +16,7 @@ from gpuboruta.screening.searches.products import ProductTester
 from gpuboruta.screening.state import State
 from gpuboruta.stats.polynomials import trends
 
+MIN_TREE_SHARE = 0.05  # Trees that gain less of that variance are not worth their predictions.
 MIN_NEW_SHARE = 0.1  # of the residual's variance, for new predictors to earn another screen
 
 
@@ -68,5 +69,7 @@ def _with_trees(state: State) -> NullModel:
         return model
     codes, halves = workers.device.put(state.predictors.tile.codes), model.folds(2, state.rng)
     target = model.target(model.values)
-    fitted = CrossFitted(codes, target, halves, state.trees, workers, state.rng)
+    fitted = CrossFitted(codes, target, halves, state.trees, workers, state.rng, is_quick=True)
+    if fitted.gains().sum() < MIN_TREE_SHARE * min(len(halves), 2 * QUICK_ROWS):
+        return model
     return model.given(fitted.predictions())

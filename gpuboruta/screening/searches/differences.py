@@ -1,6 +1,6 @@
 """The differences of near-copies, such as a reading and its baseline, which their codes blur."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
@@ -32,48 +32,38 @@ class Differences:
         if self.is_beside_predictors and not state.is_dominated():
             return
         table, pairs = state.table, state.near_copies
-        n_tries = len(SHAPES) * np.bincount(pairs.ravel(), minlength=table.n_columns)
+        n_tries = 2 * np.bincount(pairs.ravel(), minlength=table.n_columns)
         pairs = pairs[~state.evidence.is_significant[pairs].all(axis=1)]
         if not len(pairs):
             return
         test = test_of_made_up(state.null_given_predictors)
         response, design = test.response(), state.null.adjustment.to(table.workers.device)
 
-        def test_batch(part: slice) -> list[Tested]:
-            some, found = pairs[part], []
-            gaps = _gaps(table, design, some)
-            both = np.r_[some, some[:, ::-1]]
-            parents, partners = both[:, 0], [(other,) for other in both[:, 1].tolist()]
-            for shape in SHAPES:
-                screened = screen_derived(response, shape(gaps)).twice()
-                build = partial(_build, table, design, np.r_[some, some], shape)
-                log_share = np.log(self.share / n_tries[parents])
-                found.append(Tested(test, parents, screened, log_share, build, partners))
-            return found
+        def test_batch(part: slice) -> Tested:
+            some = pairs[part]
+            screened = screen_derived(response, _shapes(_gaps(table, design, some))).twice()
+            each = np.r_[some, some, some[:, ::-1], some[:, ::-1]]
+            parents, partners = each[:, 0], [(other,) for other in each[:, 1].tolist()]
+            build, log_share = (
+                partial(_build, table, design, some),
+                np.log(self.share / n_tries[parents]),
+            )
+            return Tested(test, parents, screened, log_share, build, partners)
 
-        batches = table.workers.map(test_batch, chunks(len(pairs), table.width // 2))
-        yield [tested for batch in batches for tested in batch]
+        yield table.workers.map(test_batch, chunks(len(pairs), table.width // 2))
 
 
-def _signed(gaps: Array) -> Array:
-    return gaps
-
-
-def _size(gaps: Array) -> Array:
-    return centred(abs(gaps))
-
-
-SHAPES = (_signed, _size)
+def _shapes(gaps: Array) -> Array:
+    """The differences, and then their sizes, as their signs may not matter."""
+    return namespace(gaps).concatenate([gaps, centred(abs(gaps))])
 
 
 def _build(
-    table: CodedTable,
-    design: Adjustment,
-    pairs: np.ndarray,
-    shape: Callable[[Array], Array],
-    positions: np.ndarray,
+    table: CodedTable, design: Adjustment, pairs: np.ndarray, positions: np.ndarray
 ) -> Array:
-    return shape(_gaps(table, design, pairs[positions]))
+    shape, pair = np.divmod(positions % (2 * len(pairs)), len(pairs))
+    shapes = _shapes(_gaps(table, design, pairs[pair]))
+    return shapes.take(table.workers.device.put(shape * len(pair) + np.arange(len(pair))), axis=0)
 
 
 def _gaps(table: CodedTable, design: Adjustment, pairs: np.ndarray) -> Array:
