@@ -5,7 +5,7 @@ import warnings
 
 import numpy as np
 
-from benchmarks import crossed, dependent, designs, harness, kinds, needed
+from benchmarks import crossed, dependent, designs, harness, kinds, needed, textbook
 from gpuboruta import GPUBoruta
 
 
@@ -33,7 +33,20 @@ def supports(make, n_seeds, **params):
 
 def recall_and_false_share(make, n_seeds, **params):
     """Means over the seeds. With no true column, the second is the share of fits that select."""
-    fits = supports(make, n_seeds, **params)
+    return _means(supports(make, n_seeds, **params))
+
+
+def textbook_recall_and_false_share(name, n_seeds):
+    """The same for the textbook's test of one of the crossed designs."""
+    fits = []
+    for seed in range(n_seeds):
+        X, y, n_true, design = crossed.CROSSED[name](np.random.default_rng(seed))
+        found = textbook.discoveries(X, y, is_series="order" in name, **design)
+        fits.append(np.split(found, [n_true]))
+    return _means(fits)
+
+
+def _means(fits):
     pairs = [
         (true.sum() / max(len(true), 1), rest.sum() / max(true.sum() + rest.sum(), 1))
         for true, rest in fits
@@ -54,7 +67,12 @@ def main():
         for name, make in FAMILIES[family].items():
             recall, share = recall_and_false_share(make, args.seeds).round(3)
             results[family][name] = {"recall": recall, "false_share": share}
-            print(f"{name:34} recall {recall:.2f}   false share {share:.3f}", flush=True)
+            line = f"{name:38} recall {recall:.2f}   false share {share:.3f}"
+            if family == "crossed":
+                recall, share = textbook_recall_and_false_share(name, args.seeds).round(3)
+                results[family][name]["textbook"] = {"recall": recall, "false_share": share}
+                line += f"   textbook {recall:.2f}, {share:.3f}"
+            print(line, flush=True)
     if args.save:
         harness.save("calibration", results)
 

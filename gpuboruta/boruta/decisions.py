@@ -1,6 +1,6 @@
 """From importances to hits, p-values and q-values: pure functions of arrays on the device."""
 
-from math import ceil, log2
+from math import ceil, log, log2
 
 from gpuboruta.backend.arrays import Array, namespace
 from gpuboruta.boruta.judge import Gains, Scores
@@ -64,9 +64,9 @@ def calibrated_pvalues(evidence: Array, shadow_pvalues: Array) -> Array:
 def shadow_pvalues(evidence: Scores) -> Array:
     """The share of shadows with as much evidence as each column. For null columns it is uniform.
 
-    Among the best few shadows and beyond them, that share falls as theory's exponential tail does
-    (Knijnenburg et al., 2009). A slope fitted to so few would move a small p-value by powers of ten
-    from seed to seed.
+    Among the best few shadows that share follows an exponential tail (Knijnenburg et al., 2009),
+    at their own slope if that is flatter than theory's. Beyond them it has theory's: a slope
+    fitted to so few would move a small p-value by powers of ten from seed to seed.
     """
     xp = namespace(evidence.real)
     pool = xp.sort((evidence.shadow if evidence.pool is None else evidence.pool).ravel())
@@ -74,7 +74,9 @@ def shadow_pvalues(evidence: Scores) -> Array:
     n_reaching = (len(pool) - xp.searchsorted(pool, evidence.real - TIE)).astype(float)
     excess = xp.maximum(evidence.real - pool[-n_tail - 1], 0.0).astype(float)
     shares = (xp.maximum(n_reaching, float(n_tail)) + 1) / (1 + len(pool))
-    shares *= xp.exp(-excess)
+    mean_excess = (pool[-n_tail:] - pool[-n_tail - 1]).mean()
+    scale = xp.maximum(mean_excess - 1 / n_tail**0.5, 1.0)  # less one standard error
+    shares *= xp.exp(xp.minimum(excess, log(n_tail)) * (1 - 1 / scale) - excess)
     # Where the shadows' own tail is heavier, as when many tie among few rows, their count stands.
     shares = xp.maximum(shares, (n_reaching - 1) / len(pool))
     if evidence.pool is not None:  # The others had fewer tests, but reach further into the tail.

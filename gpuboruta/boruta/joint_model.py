@@ -66,6 +66,7 @@ def _train(
     order = rng.permutation(len(codes))
     target = null.target(null.values[:MAX_OUTPUTS])[:, rows]
     settings = trees.boosting_settings(len(rows), int(rng.integers(2**31)), is_pruned=True)
+    settings["gamma"] *= screening.unexplained  # Chance gains are those of the noise.
     booster = trees.train(
         as_rows(codes.take(device.put(order), axis=0)),
         device.put(np.ascontiguousarray(target.T)),

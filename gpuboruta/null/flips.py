@@ -11,6 +11,7 @@ from gpuboruta.null.targets import MIN_VARIANCE, Adjusted
 from gpuboruta.stats.factor import Factor
 
 FAILED_MODEL_RATIO = 2  # Chance seldom doubles a variance that rests on a dozen groups.
+FAILED_MODEL_Z = 3  # standard errors, for one that rests on fewer
 BAD_ROW_DEVIATIONS = 6  # Normal data passes it in one row of 500 million.
 MAX_GROUP_SHARE = 0.99  # of a column's information; keeps a leverage from 1
 N_LEVERAGE_DRAWS = 8  # The share that they measure varies little between draws.
@@ -147,13 +148,18 @@ class FlippedByGroup(Flipped):
             scores = self._groups.sums(adjusted * self._residuals[k])
             own = xp.maximum(sizes - totals * self._discounts[k], 0.0)
             own /= own.sum(axis=1, keepdims=True) + TINY
-            # An effect's score falls to the groups as the column varies, or as y does. The first
-            # flatters a column that varies most where it meets y, so it only vouches for the model.
-            by_column = self._sandwich(scores, own, products[k])
+            # An effect's score falls to the groups as y varies. Where the model plainly fails,
+            # that sandwich stands alone, and pays for its few terms.
+            squares = products[k] * products[k]
             by_y = self._sandwich(scores, self._information[k : k + 1], products[k])
-            # Where the model plainly fails the sandwich stands alone, and pays for its few terms.
-            alone = by_y + products[k] * products[k] * self._small_sample_penalty[k]
-            sandwich[k] = xp.where(by_column > FAILED_MODEL_RATIO * whole[k], alone, by_column)
+            fails = by_y > FAILED_MODEL_RATIO * (whole[k] - squares * self._even_concentration[k])
+            by_y += squares * self._small_sample_penalty[k] * fails
+            # Or it falls to them as the column varies. That flatters a column which varies most
+            # where it meets y, so it counts only where it bears the model out.
+            by_column = self._sandwich(scores, own, products[k])
+            by_chance = 1 + FAILED_MODEL_Z * xp.sqrt(2 * row_dot(own, own))
+            is_borne_out = by_column <= by_chance.clip(FAILED_MODEL_RATIO, None) * whole[k]
+            sandwich[k] = xp.where(is_borne_out, xp.minimum(by_column, by_y), by_y)
         return model, sandwich
 
     def _sandwich(self, scores: Array, shares: Array, products: Array) -> Array:

@@ -108,7 +108,7 @@ class Serial(Adjusted):
             deviance = xp.maximum(of_column, of_target)
             # A product of next to nothing tells no variance, though other shapes go by it.
             implied = xp.where(
-                deviance > MIN_TELLING_DEVIANCE, squares / deviance, np.float32("inf")
+                deviance > MIN_TELLING_DEVIANCE, squares / deviance.clip(1, None), np.float32("inf")
             )
             variances[levels] = xp.minimum(variances[levels], implied)
         variances[len(products) // 2 :] *= jumps

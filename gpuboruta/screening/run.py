@@ -6,6 +6,7 @@ from math import log
 
 import numpy as np
 
+from gpuboruta.backend.arrays import TINY
 from gpuboruta.backend.trees import TreeParams
 from gpuboruta.data.coded_table import CodedTable
 from gpuboruta.data.study import Study
@@ -33,6 +34,7 @@ class Screening:
     evidence: Evidence
     evidence_alone: np.ndarray  # of the real columns, after the first search
     predictors: Predictors
+    unexplained: float  # the share of y's variance that the predictors leave
     uneven: np.ndarray  # the variants whose failed calls follow y
 
 
@@ -59,7 +61,8 @@ def run_searches(
             evidence.add(batches)
         after_each.append(evidence.real)
     uneven = _recheck_failed_calls(state, after_each[0])
-    return Screening(table, null, evidence, after_each[0], predictors, uneven)
+    left = state.null_given_predictors.unexplained().sum() / (null.unexplained().sum() + TINY)
+    return Screening(table, null, evidence, after_each[0], predictors, min(float(left), 1), uneven)
 
 
 def _recheck_failed_calls(state: State, evidence_alone: np.ndarray) -> np.ndarray:

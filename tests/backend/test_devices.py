@@ -124,7 +124,7 @@ def test_each_screen_agrees_with_the_cpu(cupy, design):
 
 def test_all_pairs_are_searched_further_on_a_gpu(cupy):
     rng = np.random.default_rng(0)
-    X = rng.standard_normal((600, 4000), np.float32)
+    X = rng.standard_normal((600, 8000), np.float32)
     y = X[:, 5] * X[:, 3000] > 0
     on_cpu, on_device = (
         GPUBoruta(device=name, random_state=0).fit(X, y) for name in ("cpu", "cuda")
