@@ -124,6 +124,8 @@ def examine_order(study: Study, table: CodedTable, design: Adjustment, is_time: 
         return Examined(plain)
     slow = slow_columns(order)
     order = replace(order, has_autocorrelated_y=True, is_series=_are_many(slow, COLUMN_ALPHA))
+    if not order.is_series:  # Then no column should count as slow by chance.
+        order = replace(order, column_alpha=min(COLUMN_ALPHA, MANY_ALPHA / table.n_columns))
     return Examined(order, _are_many(drifting & ~slow, COLUMN_ALPHA))
 
 

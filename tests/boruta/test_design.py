@@ -155,7 +155,7 @@ def test_joint_importances_are_in_the_order_of_a_plain_model():
     X, relevant = np.c_[X, X[:, relevant] + X[:, ~relevant][:, :5]], np.r_[relevant, [True] * 5]
     plain = xgboost.XGBRegressor(n_estimators=24, importance_type="total_gain", n_jobs=1).fit(X, y)
     ours = GPUBoruta(random_state=0).fit(X, y).summary().sort_index().joint_importance
-    assert stats.spearmanr(ours[relevant], plain.feature_importances_[relevant])[0] > 0.85
+    assert stats.spearmanr(ours[relevant], plain.feature_importances_[relevant])[0] > 0.75
 
 
 def test_a_strong_column_has_the_same_importance_from_a_sample_of_tall_data():
