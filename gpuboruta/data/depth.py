@@ -88,13 +88,16 @@ def depth_follows_outcome(
     for values in (counts, 1.0 * (counts > 0)):
         depth = ranks(rough_totals(values))
         before, after = residualize(depth, given), residualize(depth, with_outcome)
-        if f_test(before, after).pvalue >= SIGNIFICANCE or share_following(values) < MOST:
+        if f_test(before, after).pvalue >= SIGNIFICANCE:
             continue
         predicted = (before[0] - after[0])[:, 0]  # y, on the scale on which depth follows it
         columns, df = residualize(np.sqrt(counts), given)
         lengths = np.linalg.norm(columns, axis=0) * np.linalg.norm(predicted)
         z = np.sqrt(df) * (predicted @ columns) / np.where(lengths, lengths, 1)
         moved, against = np.mean(z > CLEAR_Z), np.mean(z < -CLEAR_Z)
-        if moved >= max(MIN_MOVED_SHARE, MIN_MOVED_FOR_EACH_AGAINST * against):
+        # Noisy columns hardly correlate with each other, but nearly all still lean one way.
+        all_lean = np.sum(z > 0) >= MIN_MOVED_FOR_EACH_AGAINST * np.sum(z < 0)
+        is_one_way = moved >= max(MIN_MOVED_SHARE, MIN_MOVED_FOR_EACH_AGAINST * against)
+        if is_one_way and (all_lean or share_following(values) >= MOST):
             return True
     return False

@@ -21,7 +21,7 @@ from gpuboruta.io.design.roles import OUTCOME_ROLES
 from gpuboruta.io.readers.formats import DataFile
 from gpuboruta.io.samples.matching import Samples
 from gpuboruta.io.spreadsheet.grid import releasing_cells
-from gpuboruta.io.tables.blocks import probe
+from gpuboruta.io.tables.blocks import column_names, probe
 from gpuboruta.io.tables.streams import Features, subset
 
 
@@ -80,7 +80,8 @@ def _examined(X: Features, target: Target, data: DataFile) -> Target:
     source = Source.MATRIX if data.is_transposed else Source.TABLE
     if data.kind in ("h5ad", "10x"):
         source = Source.ASSAY
-    depth = plan_depth(values, library_size, source, outcome, covariates)
+    names = np.array(column_names(X), object)[columns].tolist()
+    depth = plan_depth(values, names, library_size, source, outcome, covariates)
     if depth.action == "auto" and source is Source.TABLE:
         own = subset(X, target.rows, target.columns)
         depth = depth._replace(traits=find_traits(own, sampled, values, outcome))

@@ -2,6 +2,7 @@
 
 import gzip
 import pickle
+from itertools import product
 
 import anndata
 import numpy as np
@@ -322,11 +323,15 @@ def test_a_few_columns_that_rise_with_y_are_no_depth(tmp_path, seed):
 
 
 @pytest.mark.parametrize("form", ["csv", "tsv"])
-def test_a_small_panel_is_corrected_in_either_orientation(tmp_path, form):
+def test_a_small_panel_is_corrected_or_asked_about(tmp_path, form):
     n_false = 0
     for seed in range(3):
         counts, arm, _ = simulate(80, 20_000, arm_depth=2, folds=[3, 3], n_genes=60, seed=seed)
-        found = confirmed(load(tmp_path, counts, arm, form))
+        try:
+            found = confirmed(load(tmp_path, counts, arm, form))
+        except InputError as error:
+            assert "depth" in str(error)
+            found = confirmed(load(tmp_path, counts, arm, form, library_size="equalize"))
         assert {"G0", "G1"} <= found
         n_false += len(found) - 2
     assert n_false <= 3
@@ -372,3 +377,34 @@ def test_real_counts_beside_a_trait(data_folder, tmp_path):
     X = load_dataset(tmp_path / "t.csv", "gender", samples=data_folder / "pickrell_sheet.csv").X
     is_kept = (X.to_numpy() == table.to_numpy()).all(axis=0)
     assert table.columns[is_kept & (table.mean() > 1)].tolist() == ["pressure"]
+
+
+def test_a_panel_of_rare_and_abundant_taxa_in_rows_is_thinned(tmp_path):
+    rng, arm = np.random.default_rng(0), np.arange(60) % 2
+    counts = rng.poisson(np.outer(1 + arm, np.geomspace(0.5, 5000, 60)))
+    assert load(tmp_path, counts, arm).X.attrs["holds_counts"]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_depth_shows_in_a_very_noisy_panel(tmp_path, seed):
+    rng, arm = np.random.default_rng(seed), np.arange(120) % 2
+    means = np.outer(1 + arm, rng.lognormal(3.5, 2, 60)) * rng.gamma(0.3, 1 / 0.3, (120, 60))
+    with pytest.raises(InputError, match="--library-size"):
+        load(tmp_path, rng.poisson(means), arm, "csv")
+
+
+WORDS = ["".join(letters) for letters in product("abcdefghijkl", repeat=3)]
+
+
+@pytest.mark.parametrize(
+    ("form", "names"),
+    [("csv", WORDS), ("tsv", WORDS), ("csv", None), ("parquet", None)],
+    ids=["words", "words in rows", "goods", "goods in Parquet"],
+)
+def test_words_and_goods_that_rise_with_a_total_keep_their_values(tmp_path, form, names):
+    rng, arm = np.random.default_rng(0), np.arange(60) % 2
+    means = rng.lognormal(3, 1.8 if names else 1.3, len(WORDS))
+    counts = rng.poisson(np.outer((1 + arm) * rng.lognormal(0, 0.2, 60), means))
+    with pytest.raises(InputError, match="--library-size"):
+        load(tmp_path, counts, arm, form, names)
+    assert_array_equal(values(load(tmp_path, counts, np.arange(60) // 30, form, names).X), counts)

@@ -123,6 +123,33 @@ def test_pairs_and_repeated_visits_are_groups():
     assert with_sheet(X, y=level, who=person).groups.nunique() == 30
 
 
+def test_finer_kinds_within_y_are_a_question():
+    rng = np.random.default_rng(0)
+    kind = rng.choice(6, N, p=[0.4, 0.3, 0.15, 0.07, 0.05, 0.03])
+    X = alike(rng, kind, spread=1)
+    with pytest.raises(InputError, match=r"'fine'.*--groups.*cell types.*--ignore"):
+        cells(X, y=kind % 2, fine=kind)
+    assert cells(X, y=kind % 2, fine=kind, options={"ignore": "fine"}).groups is None
+    order = np.argsort(kind)  # as libraries of such sizes are stored
+    assert cells(X[order], y=kind[order] % 2, run=kind[order]).groups.name == "run"
+
+
+@pytest.mark.parametrize("is_measured", [False, True])
+def test_a_whole_measurement_is_no_unit_but_a_scattered_id_is(is_measured):
+    rng = np.random.default_rng(0)
+    _, number = np.unique(rng.normal(0, 40, N).round(), return_inverse=True)
+    X = alike(rng, number, spread=1) + is_measured * np.outer(number / 40, rng.normal(size=100))
+    y = rng.normal(size=N)[number] + rng.normal(0, 0.3, N)
+    assert (with_sheet(X, y=y, number=number).groups is None) == is_measured
+
+
+def test_a_category_that_interacts_with_y_in_a_few_features_is_no_unit():
+    rng = np.random.default_rng(0)
+    health = rng.integers(4, size=N)
+    X = alike(rng, 2 * health + ARM, spread=1)[:, :8]
+    assert with_sheet(X, y=ARM, health=health).groups is None
+
+
 def table(**columns):
     pd.DataFrame({"x": np.arange(60) / 7, **columns}).to_csv("data.csv", index=False)
     return "data.csv"

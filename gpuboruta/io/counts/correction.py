@@ -50,14 +50,15 @@ class Corrected:
 
 def plan_depth(
     values: np.ndarray,
+    names: Sequence[str],
     library_size: str,
     source: Source,
     outcome: Sequence[pd.Series] = (),
     covariates: Sequence[pd.Series] = (),
 ) -> DepthPlan:
-    """From a probe of X, and the outcome and covariates of its rows."""
+    """From a probe of X with its rows' outcome and covariates, and all of X's names."""
     counts = possible_counts(values)
-    is_plain = counts is not None and are_plain_reads(counts, source)
+    is_plain = counts is not None and are_plain_reads(counts, source, names)
     if is_plain or library_size != "auto":
         return DepthPlan(library_size, holds_counts=is_plain)
     if counts is None or not depth_follows_outcome(counts, outcome, covariates):
@@ -96,7 +97,7 @@ def with_one_depth(X: FileColumns, library_size: str) -> FileColumns:
     """For a reader, which keeps every row and knows no y. `samples` gets any covariates."""
     check_choice("library_size", library_size, LIBRARY_SIZES)
     values = probe(X, *map(probed, X.shape, (PROBED_ROWS, PROBED_COLUMNS)))
-    corrected = correct_depth(X, plan_depth(values, library_size, Source.ASSAY))
+    corrected = correct_depth(X, plan_depth(values, column_names(X), library_size, Source.ASSAY))
     X = corrected.X
     X.notes.extend(corrected.notes)
     if names := list(corrected.covariates):

@@ -12,7 +12,15 @@ from gpuboruta.data.depth import probed
 from gpuboruta.data.notes import Note
 from gpuboruta.data.text.labels import as_text
 from gpuboruta.data.text.numbers import BLANK_LABELS, as_floats
-from gpuboruta.data.variance import MAX_LEVELS, design_matrix, likeness, means_by, ranks
+from gpuboruta.data.variance import (
+    MAX_LEVELS,
+    design_matrix,
+    f_test,
+    likeness,
+    means_by,
+    ranks,
+    residualize,
+)
 from gpuboruta.errors import InputError, option
 from gpuboruta.io.design.columns import Column, Columns
 from gpuboruta.io.tables.file_table import FileTable, edge_positions
@@ -24,6 +32,8 @@ MAX_TESTED_ROWS, MIN_TESTED_GROUPS = 10_000, 20  # Whole groups are drawn from a
 SIGNIFICANCE = 0.01
 MIN_CLASS_SHARE = 0.1  # of a group that holds both classes
 MIN_EXPLAINED = 0.05  # of the outcome's variance
+MIN_LIBRARY_FEATURES = 50  # Among a few, any category that interacts with y looks like libraries.
+MAX_UNEVENNESS = 0.5  # of planned groups' sizes: their standard deviation over their mean
 MIN_DESIGN_EFFECT = 1.2  # by which replicates widen the variance of a typical feature's mean
 
 
@@ -58,6 +68,26 @@ class Label:
             return []
         return _smooth(numbers)
 
+    @property
+    def has_small_groups(self) -> bool:
+        return bool(np.bincount(self.codes).max() <= self.n_groups)
+
+    @property
+    def is_planned(self) -> bool:
+        """A study stores a unit's rows together, or takes about as many from each unit."""
+        sizes = np.bincount(self.codes)
+        is_together = (np.diff(self.codes) >= 0).all()
+        return bool(is_together or sizes.std() <= MAX_UNEVENNESS * sizes.mean())
+
+    def is_measured(self, rows: np.ndarray, values: np.ndarray) -> bool:
+        """Whether the features of these rows rise or fall with the label's numbers."""
+        if self.is_planned or not self.trend:
+            return False
+        levels, _ = pd.factorize(self.codes[rows])
+        means, slope = means_by(values, levels), means_by(_design_at(rows, self.trend[:1]), levels)
+        test = f_test(residualize(means, slope[:, :1]), residualize(means, slope))
+        return test.pvalue < SIGNIFICANCE and test.explained > MIN_EXPLAINED
+
     def lies_within(self, other: "Label") -> bool:
         return _n_pairs(self.codes, other.codes) == self.n_groups
 
@@ -89,9 +119,8 @@ class Label:
 
     def may_be_unit(self, outcome: pd.Series) -> bool:
         """A few large groups across y are sites or cell types, which belong in the covariates."""
-        are_small = np.bincount(self.codes).max() <= self.n_groups
         return self.fixes(outcome) or (
-            are_small and (self.pairs(outcome) or self.clusters(outcome, self.trend))
+            self.has_small_groups and (self.pairs(outcome) or self.clusters(outcome, self.trend))
         )
 
     def __str__(self) -> str:
@@ -198,7 +227,8 @@ def choose_unit(
     ]
     # A label that fixes or pairs y was part of the design, and so comes before any other.
     designed = [label for label in alike if label.fixes(outcome) or label.pairs(outcome)]
-    if not designed:  # One that spans y pairs it, if each of its two halves is a library.
+    if not designed and values.shape[1] >= MIN_LIBRARY_FEATURES:
+        # One that spans y pairs it, if each of its two halves is a library.
         designed = [
             label
             for label in labels
@@ -206,7 +236,8 @@ def choose_unit(
             and are_alike(2 * label.codes + classes, each_row, [label.groups])
         ]
     if not designed:
-        return max(alike, key=lambda label: label.n_groups, default=None)
+        units = [label for label in alike if not label.is_measured(rows, values)]
+        return max(units, key=lambda label: label.n_groups, default=None)
     narrowest, *wider = sorted(designed, key=lambda label: -label.n_groups)
     unit = narrowest
     for label in wider:
@@ -218,6 +249,12 @@ def choose_unit(
             )
         if unit.lies_within(label) and are_alike(label.codes, unit.codes, []):
             unit = label
+    if unit.fixes(outcome) and not (unit.has_small_groups or unit.is_planned):
+        raise InputError(
+            f"{unit} in the features. If it marks libraries or donors, name it in "
+            f"{option('groups')}. If it divides {outcome.name!r} into finer kinds, such as cell "
+            f"types, name it in {option('ignore')}."
+        )
     return unit
 
 
