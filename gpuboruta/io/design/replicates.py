@@ -33,6 +33,7 @@ SIGNIFICANCE = 0.01
 MIN_CLASS_SHARE = 0.1  # of a group that holds both classes
 MIN_EXPLAINED = 0.05  # of the outcome's variance
 MIN_LIBRARY_FEATURES = 50  # Among a few, any category that interacts with y looks like libraries.
+MIN_TOGETHER = 0.9  # of the rows that could follow one of their own group
 MAX_UNEVENNESS = 0.5  # of planned groups' sizes: their standard deviation over their mean
 MIN_DESIGN_EFFECT = 1.2  # by which replicates widen the variance of a typical feature's mean
 
@@ -76,7 +77,8 @@ class Label:
     def is_planned(self) -> bool:
         """A study stores a unit's rows together, or takes about as many from each unit."""
         sizes = np.bincount(self.codes)
-        is_together = (np.diff(self.codes) >= 0).all()
+        n_beside = np.count_nonzero(np.diff(self.codes) == 0)
+        is_together = n_beside >= MIN_TOGETHER * (sizes - 1).sum()
         return bool(is_together or sizes.std() <= MAX_UNEVENNESS * sizes.mean())
 
     def is_measured(self, rows: np.ndarray, values: np.ndarray) -> bool:
