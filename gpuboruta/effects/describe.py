@@ -26,6 +26,7 @@ from gpuboruta.stats.scaling import standardized
 
 # A batch's dozen arrays then stay in a CPU's cache, or outlast a GPU's launches.
 CPU_BATCH_CELLS, GPU_BATCH_CELLS = 2**17, 2**22
+MIN_ABSENT_SHARE = 0.25  # of the rows. With fewer zeros, 0 is a value like any other.
 
 
 @dataclass(frozen=True)
@@ -116,27 +117,36 @@ def _fill(
     targets: list[_AdjustedTarget],
     are_counts: bool,
 ) -> None:
-    with np.errstate(all="ignore"):  # A hopeless column ends as a blank.
-        estimates, measures = _estimate(batch, regressions, are_counts)
-    shapes = [
-        target.shape(batch, np.nan_to_num(estimates.design_effects, nan=1)) for target in targets
-    ]
-    shape = Shape(*np.any(shapes, axis=0))
-    has_order = pd.notna(batch.units)
-    effects, errors, labels = estimates.effects, estimates.errors, np.array(measures, object)
-    # A few extreme values can turn an effect against the test, which is on ranks.
-    is_contrary = has_order & (shape.rises | shape.falls) & ~_agrees(effects, shape)
-    if is_contrary.any():
-        ranked = _ranked(batch.pick(is_contrary))
-        with np.errstate(all="ignore"):
-            again, labels[is_contrary] = _estimate(ranked, regressions, are_counts=False)
-        effects[is_contrary], errors[is_contrary] = again.effects, again.errors
-    is_shown = _agrees(effects, shape) & has_order & np.isfinite(errors)
+    estimates, labels, shape = _fit(batch, regressions, targets, are_counts)
+    effects, errors = estimates.effects, estimates.errors
+    has_order, is_shown = pd.notna(batch.units), _agrees(estimates.effects, shape)
+    is_monotone = shape.rises | shape.falls
+    # A few extreme values can turn an effect against the test, which is on ranks. And a taxon
+    # that blooms where it is seldom present has no one slope, but its presence has an effect.
+    for is_suited, recode in ((is_monotone, _ranked), (_are_often_absent(batch), _presence)):
+        if (is_open := is_suited & has_order & ~is_shown).any():
+            recoded = recode(batch.pick(is_open))
+            again, labels[is_open], new_shape = _fit(recoded, regressions, targets, False)
+            effects[is_open], errors[is_open] = again.effects, again.errors
+            is_shown[is_open] = _agrees(again.effects, new_shape)
+    is_shown &= has_order & np.isfinite(errors)
     found.effects[at[is_shown]] = effects[is_shown]
     found.errors[at[is_shown]] = errors[is_shown]
     found.measures[at[is_shown]] = labels[is_shown]
     found.marks[at[has_order]] = regressions.comparison.mark
     found.is_in_blanks[at] = shape.is_in_blanks & (batch.units != PER_ALLELE)
+
+
+def _fit(
+    batch: Batch, regressions: Regressions, targets: list[_AdjustedTarget], are_counts: bool
+) -> tuple[Estimates, np.ndarray, Shape]:
+    """The effects, what each one is, and which way y goes with each column."""
+    with np.errstate(all="ignore"):  # A hopeless column ends as a blank.
+        estimates, measures = _estimate(batch, regressions, are_counts)
+    shapes = [
+        target.shape(batch, np.nan_to_num(estimates.design_effects, nan=1)) for target in targets
+    ]
+    return estimates, np.array(measures, object), Shape(*np.any(shapes, axis=0))
 
 
 def _agrees(effects: np.ndarray, shape: Shape) -> np.ndarray:
@@ -146,6 +156,21 @@ def _agrees(effects: np.ndarray, shape: Shape) -> np.ndarray:
 def _ranked(batch: Batch) -> Batch:
     units = np.full(len(batch.units), "per standard deviation of its ranks", object)
     return batch._replace(numbers=_trends(batch), units=units)
+
+
+def _are_often_absent(batch: Batch) -> np.ndarray:
+    """Amounts with many zeros, as against a genotype's three values or a signed quantity."""
+    n_zeros = ((batch.numbers == 0) & batch.is_known).sum(axis=1)
+    is_amount = (batch.numbers.min(axis=1) == 0) & (batch.codes.max(axis=1) > 2)
+    is_often = n_zeros >= MIN_ABSENT_SHARE * batch.is_known.sum(axis=1)
+    return to_host(is_amount & is_often) & (batch.units != PER_ALLELE)
+
+
+def _presence(batch: Batch) -> Batch:
+    is_present = batch.numbers > 0
+    units = np.full(len(batch.units), "where it is above 0", object)
+    numbers, codes = is_present.astype(batch.numbers.dtype), is_present.astype(np.uint8)
+    return batch._replace(numbers=numbers, codes=codes, units=units)
 
 
 def _estimate(

@@ -265,3 +265,15 @@ def test_extreme_values_do_not_turn_an_effect_against_its_ranks(container, seed)
     gene, taxon = described(container(X), is_case)[:2].itertuples()
     assert gene.effect > 0 and taxon.effect < -2 * taxon.effect_se
     assert taxon.effect_measure.endswith("per standard deviation of its ranks")
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("container", [as_counts, pd.DataFrame])
+def test_a_taxon_that_blooms_where_it_is_rarer_has_the_effect_of_its_presence(container, seed):
+    rng, is_case = np.random.default_rng(seed), np.arange(600) % 2
+    X = rng.poisson(20, (600, 12))
+    is_present = rng.random(600) < np.where(is_case, 0.27, 0.65)
+    X[:, 0] = is_present * np.ceil(rng.lognormal(2 + 2 * is_case, 1.5))
+    taxon = described(container(X), is_case).iloc[0]
+    assert taxon.effect == pytest.approx(np.log(27 / 73 * 35 / 65), abs=0.5)
+    assert taxon.effect_measure.endswith("where it is above 0")
