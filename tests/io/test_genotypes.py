@@ -195,7 +195,7 @@ def test_files_that_are_not_one_data_set(chromosomes, tmp_path):
     (tmp_path / "copy.vcf.gz").write_bytes(gzip.compress(first.read_bytes()))
     for paths, message in [
         ([first, other], "same samples.*'c', 'd'"),
-        ([first, first], "named twice"),
+        ([first, first], "share 1 variant"),
         ([first, tmp_path / "copy.vcf.gz"], "share .* variant"),
         ([first, tmp_path / "a.bgen"], "different formats"),
         ([tmp_path / "a.csv", tmp_path / "b.csv"], "Only genotype files"),

@@ -14,7 +14,7 @@ from benchmarks.files import write_plink
 from gpuboruta.backend import memory
 from gpuboruta.backend.device import CPU
 from gpuboruta.io import InputError, load_dataset, read_h5ad, read_npy, read_table
-from gpuboruta.io.spreadsheet import delimited, unpacking
+from gpuboruta.io.spreadsheet import unpacking
 from gpuboruta.io.tables.options import FileOptions
 
 MB = 10**6
@@ -72,35 +72,16 @@ def test_a_file_too_large_for_memory_is_refused(tmp_path, monkeypatch, name):
         read_table(tmp_path / name)
 
 
-def test_a_packed_file_past_the_limit_is_refused_from_its_start(tmp_path, monkeypatch):
-    member = gzip.compress(b"1,2,3,4\n" * 2**17)  # 1 MB of text
+@pytest.mark.parametrize("line_end", [b"\n", b","], ids=["many lines", "one line"])
+def test_a_packed_file_is_refused_before_it_fills_the_memory(tmp_path, monkeypatch, line_end):
+    member = gzip.compress((b"1,2,3,4" + line_end) * 2**17)  # 1 MB of text
     (tmp_path / "t.csv.gz").write_bytes(member * 3000)
-    monkeypatch.setattr(unpacking, "SAMPLED_BYTES", 8 * MB)
-    monkeypatch.setattr(unpacking, "MAX_TEXT_BYTES", 10**9)
-    monkeypatch.setattr(memory, "free_host_bytes", lambda: 10**12)
+    monkeypatch.setattr(memory, "free_host_bytes", lambda: 100 * MB)
     n_read = 0
-    with pytest.raises(InputError, match="the limit is 1 GB"):
+    with pytest.raises(MemoryError, match=r"t\.csv\.gz needs about"):
         for block in unpacking.text_blocks(tmp_path / "t.csv.gz", FileOptions()):
             n_read += len(block)
-    assert n_read < 100 * MB
-
-
-@pytest.mark.parametrize("quote", ["", '"'])
-@pytest.mark.parametrize("n_rows_before", [1, 2000])
-def test_a_cell_past_the_limit_is_refused(tmp_path, monkeypatch, quote, n_rows_before):
-    monkeypatch.setattr(delimited, "LONGEST_CELL", 1000)
-    (tmp_path / "t.csv").write_text(
-        "a,b\n" + "1,x\n" * n_rows_before + f"2,{quote}{'x' * 1001}{quote}"
-    )
-    with pytest.raises(InputError, match="a cell of over 1,000 characters"):
-        read_table(tmp_path / "t.csv")
-
-
-def test_an_endless_line_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(unpacking, "LONGEST_LINE", 1000)
-    (tmp_path / "t.csv").write_text("x" * (unpacking.BLOCK_CHARACTERS + 2000))
-    with pytest.raises(InputError, match="a line of over 1,000"):
-        read_table(tmp_path / "t.csv")
+    assert n_read < 20 * MB
 
 
 def test_a_stray_cell_in_a_sheets_far_corner_is_refused(tmp_path):

@@ -29,11 +29,12 @@ from gpuboruta.io.spreadsheet.layout import (
     open_quote,
 )
 from gpuboruta.io.spreadsheet.unpacking import text_blocks
+from gpuboruta.io.tables.access import reading
 from gpuboruta.io.tables.options import FileOptions
 
-LONGEST_CELL = 10**7  # characters; a long novel, or a bacterial genome
-# Arrow's CSV reader pays for each column. At 60,000 it takes twice the time and memory of
-# splitting row by row, and near this width the two cost the same.
+LONGEST_CELL = 2**30  # characters, near the most that the csv module and Arrow can count
+# Arrow's CSV reader pays for each column. At 60,000 it takes several times the time and memory
+# of splitting row by row, and near this width the two cost the same.
 MAX_READER_COLUMNS = 5000
 READER_BLOCK_BYTES = 2**21  # stays in the cache, unless a row needs more
 CHUNK_BYTES = 2**12  # of each column in a block, so that a wide table's chunks are not tiny
@@ -45,7 +46,11 @@ _OTHER_FORMATS = {
 
 
 def read_delimited(path: Path, options: FileOptions, notes: Notes) -> Body:
-    with closing(text_blocks(path, options)) as blocks, _long_cells():
+    with (
+        closing(text_blocks(path, options)) as blocks,
+        _long_cells(),
+        reading(path, "text", pa.ArrowInvalid),
+    ):
         start = _first_lines(blocks)
         _refuse_other_formats(path, start[:HEAD_LINES])
         separator = find_separator(start[:HEAD_LINES])
@@ -57,8 +62,6 @@ def read_delimited(path: Path, options: FileOptions, notes: Notes) -> Body:
         text = map(splitter.unpadded, chain([first_rows], blocks))
         split = splitter.by_rows if layout.width > MAX_READER_COLUMNS else splitter.by_columns
         grid, lines = split(text, layout)
-    if any(_longest_cell(strip) > LONGEST_CELL for strip in grid.strips):
-        raise _too_long(path)
     return Body(layout.header, grid, lines, separator, starts_quoted=first_rows.startswith('"'))
 
 
@@ -73,10 +76,6 @@ def _refuse_other_formats(path: Path, head: list[str]) -> None:
             )
 
 
-def _longest_cell(cells: pa.ChunkedArray) -> int:
-    return pc.max(pc.binary_length(cells)).as_py() or 0
-
-
 @contextmanager
 def _long_cells() -> Iterator[None]:
     """The csv module's limit on a cell is one setting for the whole process."""
@@ -85,13 +84,6 @@ def _long_cells() -> Iterator[None]:
         yield
     finally:
         csv.field_size_limit(before)
-
-
-def _too_long(path: Path) -> InputError:
-    return InputError(
-        f"{path.name} has a cell of over {LONGEST_CELL:,} characters, which is the limit. Shorten "
-        "it, or check for a quote that is not closed."
-    )
 
 
 def _lines(block: str) -> Iterator[str]:
@@ -133,9 +125,7 @@ class _Splitter:
             for cells in reader:
                 yield Record(line, cells or [""])
                 line = first + reader.line_num
-        except csv.Error as error:
-            if "limit" in str(error):
-                raise _too_long(self.path) from None
+        except csv.Error:
             raise open_quote(self.path, line) from None
 
     def by_columns(self, text: Iterator[str], layout: Layout) -> tuple[Grid, np.ndarray]:
@@ -145,14 +135,13 @@ class _Splitter:
             data += block
             n_lines += block.count(b"\n")
             longest = max(longest, len(block))
-        table, uneven = self._read_csv(data, layout, longest)
+        try:
+            table, uneven = self._read_csv(data, layout, longest)
+        except pa.ArrowInvalid:  # A quoted cell of many lines outgrew a block.
+            table, uneven = self._read_csv(data, layout, min(len(data), LONGEST_CELL))
         lines = layout.first_line + np.arange(n_lines)
-        if table is None or table.num_rows + len(uneven) != n_lines:
+        if table.num_rows + len(uneven) != n_lines:
             lines = self._row_starts(data, layout)
-        if table is None:  # A quoted cell of many lines outgrew a block.
-            table, uneven = self._read_csv(data, layout, 4 * LONGEST_CELL)
-        if table is None:
-            raise _too_long(self.path)
         for row, line in uneven.items():
             self._require_no_data(next(self.records([line], int(lines[row]))), layout)
         grid = Grid.of(table.columns, table.num_rows, by_columns=True)
@@ -160,8 +149,8 @@ class _Splitter:
 
     def _read_csv(
         self, data: bytearray, layout: Layout, longest_row: int
-    ) -> tuple[pa.Table | None, dict[int, str]]:
-        """The rows of the table's width, unless one is too long, and the text of each other row."""
+    ) -> tuple[pa.Table, dict[int, str]]:
+        """The rows of the table's width, and the text of each other row."""
         uneven: dict[int, str] = {}
 
         def skip_uneven_row(row: pyarrow.csv.InvalidRow) -> str:
@@ -169,7 +158,7 @@ class _Splitter:
             return "skip"
 
         names = list(map(str, range(layout.width)))
-        reading = pyarrow.csv.ReadOptions(
+        blocks = pyarrow.csv.ReadOptions(
             use_threads=False,  # With threads, an uneven row has no number.
             block_size=max(READER_BLOCK_BYTES, longest_row, CHUNK_BYTES * layout.width),
             column_names=names,
@@ -183,10 +172,7 @@ class _Splitter:
         as_text = pyarrow.csv.ConvertOptions(
             check_utf8=False, column_types=dict.fromkeys(names, pa.string())
         )
-        try:
-            return pyarrow.csv.read_csv(pa.py_buffer(data), reading, parsing, as_text), uneven
-        except pa.ArrowInvalid:
-            return None, {}
+        return pyarrow.csv.read_csv(pa.py_buffer(data), blocks, parsing, as_text), uneven
 
     def by_rows(self, text: Iterator[str], layout: Layout) -> tuple[Grid, np.ndarray]:
         """As `by_columns`, for a very wide table."""

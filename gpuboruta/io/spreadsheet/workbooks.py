@@ -15,7 +15,7 @@ from gpuboruta.data.notes import Notes
 from gpuboruta.errors import InputError, examples, option
 from gpuboruta.io.spreadsheet.grid import Grid
 from gpuboruta.io.spreadsheet.layout import HEAD_LINES, Body, Record, find_layout
-from gpuboruta.io.spreadsheet.unpacking import require_size
+from gpuboruta.io.spreadsheet.unpacking import require_room
 from gpuboruta.io.tables.access import library, reading
 from gpuboruta.io.tables.names import loose
 from gpuboruta.io.tables.options import FileOptions
@@ -31,7 +31,7 @@ N_PEEKED_ROWS = 100  # of a sheet, to tell a table from a page of notes
 def read_workbook(path: Path, options: FileOptions, notes: Notes) -> Body:
     calamine = library("python_calamine", "python-calamine", "workbooks")
     with reading(path, "a workbook", calamine.CalamineError, zipfile.BadZipFile):
-        require_size(path, _unpacked_size(path), memory.free_host_bytes(), factor=1)
+        require_room(path, _unpacked_size(path), memory.free_host_bytes())
         with calamine.CalamineWorkbook.from_path(path) as book:
             page = _choose_sheet(book, calamine, options, path)
             if len(book.sheet_names) > 1:

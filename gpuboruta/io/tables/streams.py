@@ -27,11 +27,10 @@ Indexer: TypeAlias = slice | Sequence[int] | np.ndarray | pd.Series  # positions
 
 
 def once_a_process(
-    open_file: Callable[..., Opened], *, by_chromosome: bool = False
+    open_file: Callable[..., Opened], n_kept: int = MAX_OPEN_FILES
 ) -> Callable[..., Opened]:
     """Keeps the last files open, so that a source can stay small enough to pickle."""
     lock = threading.Lock()
-    n_kept = MAX_OPEN_PARTS if by_chromosome else MAX_OPEN_FILES
     cached = lru_cache(n_kept)(lambda _version, *arguments: open_file(*arguments))
 
     @wraps(open_file)
@@ -41,6 +40,9 @@ def once_a_process(
             return cached((status.st_mtime_ns, status.st_size), path, *arguments)
 
     return opened
+
+
+once_a_part = partial(once_a_process, n_kept=MAX_OPEN_PARTS)
 
 
 class FileColumns(ColumnSource):

@@ -10,13 +10,7 @@ import numpy as np
 from gpuboruta.errors import InputError
 from gpuboruta.io.readers.genotypes.fields import fileset, read_bim
 from gpuboruta.io.readers.genotypes.pedigree import read_fam
-from gpuboruta.io.readers.genotypes.variants import (
-    FIELDS,
-    SET_ASIDE,
-    GenotypeFile,
-    as_dosages,
-    with_names,
-)
+from gpuboruta.io.readers.genotypes.variants import FIELDS, SET_ASIDE, GenotypeFile, with_names
 from gpuboruta.io.tables.access import PathArgument, reading
 
 SUFFIXES = (".bed", ".bim", ".fam")
@@ -40,8 +34,7 @@ def open_bed(path: PathArgument) -> GenotypeFile:
         files=files,
         samples=samples,
         variants=with_names(variants.take(kept).reset_index(drop=True)),
-        reader=partial(_read_dosages, bed, shape, kept),
-        calls_reader=partial(_read_calls, bed, shape, kept),
+        reader=partial(_read_calls, bed, shape, kept),
         skipped=Counter({SET_ASIDE: len(variants) - len(kept)}),
         phenotypes=phenotypes,
     )
@@ -54,7 +47,7 @@ def _check_bed(bed: Path, n_samples: int, n_variants: int) -> None:
         raise InputError(
             f"{bed.name} is not a variant-major PLINK file. Write it again with plink --make-bed."
         )
-    expected = len(_MAGIC) + _n_bytes(n_samples) * n_variants
+    expected = len(_MAGIC) + ceil(n_samples / CALLS_PER_BYTE) * n_variants
     if (size := bed.stat().st_size) != expected:
         raise InputError(
             f"{bed.name} has {size:,} bytes, but {n_samples:,} samples (.fam) and {n_variants:,} "
@@ -67,7 +60,7 @@ def _check_padding(bed: Path, fam: Path, n_samples: int, n_variants: int) -> Non
     n_in_last_byte = n_samples % CALLS_PER_BYTE
     if not n_in_last_byte:
         return
-    genotypes = _packed(bed, n_samples, n_variants)
+    genotypes = _packed(bed, n_variants)
     stride = n_variants // N_PADDINGS + 1
     paddings = genotypes[::stride, -1] >> (CALL_BITS * n_in_last_byte)
     if np.ptp(paddings):  # Most programs pad with 0, but not all.
@@ -78,26 +71,16 @@ def _check_padding(bed: Path, fam: Path, n_samples: int, n_variants: int) -> Non
         )
 
 
-def _packed(bed: Path, n_samples: int, n_variants: int) -> np.ndarray:
+def _packed(bed: Path, n_variants: int) -> np.ndarray:
     """Variants x bytes, mapped from the file."""
-    return np.memmap(bed, np.uint8, "r", len(_MAGIC), (n_variants, _n_bytes(n_samples)))
-
-
-def _n_bytes(n_samples: int) -> int:
-    return ceil(n_samples / CALLS_PER_BYTE)
+    return np.memmap(bed, np.uint8, "r", len(_MAGIC)).reshape(n_variants, -1)
 
 
 def _read_calls(
     path: Path, shape: tuple[int, int], kept: np.ndarray, columns: np.ndarray
 ) -> np.ndarray:
     """Samples x variants. A look-up of whole bytes is fast, and frees the GIL."""
-    n_samples, _ = shape
-    packed = _packed(path, *shape).take(kept[columns], axis=0)
+    n_samples, n_variants = shape
+    packed = _packed(path, n_variants).take(kept[columns], axis=0)
     padded = _CALLS.take(packed).view(np.int8)
     return padded[:, :n_samples].T
-
-
-def _read_dosages(
-    path: Path, shape: tuple[int, int], kept: np.ndarray, columns: np.ndarray
-) -> np.ndarray:
-    return as_dosages(_read_calls(path, shape, kept, columns))

@@ -28,3 +28,8 @@ def expected_counts(
         counts[:, is_haploid] = probabilities[is_haploid, :n_alleles].T
     with np.errstate(invalid="ignore"):
         return 2 * counts / counts.sum(axis=0)
+
+
+def as_dosages(calls: np.ndarray) -> np.ndarray:
+    """As floats, with NaN for the negative code of a missing call."""
+    return np.where(calls < 0, np.float32(np.nan), calls)

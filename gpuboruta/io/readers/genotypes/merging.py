@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ import pandas as pd
 from gpuboruta.data.genome import chromosome_key, genome_order, is_placed
 from gpuboruta.data.notes import Note, Notes
 from gpuboruta.errors import InputError, examples
+from gpuboruta.io.readers.genotypes.dosages import as_dosages
 from gpuboruta.io.readers.genotypes.pedigree import knows_sex
 from gpuboruta.io.readers.genotypes.variants import FIELDS, GenotypeFile
 from gpuboruta.io.tables.loci import ALLELES
@@ -19,17 +21,12 @@ N_PROBED_VARIANTS = 200
 MIN_MISSING_CALLS = 100  # among them. Any cohort with so many would have a call of 0/0 too.
 
 
-def in_genome_order(files: Sequence[GenotypeFile]) -> list[GenotypeFile]:
-    """By their first variants, so that the order in which they were named changes nothing."""
-    return sorted(files, key=_genome_key)
-
-
-def _genome_key(file: GenotypeFile) -> tuple:
+def genome_key(file: GenotypeFile) -> tuple:
+    """Files go by their first variants, so that the order of their names changes nothing."""
     if file.variants.empty:
         return ((np.inf,), 0, file.files[0])
     first = file.variants.iloc[0]
-    chromosome = genome_order(chromosome_key(first["chromosome"]))
-    return (chromosome, first["position"], file.files[0])
+    return (genome_order(chromosome_key(first["chromosome"])), first["position"], file.files[0])
 
 
 def merge(files: Sequence[GenotypeFile]) -> FileColumns:
@@ -45,11 +42,10 @@ def merge(files: Sequence[GenotypeFile]) -> FileColumns:
     variants = pd.concat([part.variants for part in parts], ignore_index=True)
     starts = np.cumsum([0, *(len(part.variants) for part in parts)])
     reader = _SideBySide([part.reader for part in parts], part_rows, starts)
-    source = FileColumns(reader, samples, variants[FIELDS])
+    source = FileColumns(reader.dosages, samples, variants[FIELDS])
     source.holds_genotypes = True
-    calls_readers = [part.calls_reader for part in parts if part.calls_reader]
-    if len(calls_readers) == len(parts):
-        source.calls_reader = _SideBySide(calls_readers, part_rows, starts)
+    if not any(part.has_dosages for part in parts):
+        source.calls_reader = reader
     _refuse_missing_reference(source, files[0].name)
     source.notes[:0] = _describe(files, variants)
     return source
@@ -71,6 +67,9 @@ class _SideBySide:
             rows = self.rows[k]
             blocks.append(block if rows is None else take_rows(block, rows))
         return blocks[0] if len(blocks) == 1 else np.vstack([block.T for block in blocks]).T
+
+    def dosages(self, columns: np.ndarray) -> np.ndarray:
+        return as_dosages(self(columns))
 
 
 def _ids(file: GenotypeFile, with_family: bool) -> pd.Index:
@@ -108,24 +107,27 @@ def _samples(files: Sequence[GenotypeFile], rows: Sequence[np.ndarray | None]) -
 
 
 def _refuse_shared_variants(files: Sequence[GenotypeFile]) -> None:
-    """A pattern such as study.* may also name the whole genome, or a file in another packing."""
-    keys = [set(map(chromosome_key, file.variants["chromosome"].unique())) for file in files]
-    n_files = Counter(key for own in keys for key in own)
-    shared = {key for key, count in n_files.items() if count > 1}
-    if not shared:
-        return
-    sites = [_sites(file.variants, shared) for file in files]
-    stacked = pd.concat(sites, keys=range(len(files)), names=["file", "row"])
-    copies = stacked[stacked.duplicated(keep=False)]
-    if copies.empty:
-        return
-    is_first_site = (copies == copies.iloc[0]).all(axis=1)
-    (first, row), (second, _), *_ = copies.index[is_first_site]
-    n_shared = len(sites[first].merge(sites[second]))
-    raise InputError(
-        f"{files[first].name} and {files[second].name} share {n_shared:,} variant(s), such as "
-        f"{files[first].variants['feature'][row]!r}. Name each part of the genome once."
-    )
+    """A pattern such as study.* may name a file twice, or the whole genome beside its parts."""
+    with_keys = [
+        (file, set(map(chromosome_key, set(file.variants["chromosome"])))) for file in files
+    ]
+    for (one, ours), (other, theirs) in combinations(with_keys, 2):
+        if ours & theirs and len(shared := _sites(one).intersection(_sites(other))):
+            first = one.variants["feature"][_sites(one).isin(shared)].iloc[0]
+            raise InputError(
+                f"{one.name} and {other.name} share {len(shared):,} variant(s), such as {first!r}. "
+                "Name each part of the genome once, and one of a PLINK set's three files."
+            )
+
+
+def _sites(file: GenotypeFile) -> pd.MultiIndex:
+    """The variants, whatever their IDs and their counted alleles."""
+    variants = file.variants
+    keys = variants["chromosome"].astype("category").map(chromosome_key).astype(str)
+    alleles = np.sort(variants[ALLELES].to_numpy(object), axis=1)
+    placed = is_placed(variants["chromosome"], variants["position"])
+    names = variants["feature"].mask(placed, "")  # Off the map, only a name tells them apart.
+    return pd.MultiIndex.from_arrays([keys, variants["position"], *alleles.T, names])
 
 
 def _refuse_missing_reference(source: FileColumns, name: str) -> None:
@@ -140,20 +142,6 @@ def _refuse_missing_reference(source: FileColumns, name: str) -> None:
             "to be compared with. Call the samples jointly; or, if the missing calls do match the "
             "reference, fill them in with bcftools merge --missing-to-ref or bcftools +missing2ref."
         )
-
-
-def _sites(variants: pd.DataFrame, chromosomes: set[str]) -> pd.DataFrame:
-    """The distinct variants on these chromosomes, whatever their IDs and their counted alleles."""
-    keys = variants["chromosome"].astype("category").map(chromosome_key).astype(str)
-    variants = variants.assign(chromosome=keys)[keys.isin(chromosomes)]
-    alleles = np.sort(variants[ALLELES].to_numpy(object), axis=1)
-    placed = is_placed(variants["chromosome"], variants["position"])
-    sites = variants[["chromosome", "position"]].assign(
-        first_allele=alleles[:, 0],
-        second_allele=alleles[:, 1],
-        name=variants["feature"].mask(placed, ""),  # Off the map, only a name tells them apart.
-    )
-    return sites.drop_duplicates()
 
 
 def _describe_skipped(files: Sequence[GenotypeFile]) -> list[Note]:

@@ -19,9 +19,9 @@ from gpuboruta.io.readers.genotypes.fields import (
     read_header,
 )
 from gpuboruta.io.readers.genotypes.pedigree import read_psam
-from gpuboruta.io.readers.genotypes.variants import SET_ASIDE, GenotypeFile, VariantList, as_dosages
+from gpuboruta.io.readers.genotypes.variants import SET_ASIDE, GenotypeFile, VariantList
 from gpuboruta.io.tables.access import PathArgument, library, reading
-from gpuboruta.io.tables.streams import once_a_process
+from gpuboruta.io.tables.streams import once_a_part
 
 if TYPE_CHECKING:
     from pgenlib import PgenReader
@@ -41,17 +41,17 @@ def open_pgen(path: PathArgument) -> GenotypeFile:
     lines = _read_pvar(pvar)
     variants, places = _list_columns(lines)
     n_alleles = lines["ALT"].str.count(",").to_numpy(np.uint16) + 2
-    reader = _PgenReader(pgen, len(samples), n_alleles.tobytes(), *places.T)
+    has_dosages = _has_dosages(pgen, len(lines))
+    reader = _PgenReader(pgen, len(samples), has_dosages, n_alleles.tobytes(), *places.T)
     # The index does not show that the file is cut short, but its last variant does.
     if len(places):
-        reader.read_calls(np.array([len(places) - 1]))
-    has_dosages = _has_dosages(pgen, len(lines))
+        reader(np.array([len(places) - 1]))
     return GenotypeFile(
         files=files,
         samples=samples,
         variants=variants.frame(),
-        reader=reader.read_dosages if has_dosages else reader.read_calls_as_floats,
-        calls_reader=None if has_dosages else reader.read_calls,
+        reader=reader,
+        has_dosages=has_dosages,
         skipped=variants.skipped,
         n_multiallelic=variants.n_multiallelic,
         phenotypes=phenotypes,
@@ -89,8 +89,8 @@ def _has_dosages(path: Path, n_variants: int) -> bool:
     """From the index of record types, since pgenlib does not say. In doubt, it has."""
     with reading(path, "PLINK 2 genotypes"), path.open("rb") as file:
         header = file.read(_HEADER_BYTES)
-        if header[2] not in _INDEXED_MODES:
-            return header[2] not in _HARD_CALL_MODES
+        if (mode := int.from_bytes(header[2:3])) not in _INDEXED_MODES:
+            return mode not in _HARD_CALL_MODES
         control = header[-1]  # Its bit fields give the sizes of the index's entries.
         if (control & 0b1111) not in _BYTE_RECORD_TYPES:
             return False
@@ -112,26 +112,19 @@ def _has_dosages(path: Path, n_variants: int) -> bool:
 class _PgenReader:
     path: Path
     n_samples: int
+    has_dosages: bool
     n_alleles: bytes  # uint16 for each variant of the file; as bytes, it can key the open files
     variants: np.ndarray  # for each column, its variant's number
     alleles: np.ndarray  # and its allele's
 
-    def read_calls(self, columns: np.ndarray) -> np.ndarray:
-        return self._read("read_list", np.int8, columns)
-
-    def read_calls_as_floats(self, columns: np.ndarray) -> np.ndarray:
-        return as_dosages(self.read_calls(columns))
-
-    def read_dosages(self, columns: np.ndarray) -> np.ndarray:
-        return as_dosages(self._read("read_dosages_list", np.float32, columns))
-
-    def _read(self, method: str, dtype: type, columns: np.ndarray) -> np.ndarray:
-        """Samples x columns, by pgenlib's `method`. It counts the first ALT by default."""
+    def __call__(self, columns: np.ndarray) -> np.ndarray:
+        """Samples x columns. pgenlib counts the first ALT by default."""
+        dtype = np.float32 if self.has_dosages else np.int8
         values: np.ndarray = np.empty((len(columns), self.n_samples), dtype)
         variants, alleles = self.variants[columns], self.alleles[columns]
         with reading(self.path, "PLINK 2 genotypes", RuntimeError):
             pgen, lock = _open(self.path, self.n_samples, self.n_alleles)
-            read = getattr(pgen, method)
+            read = pgen.read_dosages_list if self.has_dosages else pgen.read_list
             with lock:
                 read(variants, values)
                 for k in np.flatnonzero(alleles > 1).tolist():
@@ -139,7 +132,8 @@ class _PgenReader:
         return values.T
 
 
-def _open_file(path: Path, n_samples: int, n_alleles: bytes) -> tuple["PgenReader", threading.Lock]:
+@once_a_part
+def _open(path: Path, n_samples: int, n_alleles: bytes) -> tuple["PgenReader", threading.Lock]:
     pgenlib = library("pgenlib", "pgenlib", "PLINK 2 files")
     counts = np.frombuffer(n_alleles, np.uint16)
     offsets = np.cumsum(np.r_[0, counts], dtype=np.uintp) if counts.max() > 2 else None
@@ -153,6 +147,3 @@ def _open_file(path: Path, n_samples: int, n_alleles: bytes) -> tuple["PgenReade
             f"variants (.pvar): {' '.join(cause.split())} Use three whole files from one PLINK run."
         ) from error
     return pgen, threading.Lock()
-
-
-_open = once_a_process(_open_file, by_chromosome=True)

@@ -1,17 +1,13 @@
 """The readers of genotypes. Each takes one file, or a list of files with the same samples."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
-from pathlib import Path
-from typing import NamedTuple
 
-from gpuboruta.errors import InputError
 from gpuboruta.io.readers.genotypes import bed, bgen, pgen, vcf
-from gpuboruta.io.readers.genotypes.fields import fileset
-from gpuboruta.io.readers.genotypes.merging import in_genome_order, merge
+from gpuboruta.io.readers.genotypes.merging import genome_key, merge
 from gpuboruta.io.readers.genotypes.pedigree import decode_cases
 from gpuboruta.io.readers.genotypes.variants import GenotypeFile
-from gpuboruta.io.tables.access import PathArgument, PathArguments, as_paths, existing
+from gpuboruta.io.tables.access import PathArgument, PathArguments, as_paths
 from gpuboruta.io.tables.streams import FileColumns
 
 SUFFIXES = {
@@ -21,11 +17,6 @@ SUFFIXES = {
     "bgen": bgen.SUFFIXES,
 }
 FILESETS = ("plink", "pgen")  # the kinds that are three files with one prefix
-
-
-class Genotypes(NamedTuple):
-    source: FileColumns  # with cases and controls still in PLINK's coding
-    parts: list[GenotypeFile]  # in the order of the columns
 
 
 def read_plink(path: PathArguments) -> FileColumns:
@@ -45,7 +36,7 @@ def read_plink(path: PathArguments) -> FileColumns:
     >>> X.shape, X.features.loc[0, ["feature", "effect_allele"]].tolist()
     ((120, 40), ['rs0', 'G'])
     """
-    return _decoded(open_genotypes("plink", path))
+    return _decoded(*open_genotypes("plink", path))
 
 
 def read_pgen(path: PathArguments) -> FileColumns:
@@ -65,7 +56,7 @@ def read_pgen(path: PathArguments) -> FileColumns:
     >>> X.shape, X.features.loc[0, ["feature", "effect_allele"]].tolist()
     ((120, 40), ['rs0', 'G'])
     """
-    return _decoded(open_genotypes("pgen", path))
+    return _decoded(*open_genotypes("pgen", path))
 
 
 def read_vcf(path: PathArguments) -> FileColumns:
@@ -85,7 +76,7 @@ def read_vcf(path: PathArguments) -> FileColumns:
     >>> X.shape, X.features.loc[0, ["feature", "effect_allele"]].tolist()
     ((120, 40), ['rs0', 'G'])
     """
-    return _decoded(open_genotypes("vcf", path))
+    return _decoded(*open_genotypes("vcf", path))
 
 
 def read_bgen(path: PathArguments, sample_file: PathArgument | None = None) -> FileColumns:
@@ -105,37 +96,24 @@ def read_bgen(path: PathArguments, sample_file: PathArgument | None = None) -> F
     >>> X.shape, X.features.loc[0, ["feature", "effect_allele"]].tolist()
     ((120, 40), ['rs0', 'G'])
     """
-    return _decoded(open_genotypes("bgen", path, sample_file))
+    return _decoded(*open_genotypes("bgen", path, sample_file))
 
 
 def open_genotypes(
     kind: str, path: PathArguments, sample_file: PathArgument | None = None
-) -> Genotypes:
+) -> tuple[FileColumns, list[GenotypeFile]]:
+    """The source, with cases still in PLINK's coding, and its files in the columns' order."""
     openers: dict[str, Callable[[PathArgument], GenotypeFile]] = {
         "plink": bed.open_bed,
         "pgen": pgen.open_pgen,
         "vcf": vcf.open_vcf,
         "bgen": partial(bgen.open_bgen, sample_file=sample_file),
     }
-    paths = as_paths(path, at_least_one=True)
-    _refuse_repeats(
-        [fileset(p, SUFFIXES[kind])[0] if kind in FILESETS else existing(p) for p in paths]
-    )
-    parts = in_genome_order(list(map(openers[kind], paths)))
-    return Genotypes(merge(parts), parts)
+    parts = sorted(map(openers[kind], as_paths(path, at_least_one=True)), key=genome_key)
+    return merge(parts), parts
 
 
-def _refuse_repeats(files: Sequence[Path]) -> None:
-    real = [file.resolve() for file in files]
-    for file, path in zip(files, real, strict=True):
-        if real.count(path) > 1:
-            raise InputError(
-                f"{file.name} is named twice. Name each file once, and one of a PLINK set's three."
-            )
-
-
-def _decoded(genotypes: Genotypes) -> FileColumns:
-    source = genotypes.source
-    for name in genotypes.parts[0].phenotypes:
+def _decoded(source: FileColumns, parts: list[GenotypeFile]) -> FileColumns:
+    for name in parts[0].phenotypes:
         source.samples[name] = decode_cases(source.samples[name])
     return source

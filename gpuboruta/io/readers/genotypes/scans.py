@@ -12,9 +12,9 @@ import pandas as pd
 from gpuboruta.data.notes import Notes
 from gpuboruta.io.readers.genotypes.pedigree import knows_sex
 from gpuboruta.io.readers.genotypes.ploidy import PloidyOfX
-from gpuboruta.io.readers.genotypes.variants import GenotypeFile, VariantList, as_dosages
+from gpuboruta.io.readers.genotypes.variants import GenotypeFile, VariantList
 from gpuboruta.io.tables.by_columns import writing_copy
-from gpuboruta.io.tables.streams import once_a_process
+from gpuboruta.io.tables.streams import once_a_part
 
 # Dosages take 16 bits. This many steps to an allele keep four decimals exactly.
 UNITS_PER_ALLELE = 30_000
@@ -59,9 +59,8 @@ class Scan:
         has_dosages = False
         if counts.dtype.kind == "f":
             is_missing = np.isnan(counts)
-            steps = np.where(is_missing, 0, np.rint(counts.clip(0, 2) * UNITS_PER_ALLELE)).astype(
-                np.uint16
-            )
+            known = np.where(is_missing, 0, counts.clip(0, 2))
+            steps = np.rint(known * UNITS_PER_ALLELE).astype(np.uint16)
             whole = steps // UNITS_PER_ALLELE
             has_dosages = not np.array_equal(whole * UNITS_PER_ALLELE, steps)
             counts = steps if has_dosages else whole.astype(np.int8)
@@ -82,16 +81,13 @@ class Scan:
     def has_dosages(self) -> bool:
         return self._dosages.n_rows > 0
 
-    def read_calls(self, columns: np.ndarray) -> np.ndarray:
-        """Samples x columns, as int8. Only for a file with no dosages."""
-        return self._calls.take(self._places[columns, 1]).T
-
     def read(self, columns: np.ndarray) -> np.ndarray:
-        """Samples x columns, as float32 with NaN for a missing call."""
-        has_dosages = self._places[columns, 0] == 1
-        rows = self._places[columns, 1]
+        """Samples x columns, as int8 unless the file has dosages."""
+        has_dosages, rows = self._places[columns, 0] == 1, self._places[columns, 1]
+        if not self.has_dosages:
+            return self._calls.take(rows).T
         values = np.empty((len(columns), len(self.ids)), np.float32)
-        values[~has_dosages] = as_dosages(self._calls.take(rows[~has_dosages]))
+        values[~has_dosages] = self._calls.take(rows[~has_dosages])
         steps = self._dosages.take(rows[has_dosages])
         values[has_dosages] = np.where(
             steps == MISSING_DOSAGE, np.nan, steps / np.float32(UNITS_PER_ALLELE)
@@ -113,21 +109,13 @@ class _ScanReader:
     def __reduce__(self) -> tuple:
         return type(self), (self.path, self.scanner)
 
-    def read(self, columns: np.ndarray) -> np.ndarray:
-        return self._scan().read(columns)
-
-    def read_calls(self, columns: np.ndarray) -> np.ndarray:
-        return self._scan().read_calls(columns)
-
-    def _scan(self) -> Scan:
-        return self.scan or _scan_again(self.path, self.scanner)
+    def __call__(self, columns: np.ndarray) -> np.ndarray:
+        return (self.scan or _scan_again(self.path, self.scanner)).read(columns)
 
 
-def _run(path: Path, scanner: Scanner) -> Scan:
+@once_a_part
+def _scan_again(path: Path, scanner: Scanner) -> Scan:
     return scanner(path)
-
-
-_scan_again = once_a_process(_run, by_chromosome=True)
 
 
 def scanned_file(scan: Scan, scanner: Scanner, samples: pd.DataFrame) -> GenotypeFile:
@@ -136,13 +124,12 @@ def scanned_file(scan: Scan, scanner: Scanner, samples: pd.DataFrame) -> Genotyp
     if not knows_sex(samples) and (sex := scan.ploidy.sex()) is not None:
         samples = samples.assign(sex=sex)
         notes.add(f"Took the samples whose calls on X are haploid in {scan.path.name} for males.")
-    stored = _ScanReader(scan.path, scanner, scan)
     return GenotypeFile(
         files=[scan.path],
         samples=samples,
         variants=scan.variants.frame(),
-        reader=stored.read,
-        calls_reader=None if scan.has_dosages else stored.read_calls,
+        reader=_ScanReader(scan.path, scanner, scan),
+        has_dosages=scan.has_dosages,
         skipped=scan.variants.skipped,
         n_multiallelic=scan.variants.n_multiallelic,
         notes=notes,

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from gpuboruta.data.notes import Note
@@ -29,8 +28,8 @@ class GenotypeFile:
     files: list[Path]  # the genotypes first, and the list of samples last
     samples: pd.DataFrame  # "IID", with "FID", "sex" and phenotypes where the format has them
     variants: pd.DataFrame  # FIELDS, and "is_nameless", for each column
-    reader: Reader  # float32 in [0, 2], with NaN for a missing call
-    calls_reader: Reader | None  # int8, negative for a missing call; None if there are dosages
+    reader: Reader  # int8 calls, or float32 dosages. A missing one is negative or NaN.
+    has_dosages: bool = False
     skipped: Counter[str] = field(default_factory=Counter)
     n_multiallelic: int = 0
     phenotypes: Sequence[str] = ()  # of the columns of `samples`
@@ -79,11 +78,6 @@ def with_names(variants: pd.DataFrame) -> pd.DataFrame:
     places = nameless["chromosome"].astype(str) + ":" + nameless["position"].astype(str)
     names = variants["feature"].mask(is_nameless, places)
     return variants.assign(feature=names, is_nameless=is_nameless)
-
-
-def as_dosages(calls: np.ndarray) -> np.ndarray:
-    """As floats, with NaN for the negative code of a missing call."""
-    return np.where(calls < 0, np.float32(np.nan), calls)
 
 
 def no_samples(path: Path) -> InputError:

@@ -15,13 +15,12 @@ import pandas as pd
 
 from gpuboruta.data.genome import is_x
 from gpuboruta.errors import InputError
-from gpuboruta.io.readers.genotypes.dosages import expected_counts
+from gpuboruta.io.readers.genotypes.dosages import as_dosages, expected_counts
 from gpuboruta.io.readers.genotypes.scans import Scan, scanned_file
 from gpuboruta.io.readers.genotypes.variants import (
     NO_GENOTYPES,
     POLYPLOID,
     GenotypeFile,
-    as_dosages,
     no_samples,
 )
 from gpuboruta.io.tables.access import PathArgument, existing, library, reading
