@@ -16,7 +16,7 @@ from gpuboruta.data.text.numbers import is_exact_integer
 from gpuboruta.errors import InputError, InputWarning
 from gpuboruta.io.counts.correction import correct_depth
 from gpuboruta.io.design.request import Request
-from gpuboruta.io.exclusions import Exclusion, count_excluded, describe_excluded, find_excluded
+from gpuboruta.io.exclusions import Exclusion, account_for
 from gpuboruta.io.loading import Loaded, Target, load_files
 from gpuboruta.io.tables.access import PathArguments
 from gpuboruta.io.tables.names import as_names
@@ -178,7 +178,7 @@ def load_dataset(
     >>> selector.summary()["feature"].iloc[0]
     'rs7'
     """
-    loaded = load_files(_request(**locals()))
+    loaded = load_files(Request(**locals()))
     if len(loaded.targets) > 1:
         raise InputError(f"{target!r} is a range of targets. Use load_each_target (--each-target).")
     return _dataset(loaded, loaded.targets[0])
@@ -217,12 +217,8 @@ def load_each_target(
         raise InputError("targets is empty. Name at least one outcome's column.")
     arguments = signature(load_dataset).bind(path, names, **options)
     arguments.apply_defaults()
-    loaded = load_files(_request(**arguments.arguments))
+    loaded = load_files(Request(**arguments.arguments))
     return (_with_cohort(loaded, target) for target in loaded.targets)
-
-
-def _request(target: str | list[str] | None, **others: Any) -> Request:
-    return Request(targets=as_names(target), **others)
 
 
 def _dataset(loaded: Loaded, target: Target) -> Dataset:
@@ -231,8 +227,7 @@ def _dataset(loaded: Loaded, target: Target) -> Dataset:
     corrected = correct_depth(subset(loaded.X, target.rows, target.columns), target.depth)
     has_reads, is_empty = corrected.has_reads, np.zeros_like(design.is_labelled)
     is_empty[design.is_labelled] = ~has_reads
-    excluded = find_excluded(samples, design, is_empty)
-    notes = [*loaded.notes, *design.notes, *describe_excluded(excluded, design.with_blanks)]
+    exclusions, on_samples = account_for(samples, design, is_empty)
     for message in design.warnings:
         warnings.warn(message, InputWarning, stacklevel=3)
     values = [(role, _kept(series, has_reads)) for role, series in design.values]
@@ -249,8 +244,8 @@ def _dataset(loaded: Loaded, target: Target) -> Dataset:
         sample_ids=None if samples.ids is None else samples.ids[kept].tolist(),
         features=loaded.features[target.columns].reset_index(drop=True),
         target=design.target,
-        exclusions=count_excluded(excluded),
-        notes=list(dict.fromkeys([*notes, *corrected.notes])),
+        exclusions=exclusions,
+        notes=list(dict.fromkeys([*loaded.notes, *design.notes, *on_samples, *corrected.notes])),
         files=loaded.files,
         warnings=design.warnings,
     )

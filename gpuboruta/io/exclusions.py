@@ -1,7 +1,7 @@
 """The account of the samples and columns that were left out."""
 
 from collections.abc import Sequence
-from typing import TypeAlias, TypedDict
+from typing import TypedDict
 
 import numpy as np
 
@@ -10,25 +10,31 @@ from gpuboruta.errors import N_EXAMPLES, examples
 from gpuboruta.io.design.assembly import Design
 from gpuboruta.io.samples.matching import Samples
 
-Excluded: TypeAlias = dict[str, Sequence[str]]  # the names that were left out, by cause
-
 
 class Exclusion(TypedDict):
     count: int
     examples: list[str]
 
 
-def find_excluded(samples: Samples, design: Design, is_empty: np.ndarray) -> Excluded:
-    """`is_empty` marks, among the joined samples, those with no reads."""
-    excluded: Excluded = {
-        "unmatched_in_data": samples.only_in_data,
-        "unmatched_in_sheet": samples.only_in_sheet,
-        "unlabelled": _sample_names(samples, ~design.is_labelled),
-        "ignored_columns": design.ignored,
+def account_for(
+    samples: Samples, design: Design, is_empty: np.ndarray
+) -> tuple[dict[str, Exclusion], list[Note]]:
+    """By cause, with a note for each that cost samples. `is_empty` marks those with no reads."""
+    blank = " or ".join(map(repr, design.with_blanks))
+    lost = {
+        "unmatched_in_data": (samples.only_in_data, "of the data that the sheet does not list"),
+        "unmatched_in_sheet": (samples.only_in_sheet, "of the sheet that the data does not hold"),
+        "unlabelled": (_sample_names(samples, ~design.is_labelled), f"with a blank in {blank}"),
     }
     if is_empty.any():
-        excluded["no_reads"] = _sample_names(samples, is_empty)
-    return excluded
+        lost["no_reads"] = _sample_names(samples, is_empty), "with no reads"
+    notes = [
+        Note(f"Left out {len(names):,} sample(s) {why}: {examples(names)}.", "skipped")
+        for names, why in lost.values()
+        if names
+    ]
+    counted = {cause: _counted(names) for cause, (names, _) in lost.items()}
+    return counted | {"ignored_columns": _counted(design.ignored)}, notes
 
 
 def _sample_names(samples: Samples, mask: np.ndarray) -> list[str]:
@@ -37,24 +43,5 @@ def _sample_names(samples: Samples, mask: np.ndarray) -> list[str]:
     return samples.ids[mask].tolist()
 
 
-def count_excluded(excluded: Excluded) -> dict[str, Exclusion]:
-    return {
-        cause: {"count": len(names), "examples": list(map(str, names[:N_EXAMPLES]))}
-        for cause, names in excluded.items()
-    }
-
-
-def describe_excluded(excluded: Excluded, with_blanks: list[str]) -> list[Note]:
-    """A note for each cause that cost samples. `with_blanks` names the columns at fault."""
-    blank = " or ".join(map(repr, with_blanks))
-    causes = {
-        "unmatched_in_data": "of the data that the sheet does not list",
-        "unmatched_in_sheet": "of the sheet that the data does not hold",
-        "unlabelled": f"with a blank in {blank}",
-        "no_reads": "with no reads",
-    }
-    return [
-        Note(f"Left out {len(names):,} sample(s) {text}: {examples(names)}.", "skipped")
-        for cause, text in causes.items()
-        if len(names := excluded.get(cause, ()))
-    ]
+def _counted(names: Sequence[str]) -> Exclusion:
+    return {"count": len(names), "examples": list(map(str, names[:N_EXAMPLES]))}

@@ -114,6 +114,7 @@ def test_vcf_names_and_skips(tmp_path, capfd):
         ("1 6 w A C . GT 0/0 0/1", "a b c", "after 1:5"),
         ("1 6 w A C .", "a b c", "after 1:5"),
         ("1 6 w A C . GT 0/0 0/1 0/x", "a b c", "after 1:5"),
+        ("2 6 w A C . GT 0/0 0/1 0/x", "a b c", "after 1:5"),
         ("1 6 w A C . GT 0/0 0/1 0/2", "a b c", "1:6: GT names allele 2"),
         ("1 6 w A C . DS 0 1 -1", "a b c", "1:6: DS holds -1"),
         ("", "a b a", "each sample once"),
@@ -124,6 +125,11 @@ def test_a_faulty_vcf_is_explained(tmp_path, capfd, line, samples, message):
     with pytest.raises(InputError, match=message):
         read_vcf(write_vcf(tmp_path / "a.vcf", *lines, samples=samples))
     assert not capfd.readouterr().err
+
+
+def test_a_faulty_first_line_is_an_error_and_no_crash(tmp_path):
+    with pytest.raises(InputError, match="first variant cannot be read"):
+        read_vcf(write_vcf(tmp_path / "a.vcf", "1 5 v A C . GT 0/0 0/1 0/x"))
 
 
 def test_a_gzipped_vcf_that_is_cut_short(tmp_path, capfd):

@@ -139,7 +139,8 @@ def test_bam_paths_match_their_samples(folder, pattern):
 
 
 @pytest.mark.parametrize(
-    ("last", "message"), [("S1_L002", "'S1' may be any"), ("S22/S23", "any of the samples")]
+    ("last", "message"),
+    [("S1_L002", "'S1_L002.bam'.*'S1' one to one"), ("S22/S23", "'S23', 'S22' one to one")],
 )
 def test_an_ambiguous_bam_path_is_refused(folder, last, message):
     path = write_feature_counts(folder, "{}.bam", [*IDS[:-2], "other", last])

@@ -50,7 +50,7 @@ def read_design(inputs: Inputs, roles: Roles) -> Design:
         columns = _columns(inputs)
         ignored = [columns.find(name, "ignore") for name in request.ignore]
         values, used = roles.read(columns)
-        targets = [columns.find_choice(name, "target")[0] for name in request.targets]
+        targets = [columns.find_choice(name, "target")[0] for name in request.target]
         ignored += [column for column in dict.fromkeys(targets) if column not in used + ignored]
         if inputs.has_default_target:
             _require_use(inputs, used)

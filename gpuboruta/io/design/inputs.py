@@ -32,8 +32,8 @@ def open_inputs(request: Request) -> Inputs:
     options = request.file_options
     sheet_paths = as_paths(request.samples)
     data = open_data(request.path, options, notes, request.layer, sheet_paths)
-    if is_default := not request.targets and request.time is None:
-        request = replace(request, targets=[_default_target(data)])
+    if is_default := not request.target and request.time is None:
+        request = replace(request, target=[_default_target(data)])
     sheets = [open_sheet(path, request.samples_encoding, data, options) for path in sheet_paths]
     files = [*sheets, data]
     if request.sheet is not None and all(file.kind != "workbook" for file in files):

@@ -15,7 +15,7 @@ from gpuboruta.io.tables.file_table import FileTable
 from gpuboruta.io.tables.names import as_names, loose
 from gpuboruta.io.tables.options import FileOptions
 
-_MAY_HOLD_RANGES = ("targets", "covariates", "ignore", "categorical")
+_MAY_HOLD_RANGES = ("target", "covariates", "ignore", "categorical")
 
 
 @dataclass
@@ -23,7 +23,7 @@ class Request:
     """The arguments of `load_dataset`, with any number of targets."""
 
     path: PathArguments
-    targets: list[str]
+    target: list[str]
     samples: PathArguments | None
     time: str | None
     event: str | None
@@ -67,7 +67,7 @@ class Request:
 
     def roles(self) -> list[Roles]:
         """One set for each outcome."""
-        targets: list[str | None] = [*self.targets] or [None]
+        targets: list[str | None] = [*self.target] or [None]
         others = self.time, self.event, self.covariates, self.groups, self.weights
         return [Roles(target, *others) for target in targets]
 

@@ -138,9 +138,7 @@ def _open_folder(path: Path) -> ds.Dataset:
                 f"{examples(differing)}. Name one file, or keep only the parts in {path.name}."
             )
     keys = {folder.partition("=")[0] for folder in files[0].relative_to(path).parts[:-1]}
-    has_own_keys = keys <= set(
-        schemas[0].names
-    )  # Polars keeps them in the parts, with their types.
+    has_own_keys = keys <= set(schemas[0].names)  # Polars keeps them in the parts, with types.
     open_parts = partial(
         ds.dataset,
         list(map(str, files)),

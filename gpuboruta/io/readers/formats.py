@@ -36,11 +36,7 @@ _KINDS = {
     ".h5": "10x",
     ".npy": "npy",
 }
-_READ_COMPRESSED = {
-    ".vcf": (".gz", ".bgz"),
-    ".bcf": (".gz", ".bgz"),
-    ".mtx": (".gz",),
-}  # by their own libraries
+_READ_COMPRESSED = (".vcf.gz", ".vcf.bgz", ".bcf.gz", ".bcf.bgz", ".mtx.gz")  # by their libraries
 _CONVERSIONS = {
     ".numbers": "Save it as .xlsx or CSV.",
     ".ped": "Convert it with plink --make-bed.",
@@ -67,11 +63,7 @@ def file_kind(path: PathArgument) -> str:
     if suffix in _CONVERSIONS:
         raise InputError(f"{file.name}: {suffix} files are not read. {_CONVERSIONS[suffix]}")
     kind = _KINDS.get(suffix, "text")
-    if (
-        is_compressed
-        and kind != "text"
-        and file.suffix.lower() not in _READ_COMPRESSED.get(suffix, ())
-    ):
+    if is_compressed and kind != "text" and not file.name.lower().endswith(_READ_COMPRESSED):
         raise InputError(f"{file.name}: {suffix} files are not read as {file.suffix}. Unpack it.")
     return kind
 
@@ -152,9 +144,8 @@ def open_file(
         files, source = [main], arrow.read_feather(main)
     elif kind == "10x":
         files, source = tenx.tenx_files(main), tenx.open_10x(main)
-        kind = (
-            kind if "barcode" in source.samples else "npy"
-        )  # A bare matrix has no IDs, like an array.
+        if "barcode" not in source.samples:
+            kind = "npy"  # A bare matrix has no IDs, like an array.
     elif kind == "h5ad":
         files, source = [main], open_h5ad(main, layer)
     else:

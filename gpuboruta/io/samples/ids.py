@@ -1,8 +1,7 @@
 """Telling which of a file's columns hold IDs."""
 
 import re
-from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -58,6 +57,10 @@ class Key:
         return 2 * len(self.distinct) > len(self.ids)
 
     @property
+    def is_distinct_text(self) -> bool:
+        return self.is_mostly_distinct and not self.is_numeric
+
+    @property
     def has_repeats(self) -> bool:
         return len(self.distinct) < int((self.ids != "").sum())
 
@@ -86,11 +89,8 @@ class Key:
         """Whether these numbers only give an order, as against naming the samples."""
         if self.columns and is_id_name(self.name):
             return False
-        return self.counts_from_one or (bool(self.columns) and self._is_called_counter)
-
-    @property
-    def _is_called_counter(self) -> bool:
-        return names_counter(self.name) and self.is_numeric
+        is_called_counter = bool(self.columns) and names_counter(self.name)
+        return self.counts_from_one or (is_called_counter and self.is_numeric)
 
     def require_unique(self) -> None:
         if self.has_repeats:
@@ -112,18 +112,6 @@ class FamilylessKey(Key):
     def ids(self) -> np.ndarray:
         names = self.table.text(self.columns[0])
         return np.array([_NO_FAMILY.sub("", name) for name in names], object)
-
-
-def spelled_as_in_traw(key: Key, header: Sequence[str]) -> Key:
-    """IIDs as FID_IID, where just one name in a .traw file's header ends in them."""
-    endings = defaultdict(list)
-    for name in header:
-        for underscore in re.finditer("_", name):
-            endings[name[underscore.end() :]].append(name)
-    spelled = Key(key.table, key.columns)
-    names = [endings[iid][0] if len(endings[iid]) == 1 else iid for iid in key.ids]
-    spelled.ids = np.array(names, object)
-    return spelled
 
 
 def named_key(file: DataFile, name: str | None) -> Key | None:

@@ -9,18 +9,16 @@ import numpy as np
 
 from gpuboruta.errors import InputError, examples, option
 from gpuboruta.io.readers.formats import DataFile
-from gpuboruta.io.readers.genotypes.exports import TRAW_ALLELES
-from gpuboruta.io.samples.bam_names import name_bam_columns
+from gpuboruta.io.samples.header_names import name_sample_columns
 from gpuboruta.io.samples.ids import (
     Key,
     columns_named_as_ids,
     family_key,
     family_spellings,
     named_key,
-    spelled_as_in_traw,
 )
 from gpuboruta.io.tables.file_table import FileTable, edge_positions
-from gpuboruta.io.tables.names import is_id_name, loose, names_samples
+from gpuboruta.io.tables.names import is_id_name, loose
 
 IN_ROWS, IN_COLUMNS = ORIENTATIONS = ("samples-in-rows", "samples-in-columns")
 
@@ -43,9 +41,14 @@ class Pair(NamedTuple):
         return not self.in_sheet.is_numeric
 
     @property
-    def n_called_ids(self) -> int:
-        """How many of the two say that they are IDs, by their name or by being a header."""
-        return sum(not key.columns or is_id_name(key.name) for key in self)
+    def is_called_id(self) -> bool:
+        """Whether either says that it holds IDs, by its name or by being a header."""
+        return any(not key.columns or is_id_name(key.name) for key in self)
+
+    @property
+    def merit(self) -> tuple[int, ...]:
+        is_first = self.in_data.columns == (0,)
+        return self.n_shared, not self.in_data.has_repeats, self.is_called_id, is_first
 
     def __str__(self) -> str:
         return " and ".join(f"{key.label} of {key.table.path.name}" for key in self)
@@ -60,30 +63,29 @@ def choose_pair(
 ) -> Pair:
     """The IDs to join on. `taken` has the loose names of the columns with other roles.
 
-    They are the pair of candidates that share the most values, and row counters are none. Text
-    comes before numbers, unless only the numbers are called IDs or lead both files. Another pair
-    that matches the samples differently is an error.
+    They are the pair of candidates that share the most values, and row counters are none. Another
+    pair that matches the samples differently is an error.
     """
     if id_column is None and orientation != IN_COLUMNS and (pair := _family_pair(data, sheet)):
         return pair
     in_sheet = _sheet_keys(data, sheet, id_column, taken)
     if not data.is_matrix and orientation != IN_ROWS:
-        name_bam_columns(data.table, in_sheet)
-        in_sheet = _with_traw_families(data, sheet, in_sheet)
+        name_sample_columns(data.table, in_sheet)
     in_data = _data_keys(data, in_sheet, id_column, orientation)
     pairs = _sharing(in_data, in_sheet)
     is_open = not (data.is_matrix or orientation == IN_COLUMNS or named_key(data, id_column))
     if is_open and not any(pair.covers_a_file for pair in pairs):
         pairs += _sharing(_text_keys(data.table), in_sheet)  # Only now, as they are slow to read.
     pairs = [pair for pair in pairs if pair.covers_a_file] or pairs
-    texts = [pair for pair in pairs if pair.is_text]
-    pairs = [pair for pair in pairs if not _yields_to_text(pair, texts)]
+    if any(pair.is_text and pair.is_called_id for pair in pairs):  # Numbers match by chance.
+        pairs = [pair for pair in pairs if pair.is_text]
     is_named = id_column is not None or data.kind == "npy"
     allowed = [pair for pair in pairs if _may_join(pair, is_named, orientation)]
     if not allowed:
         raise _no_match(in_data, in_sheet, counters=pairs)
-    best = max(allowed, key=lambda pair: (pair.n_shared, not pair.in_data.has_repeats))
-    if not (is_named or texts) and _yields_to_text(best, _text_ids(in_data, in_sheet)):
+    best = max(allowed, key=lambda pair: pair.merit)
+    # Numbers do not stand in for text IDs that fail.
+    if not (is_named or any(pair.is_text for pair in pairs)) and _text_ids(in_data, in_sheet):
         raise _no_match(in_data, in_sheet)
     for other in pairs:
         is_close = other in allowed and 2 * other.n_shared > best.n_shared
@@ -101,32 +103,7 @@ def _sharing(in_data: list[Key], in_sheet: list[Key]) -> list[Pair]:
 def _text_keys(table: FileTable) -> list[Key]:
     """The columns of mostly distinct text, which may be IDs whatever they are called."""
     keys = (Key(table, (k,)) for k in edge_positions(len(table.names)))
-    return [key for key in keys if key.is_mostly_distinct and not key.is_numeric]
-
-
-def _with_traw_families(data: DataFile, sheet: DataFile, keys: list[Key]) -> list[Key]:
-    """A .traw file calls each sample FID_IID, though the sheet may know no families."""
-    header, family = data.table.names, family_key(sheet)
-    if TRAW_ALLELES[0] not in header or (family and len(family.columns) == 2):
-        return keys
-    if any(not key.distinct.isdisjoint(header) for key in keys):
-        return keys
-    return [key if key.is_counter else spelled_as_in_traw(key, header) for key in keys]
-
-
-def _yields_to_text(pair: Pair, texts: list[Pair]) -> bool:
-    """Whether a pair of numeric IDs is dropped in favour of the pairs of `texts`.
-
-    Numbers match by chance. But so do dates and remarks, beside numbers that are meant as IDs.
-    """
-    if pair.is_text:
-        return False
-    ours, theirs = pair
-    leads_both = ours.name == theirs.name and all(
-        key.columns == (0,) and not (key.is_unnamed or key.is_counter) for key in pair
-    )
-    is_declared = leads_both or (pair.n_called_ids == 2 and bool(ours.columns))
-    return any(text.n_called_ids or not is_declared for text in texts)
+    return [key for key in keys if key.is_distinct_text]
 
 
 def _family_pair(data: DataFile, sheet: DataFile) -> Pair | None:
@@ -199,19 +176,11 @@ def _may_join(pair: Pair, is_named: bool, orientation: str | None) -> bool:
 
 
 def _text_ids(in_data: list[Key], in_sheet: list[Key]) -> list[Pair]:
-    """The pairs of text columns that are named as each other's match, or nearly match."""
-    ours, theirs = (
-        [key for key in keys if key.is_mostly_distinct and not key.is_numeric]
-        for keys in (in_data, in_sheet)
-    )
+    """The pairs of text columns that nearly match, or are both called IDs."""
+    ours, theirs = ([key for key in keys if key.is_distinct_text] for keys in (in_data, in_sheet))
     pairs = list(map(Pair._make, product(ours, theirs)))
-    alike = [
-        Pair(one, other)
-        for one, other in pairs
-        if loose(one.name) == loose(other.name)
-        or (names_samples(one.name) and names_samples(other.name))
-    ]
-    return [*filter(_nearly_match, pairs), *alike]
+    called = [pair for pair in pairs if all(is_id_name(key.name) for key in pair)]
+    return [*filter(_nearly_match, pairs), *called]
 
 
 def _nearly_match(pair: Pair) -> bool:

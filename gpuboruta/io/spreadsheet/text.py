@@ -4,13 +4,14 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
 from gpuboruta.data.notes import Notes
-from gpuboruta.data.text.categories import Labels, as_pandas
+from gpuboruta.data.text.categories import as_pandas
 from gpuboruta.data.text.cells import TextColumn
 from gpuboruta.data.text.labels import tidy_all
 from gpuboruta.data.text.numbers import (
@@ -32,6 +33,7 @@ from gpuboruta.io.tables.file_table import FileTable, add_notes
 from gpuboruta.io.tables.names import unique_names
 from gpuboruta.io.tables.options import FileOptions
 
+Values: TypeAlias = np.ndarray | pd.Categorical  # of one column
 PROBED_CELLS = 2**16  # enough to show most columns' kinds, in milliseconds
 MAX_SEPARATE_COLUMNS = 100  # Gathering them into blocks costs a copy; pandas wants it past this.
 
@@ -117,7 +119,7 @@ class TextTable(FileTable):
     def values(self, column: int, *, categorical: bool = False) -> pd.Series:
         labelled = [column] if categorical else []
         _, values = next(self._typed(np.array([column]), labelled, self.notes))
-        return pd.Series(as_pandas(values))
+        return pd.Series(values)
 
     def features(
         self, rows: np.ndarray, columns: np.ndarray, categorical: Collection[int]
@@ -126,7 +128,7 @@ class TextTable(FileTable):
         kept = rows if len(rows) < self.n_rows else slice(None)
         matrix = np.empty((len(columns), len(rows)), np.float32)  # Unused rows take no memory.
         in_matrix: list[int] = []
-        others: dict[int, np.ndarray | pd.Categorical] = {}
+        others: dict[int, Values] = {}
         for plain, numbers in self._plain_blocks(columns, categorical):
             numbers = np.ascontiguousarray(numbers[kept].T)
             fits = _fit_float32(numbers)
@@ -134,9 +136,8 @@ class TextTable(FileTable):
             matrix[start : start + fits.sum()] = numbers if fits.all() else numbers[fits]
             in_matrix += plain[fits].tolist()
             others.update(zip(plain[~fits].tolist(), numbers[~fits], strict=True))
-        rest = np.setdiff1d(columns, [*in_matrix, *others])
-        typed = self._other_columns(rest, categorical, len(columns))
-        others.update({k: as_pandas(values)[kept] for k, values in typed.items()})
+        typed = self._other_columns(columns, [*in_matrix, *others], categorical)
+        others.update({k: values[kept] for k, values in typed.items()})
         numbers = _as_int8_if_exact(matrix[: len(in_matrix)])
         if len(columns) <= MAX_SEPARATE_COLUMNS:
             return self._frame([], others | dict(zip(in_matrix, numbers, strict=True)))
@@ -149,13 +150,10 @@ class TextTable(FileTable):
             whole = is_exact_integer(numbers).all(axis=0)
             parts.append(pd.DataFrame(numbers[:, whole].astype(np.int64), columns=plain[whole]))
             parts.append(pd.DataFrame(numbers[:, ~whole], columns=plain[~whole]))
-        rest = np.setdiff1d(columns, [k for part in parts for k in part.columns])
-        typed = self._other_columns(rest, categorical, len(columns))
-        return self._frame(parts, {k: as_pandas(values) for k, values in typed.items()})
+        parsed = [k for part in parts for k in part.columns]
+        return self._frame(parts, self._other_columns(columns, parsed, categorical))
 
-    def _frame(
-        self, parts: list[pd.DataFrame], others: dict[int, np.ndarray | pd.Categorical]
-    ) -> pd.DataFrame:
+    def _frame(self, parts: list[pd.DataFrame], others: dict[int, Values]) -> pd.DataFrame:
         """From columns that are labelled by their positions."""
         separate = pd.DataFrame(dict(sorted(others.items())), copy=False)
         parts = [part for part in (*parts, separate) if part.shape[1]]
@@ -198,13 +196,15 @@ class TextTable(FileTable):
             )
 
     def _other_columns(
-        self, columns: np.ndarray, categorical: Collection[int], n_features: int
-    ) -> dict[int, np.ndarray | Labels]:
+        self, columns: np.ndarray, parsed: list[int], categorical: Collection[int]
+    ) -> dict[int, Values]:
         notes = Notes()
-        typed = dict(self._typed(columns, categorical, notes))
+        typed = dict(self._typed(np.setdiff1d(columns, parsed), categorical, notes))
         add_notes(self.notes, notes)
-        words = [k for k, v in typed.items() if isinstance(v, Labels) and k not in categorical]
-        if self._is_transposed and 0 < 2 * len(words) < n_features:
+        words = [
+            k for k, v in typed.items() if isinstance(v, pd.Categorical) and k not in categorical
+        ]
+        if self._is_transposed and 0 < 2 * len(words) < len(columns):
             names, cells = (self.names[k] for k in words), dict.fromkeys(self.text(words[0]))
             raise InputError(
                 f"{self.place(0, words[0])}: the row {examples(names)} holds words "
@@ -216,7 +216,7 @@ class TextTable(FileTable):
 
     def _typed(
         self, columns: np.ndarray, categorical: Collection[int], notes: Notes
-    ) -> Iterator[tuple[int, np.ndarray | Labels]]:
+    ) -> Iterator[tuple[int, Values]]:
         origin = Origin(self._spelling)
         for part, block in self._grid.blocks(columns):
             codes, words = block.words()
@@ -224,7 +224,7 @@ class TextTable(FileTable):
                 own, used = pd.factorize(in_block)
                 place = partial(self.place, column=k)
                 column = TextColumn(own, words[used], self.names[k], origin, place)
-                yield k, column.labels() if k in categorical else column.typed(notes)
+                yield k, as_pandas(column.labels() if k in categorical else column.typed(notes))
 
 
 def _spells_a_number_twice(probe: Grid, numbers: np.ndarray) -> np.ndarray:

@@ -6,7 +6,6 @@ import re
 import zlib
 from collections.abc import Iterator
 from contextlib import closing, suppress
-from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -55,14 +54,18 @@ def _open(path: Path) -> "VCF":
     cyvcf2 = library("cyvcf2", "cyvcf2", "VCF files")
     cyvcf2.cyvcf2.set_htslib_log_level(0)  # It would print beside our own messages.
     _require_end(path)
-    _refuse_leading_phase(path, n_lines=1)  # cyvcf2 may crash on a first line that it cannot parse.
     try:
-        return cyvcf2.VCF(str(path))
+        vcf = cyvcf2.VCF(str(path))
     except Exception as error:  # cyvcf2 raises the bare class.
         raise InputError(
             f"{path.name} cannot be read as VCF or BCF. Its header must start with ##fileformat, "
             "and end in a #CHROM line that has tabs between its fields and names each sample once."
         ) from error
+    if "##contig=" not in vcf.raw_header:  # cyvcf2 crashes on a faulty line of an unknown contig.
+        for name in dict.fromkeys(line.partition(b"\t")[0] for line in _text_lines(path)):
+            with suppress(Exception):  # A name that htslib refuses is a fault of its line.
+                vcf.add_to_header(f"##contig=<ID={name.decode()}>")
+    return vcf
 
 
 def _require_end(path: Path) -> None:
@@ -75,18 +78,12 @@ def _require_end(path: Path) -> None:
         raise InputError(f"{path.name} is cut short: bgzip's last block is missing. Copy it again.")
 
 
-def _refuse_leading_phase(path: Path, n_lines: int | None) -> None:
-    """In the first `n_lines` variants, or in all. Damage is for htslib to find."""
-    if ".vcf" not in path.name.lower():
-        return
-    opener = open if path.suffix.lower() == ".vcf" else gzip.open
-    with suppress(OSError, EOFError, zlib.error), opener(path, "rb") as file:
-        variants = islice((line for line in file if not line.startswith(b"#")), n_lines)
-        if any(map(_LEADING_PHASE.search, variants)):
-            raise InputError(
-                f"{path.name} has calls with a leading phase mark, such as /0/1. VCF 4.4 allows "
-                "them, but cyvcf2 cannot read them. Delete the mark before each first allele."
-            )
+def _text_lines(path: Path) -> Iterator[bytes]:
+    """The variants' lines, unless the file is BCF. Damage is for htslib to find."""
+    if ".vcf" in path.name.lower():
+        opener = open if path.suffix.lower() == ".vcf" else gzip.open
+        with suppress(OSError, EOFError, zlib.error), opener(path, "rb") as file:
+            yield from (line for line in file if b"\t" in line and not line.startswith(b"#"))
 
 
 def _records(vcf: "VCF", path: Path) -> Iterator["Variant"]:
@@ -99,7 +96,11 @@ def _records(vcf: "VCF", path: Path) -> Iterator["Variant"]:
             yield record
     except Exception as error:  # cyvcf2 raises the bare class.
         which = "first variant" if record is None else f"variant after {_site(record)}"
-        _refuse_leading_phase(path, n_lines=None)
+        if any(map(_LEADING_PHASE.search, _text_lines(path))):
+            raise InputError(
+                f"{path.name} has calls with a leading phase mark, such as /0/1. VCF 4.4 allows "
+                "them, but cyvcf2 cannot read them. Delete the mark before each first allele."
+            ) from error
         raise InputError(
             f"{path.name}: the {which} cannot be read. The file is cut short or damaged there, or "
             "that line lacks a valid field for each sample. Copy or export it again."
