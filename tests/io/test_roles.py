@@ -241,8 +241,12 @@ def test_a_column_called_iid_brings_no_coding():
     assert load(before(NOISE, IID=IDS, y=[0, 1, 2] * 40)).y.tolist() == [0, 1, 2] * 40
 
 
-def test_the_fam_columns_of_a_raw_file_are_no_features():
-    raw = before(NOISE, FID="F", IID=IDS, PAT=0, MAT=0, SEX=Y + 1, PHENOTYPE=Y + 1)
+@pytest.mark.parametrize("case", [str.upper, str.lower])
+@pytest.mark.parametrize("n_moved", [0, 3])
+def test_the_fam_columns_of_a_raw_file_are_no_features(case, n_moved):
+    fam = pd.DataFrame({"FID": "F", "IID": IDS, "PAT": 0, "MAT": 0, "SEX": Y + 1})
+    fam = fam.assign(PHENOTYPE=Y + 1).rename(columns=case)
+    raw = pd.concat([fam.iloc[:, n_moved:], NOISE, fam.iloc[:, :n_moved]], axis=1)
     assert list(load(raw, {"IID": IDS, "y": Y}).X.columns) == list(NOISE)
     assert load(raw, target="PHENOTYPE").y.tolist() == Y.tolist()
 

@@ -67,7 +67,7 @@ def read_design(inputs: Inputs, roles: Roles) -> Design:
         id_columns = find_id_columns(data, inputs.samples, taken | _meant_as_features(columns))
         features = choose_features(data, columns, id_columns, used, ignored)
     return Design(
-        target=_label(roles, used[0]),
+        target=roles.label(used[0]),
         values=values,
         is_labelled=kept,
         with_blanks=with_blanks,
@@ -158,9 +158,3 @@ def _implied_roles(
 def _meant_as_features(columns: Columns) -> set[str]:
     """The loose names in `categorical`, which are never taken for IDs."""
     return {loose(column.name) for column in columns.categorical}
-
-
-def _label(roles: Roles, column: Column) -> str:
-    if roles.target is None:
-        return f"{roles.time}, {roles.event}"
-    return column.name if loose(roles.target) == loose(column.name) else roles.target

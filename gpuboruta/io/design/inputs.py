@@ -62,5 +62,5 @@ def _find_samples(data: DataFile, sheets: list[DataFile], request: Request) -> S
     check_orientation(data, options)
     if sheets:
         return joined_samples(data, sheets, options, request.with_roles(but="groups"))
-    _, outcome = request.roles()[0].named()[0]
+    _, outcome = request.roles()[0].named[0]
     return own_samples(data, options, outcome, request.taken())

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from gpuboruta.data.text.numbers import Spelling
-from gpuboruta.errors import check_choice
+from gpuboruta.errors import InputError, check_choice, option
 from gpuboruta.io.counts.correction import LIBRARY_SIZES
 from gpuboruta.io.design.ranges import expand_ranges
 from gpuboruta.io.design.roles import Roles
@@ -53,7 +53,12 @@ class Request:
             setattr(self, name, as_names(getattr(self, name)))
         check_choice("task", self.task, ("auto", "classification", "regression", "survival"))
         check_choice("library_size", self.library_size, LIBRARY_SIZES)
-        self.roles()  # They check each other, before any file is read.
+        if (self.time is None) != (self.event is None):
+            raise InputError(f"Survival needs both {option('time')} and {option('event')}.")
+        if self.target and self.time is not None:
+            raise InputError(
+                f"Name either a {option('target')}, or {option('time')} and {option('event')}."
+            )
         spelling = Spelling(frozenset(self.na_values), self.decimal, date_order=self.date_order)
         self.file_options = FileOptions(
             spelling, self.encoding, self.sheet, self.header_line, self.unnamed_column
@@ -67,9 +72,9 @@ class Request:
 
     def roles(self) -> list[Roles]:
         """One set for each outcome."""
-        targets: list[str | None] = [*self.target] or [None]
-        others = self.time, self.event, self.covariates, self.groups, self.weights
-        return [Roles(target, *others) for target in targets]
+        roles = ("time", "event", "covariates", "groups", "weights")
+        others = [(role, name) for role in roles for name in as_names(getattr(self, role))]
+        return [Roles([("target", name), *others]) for name in self.target] or [Roles(others)]
 
     def with_roles(self, *, but: str = "") -> set[str]:
         """The loose names of the columns that have a role for any outcome."""

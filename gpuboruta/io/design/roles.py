@@ -7,46 +7,30 @@ import pandas as pd
 from gpuboruta.errors import InputError, option
 from gpuboruta.io.design.columns import Column, Columns
 from gpuboruta.io.design.outcomes import read_amount, read_event, read_outcome
-from gpuboruta.io.tables.names import as_names, loose
+from gpuboruta.io.tables.names import loose
 
 OUTCOME_ROLES = ("target", "time", "event")
 
 
 @dataclass(frozen=True)
 class Roles:
-    target: str | None
-    time: str | None
-    event: str | None
-    covariates: list[str]
-    groups: str | None
-    weights: str | None
-
-    def __post_init__(self) -> None:
-        if (self.time is None) != (self.event is None):
-            raise InputError(f"Survival needs both {option('time')} and {option('event')}.")
-        if self.target is not None and self.time is not None:
-            raise InputError(
-                f"Name either a {option('target')}, or {option('time')} and {option('event')}."
-            )
-
-    def named(self) -> list[tuple[str, str]]:
-        """Each role with a column's name, the outcome first."""
-        return [
-            (role, name)
-            for role, names in vars(self).items()
-            for name in dict.fromkeys(as_names(names))
-        ]
+    named: list[tuple[str, str]]  # each role with a column's name, the outcome first
 
     def taken(self, *, but: str = "") -> set[str]:
         """The loose names of the columns that have a role."""
-        names = [name for role, name in self.named() if role != but]
+        names = [name for role, name in self.named if role != but]
         return {loose(part) for name in names for part in (name, name.partition("=")[0])}
+
+    def label(self, first: Column) -> str:
+        """The outcome's, given its first column."""
+        typed = [name for role, name in self.named if role in OUTCOME_ROLES]
+        return first.name if list(map(loose, typed)) == [loose(first.name)] else ", ".join(typed)
 
     def read(self, columns: Columns) -> tuple[list[tuple[str, pd.Series]], list[Column]]:
         """Each role with its values, and the columns that they came from."""
         values = []
         used: dict[Column, str] = {}
-        for role, name in self.named():
+        for role, name in self.named:
             if role in ("target", "event"):
                 column, labels = columns.find_choice(name, role)
             else:

@@ -39,9 +39,9 @@ def name_sample_columns(table: FileTable, sheet_keys: list[Key]) -> None:
         )
 
 
-def _ids_in_path(path: str, ids: Collection[str]) -> list[str]:
+def _ids_in_path(name: str, ids: Collection[str]) -> list[str]:
     """The longest ID that starts the file's name, and the IDs that name its folders."""
-    *folders, file = re.split(r"[/\\]", path)
+    *folders, file = re.split(r"[/\\]", name)
     starts = [file, *(file[: end.start()] for end in _NAME_END.finditer(file))]
     longest = sorted((start for start in starts if start in ids), key=len)[-1:]
     named_folders = [folder for folder in folders if folder in ids]

@@ -148,10 +148,10 @@ def family_spellings(family: Key, n_parts: int) -> list[Key]:
 
 def pedigree_columns(table: FileTable) -> list[int]:
     """The columns that PLINK's text formats copy from the .fam file."""
-    first = [name.lstrip("#") for name in table.names[: len(RAW_COLUMNS)]]
-    if first[:4] != RAW_COLUMNS[:4]:
+    names = {k: table.names[k].lstrip("#").upper() for k in edge_positions(len(table.names))}
+    if not set(RAW_COLUMNS[:4]) <= set(names.values()):
         return []
-    return [k for k, name in enumerate(first) if name == RAW_COLUMNS[k]]
+    return [k for k, name in names.items() if name in RAW_COLUMNS]
 
 
 def columns_named_as_ids(table: FileTable, taken: Collection[str] = ()) -> list[Key]:

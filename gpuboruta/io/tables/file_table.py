@@ -96,7 +96,7 @@ def edge_positions(width: int) -> list[int]:
 
 def no_column(name: str, role: str, tables: Collection[FileTable]) -> InputError:
     files = " or ".join(dict.fromkeys(table.path.name for table in tables))
-    names = [name for table in tables for name in table.names]
+    names = list(dict.fromkeys(name for table in tables for name in table.names))
     return InputError(
         f"{option(role)}: there is no column {name!r} in {files}. {suggest(name, names)}"
     )

@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import IO
@@ -39,14 +39,20 @@ def _open(path: Path) -> IO[str]:
     return io.TextIOWrapper(pa.input_stream(str(path)), "utf-8-sig")
 
 
+def _filled_lines(path: Path, n_skipped: int = 0) -> Iterator[tuple[int, list[str]]]:
+    """Each one's number, counted from 1, and its fields."""
+    with reading(path, "text", ValueError), _open(path) as text:
+        lines = islice(enumerate(map(str.split, text), 1), n_skipped, None)
+        yield from ((number, words) for number, words in lines if words)
+
+
 def read_header(path: Path, starts: tuple[str, ...]) -> tuple[list[str] | None, int]:
     """PLINK 2's header without its mark, if there is one, and the lines above the first row."""
-    with reading(path, "a PLINK 2 file", ValueError), _open(path) as text:
-        for n_above, line in enumerate(text):
-            if line.startswith(starts):
-                return line.removeprefix("#").split(), n_above + 1
-            if line.strip() and not line.startswith("#"):
-                return None, n_above
+    for number, (first, *others) in _filled_lines(path):
+        if first.startswith(starts):
+            return [first.removeprefix("#"), *others], number
+        if not first.startswith("#"):
+            return None, number - 1
     return None, 0
 
 
@@ -80,26 +86,20 @@ def _wrong_width(
     path: Path, names: list[str] | None, n_skipped: int, may_have_more: bool
 ) -> InputError:
     """Names the first line that has too few fields, or too many."""
-    with _open(path) as text:
-        for number, line in islice(enumerate(text, 1), n_skipped, None):
-            words = line.split()
-            names = names or words
-            is_long = len(words) > len(names) and not may_have_more
-            if words and (len(words) < len(names) or is_long):
-                return InputError(
-                    f"{path.name}, line {number} has {len(words)} field(s), for the columns "
-                    f"{examples(names, 6)}. Give it one for each, with no spaces inside, and NA "
-                    "for a blank."
-                )
+    for number, words in _filled_lines(path, n_skipped):
+        names = names or words
+        if len(words) < len(names) or (len(words) > len(names) and not may_have_more):
+            return InputError(
+                f"{path.name}, line {number} has {len(words)} field(s), for the columns "
+                f"{examples(names, 6)}. Give it one for each, with no spaces inside, and NA for a "
+                "blank."
+            )
     return no_rows(path)
 
 
 def first_width(path: Path, n_skipped: int = 0) -> int:
     """The number of fields in the first row."""
-    with reading(path, "text", UnicodeError), _open(path) as text:
-        return next(
-            (len(line.split()) for line in islice(text, n_skipped, None) if line.strip()), 0
-        )
+    return next((len(words) for _, words in _filled_lines(path, n_skipped)), 0)
 
 
 def read_bim(path: Path, n_skipped: int = 0) -> pd.DataFrame:

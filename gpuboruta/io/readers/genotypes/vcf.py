@@ -103,7 +103,7 @@ def _records(vcf: "VCF", path: Path) -> Iterator["Variant"]:
             ) from error
         raise InputError(
             f"{path.name}: the {which} cannot be read. The file is cut short or damaged there, or "
-            "that line lacks a valid field for each sample. Copy or export it again."
+            "that line is blank or lacks a valid field for each sample. Copy or export it again."
         ) from error
 
 
