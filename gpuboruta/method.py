@@ -117,6 +117,8 @@ def select(
         trends = np.empty(0, int)
         if screening is not None and is_slow.any():
             trends = _trends(screening.evidence, selection, settings.fdr or settings.alpha)
+        # A stray slow column that was confirmed all the same makes no series.
+        is_slow = is_slow & (null.is_series or bool(len(trends)) or screening is None)
         findings = Findings(
             n_rows=study.n_rows + n_copies,
             n_copies=n_copies,

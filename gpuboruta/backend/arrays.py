@@ -120,9 +120,16 @@ def row_dot(first: Array, second: Array) -> Array:
     if not isinstance(first, np.ndarray):  # on a GPU, or sparse
         return (first * second).sum(axis=-1)
     # This needs no temporary array, and unlike vecdot it frees the GIL.
-    parts = chunks(first.shape[-1], LONGEST_FLOAT32_SUM) or [slice(0)]
-    dots = (np.einsum("...j,...j", first[..., part], second[..., part]) for part in parts)
-    return reduce(add, dots)
+    n_parts = first.shape[-1] // LONGEST_FLOAT32_SUM
+    cut = n_parts * LONGEST_FLOAT32_SUM
+    dots = np.einsum("...j,...j", first[..., cut:], second[..., cut:])
+    if n_parts:
+        shape = (n_parts, LONGEST_FLOAT32_SUM)
+        left, right = (
+            side[..., :cut].reshape(*side.shape[:-1], *shape) for side in (first, second)
+        )
+        dots = dots + np.einsum("...j,...j", left, right).sum(axis=-1)
+    return dots
 
 
 def row_products(first: Array, second: Array) -> Array:

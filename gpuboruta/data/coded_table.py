@@ -143,6 +143,11 @@ class CodedTable:
             self._frequencies = np.concatenate([result[1] for result in results])
         return [result[2:] for result in results]
 
+    @property
+    def is_kept(self) -> bool:
+        """Whether all the codes are in memory, as one array."""
+        return self._codes is not None
+
     def take(self, columns: np.ndarray) -> Tile:
         """One tile of the columns at these ascending positions."""
         if self._codes is not None:

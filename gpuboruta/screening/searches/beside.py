@@ -2,21 +2,25 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
 
+from gpuboruta.backend.arrays import chunks
+from gpuboruta.data.coded_table import MIN_CPU_TILES
 from gpuboruta.null.model import NullModel
 from gpuboruta.screening.cross_fitting import QUICK_ROWS, CrossFitted
 from gpuboruta.screening.evidence import Tested
-from gpuboruta.screening.passes import mean_and_spread, screen_table
+from gpuboruta.screening.passes import SharedTest, mean_and_spread, screen_table
 from gpuboruta.screening.screen import Detail
 from gpuboruta.screening.searches.partners import PartnerSearch
 from gpuboruta.screening.searches.products import ProductTester
 from gpuboruta.screening.state import State
-from gpuboruta.stats.polynomials import trends
+from gpuboruta.stats.polynomials import Polynomials, trends
 
 MIN_TREE_SHARE = 0.05  # Trees that gain less of that variance are not worth their predictions.
+MIN_SEARCHED_COLUMNS = 32
 MIN_NEW_SHARE = 0.1  # of the residual's variance, for new predictors to earn another screen
 
 
@@ -56,9 +60,22 @@ class BesidePredictors:
                 new, sources[n_searched:], tester.target, state.table.n_columns, step.effort
             )
             n_searched = len(predictors)
-            found, tiles = screen_table(state, tests, "Screening beside the predictors", partners)
+            found, tiles = _screen_and_search(state, tests, partners)
             yield found
             yield partners.test(tester, tiles)
+
+
+def _screen_and_search(
+    state: State, tests: list[SharedTest], partners: PartnerSearch
+) -> tuple[list[Tested], list[tuple]]:
+    """In one pass over X, unless its tiles are so narrow that reading the probes costs most."""
+    table, label = state.table, "Screening beside the predictors"
+    if not table.is_kept or table.width >= MIN_SEARCHED_COLUMNS or table.workers.device.is_gpu:
+        return screen_table(state, tests, label, partners)
+    found = screen_table(state, tests, label)[0] if tests else []
+    width = min(MIN_SEARCHED_COLUMNS, ceil(table.n_columns / MIN_CPU_TILES))
+    parts = [np.arange(table.n_columns)[part] for part in chunks(table.n_columns, width)]
+    return found, table.workers.map(lambda part: partners(Polynomials(table.take(part))), parts)
 
 
 def _with_trees(state: State) -> NullModel:

@@ -20,7 +20,7 @@ N_CROSSED_PREDICTORS = 4  # The products of the best few are partners too, for t
 PRODUCTS_PER_CELL, MIN_PRODUCTS = 512, 2**31
 POLYNOMIAL_PRODUCTS = 96  # Making a polynomial costs as much as this many.
 MAX_PROBE_CELLS = 2**24  # 64 MB
-CPU_ROWS = 2**14  # Taller columns are taken in parts, each with its own z, to stay in the cache.
+CPU_ROWS = 2**13  # Taller columns are taken in parts, each with its own z, to stay in the cache.
 
 
 class PartnerSearch:
