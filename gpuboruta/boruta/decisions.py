@@ -36,7 +36,7 @@ def find_hits(gains: Gains) -> Array:
 
 def pvalues(gains: Gains) -> tuple[Array, Array]:
     """Each column's p-value, and the share of all shadows that did as well."""
-    if gains.threshold_scores is None:
+    if not gains.is_screened:
         pooled = pooled_pvalues(gains.scores)
         return pooled, pooled
     among_shadows = shadow_pvalues(gains.scores)

@@ -23,6 +23,11 @@ class Gains(NamedTuple):
     threshold_scores: Array | None = None  # the screens' for the shadow at each threshold
     joint: Array | None = None  # each column's gain in the joint model
 
+    @property
+    def is_screened(self) -> bool:
+        """Whether the scores are -log p from screens, and not an estimator's importances."""
+        return self.threshold_scores is not None
+
 
 class Judge(Protocol):
     @property

@@ -50,7 +50,6 @@ def run_greedy(judge: Judge, n_columns: int, n_rounds: int, fdr: float | None) -
     qvalues = decisions.benjamini_hochberg(pvalues)
     confirmed, tentative = decisions.guard(hits, qvalues, fdr)
 
-    has_floor = gains.threshold_scores is None
     return Selection(
         confirmed=to_host(confirmed),
         tentative=to_host(tentative),
@@ -62,7 +61,7 @@ def run_greedy(judge: Judge, n_columns: int, n_rounds: int, fdr: float | None) -
         thresholds=to_host(gains.thresholds),
         shadow_pvalues=to_host(among_shadows),
         joint_importances=None if gains.joint is None else to_host(gains.joint),
-        finest_fdr=n_columns / (1 + gains.scores.shadow.size) if has_floor else 0.0,
+        finest_fdr=0.0 if gains.is_screened else n_columns / (1 + gains.scores.shadow.size),
     )
 
 
@@ -91,7 +90,7 @@ def run_classic(
             progress.update(len(rounds))
             size = judge.rounds_at_once or size
     assert state is not None
-    pvalues, has_screens = to_host(state.pvalues), gains.threshold_scores is not None
+    pvalues, has_screens = to_host(state.pvalues), gains.is_screened
     among_shadows = decisions.shadow_pvalues(gains.scores) if has_screens else pvalues
     return Selection(
         confirmed=to_host(state.confirmed),

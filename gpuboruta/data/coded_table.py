@@ -19,6 +19,7 @@ from gpuboruta.data.containers import (
     by_columns,
     frame_on_host,
     is_dask,
+    is_frame,
     select_columns,
 )
 from gpuboruta.data.genotypes import Coding
@@ -82,6 +83,11 @@ class CodedTable:
         capacity = min(workers.device.free_bytes() / 2, CACHE_BYTES if is_streamed else np.inf)
         bytes_per_cell = SPARSE_CODE_BYTES * density if stays_sparse else 1
         self._keeps = self.n_rows * self.n_columns * bytes_per_cell <= capacity and cluster is None
+
+    @property
+    def frame(self) -> Container | None:
+        """X as it was given, if that is a frame."""
+        return self._table if is_frame(self._table) else None
 
     @property
     def stays_sparse(self) -> bool:

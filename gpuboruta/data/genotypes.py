@@ -12,7 +12,8 @@ from gpuboruta.backend.arrays import Array, namespace, to_host
 STEPS_PER_ALLELE = 7
 HIGHEST_DOSAGE = 2.01  # Files round their probabilities, so a sum may pass 2.
 _LETTER_PAIRS = {"R": "AG", "Y": "CT", "S": "CG", "W": "AT", "K": "GT", "M": "AC"}  # IUPAC's
-_NO_CALL = set("N0-.?")
+_HETEROZYGOUS = "HH"  # as in the A, H and B of a cross
+_NO_CALL = set("Nn-.?")
 
 
 class Coding(NamedTuple):
@@ -43,23 +44,28 @@ class Coding(NamedTuple):
 
 
 def letter_calls(cells: object) -> np.ndarray | None:
-    """Calls such as AG, A/G or R, as copies of the later letter. None if they are anything else."""
-    codes, labels = pd.factorize(pd.Series(cells))
-    if not all(isinstance(label, str) for label in labels):
+    """Calls such as AG, A/G, R, Aa or 0|1, as copies of the later allele, or else None."""
+    codes, found = pd.factorize(pd.Series(cells))
+    labels = [re.sub(r"[/|:_ ]", "", str(label)) for label in found]
+    if set(labels) <= set("012"):
+        return np.array([*labels, np.nan], np.float32)[codes]
+    # PLINK writes 0 for a failed call, where the alleles are not numbered from it.
+    no_call = _NO_CALL if set("".join(labels)) - _NO_CALL <= set("01") else _NO_CALL | {"0"}
+    pairs = [_alleles(label, no_call) for label in labels]
+    alleles = sorted({allele for pair in pairs if pair != _HETEROZYGOUS for allele in pair})
+    if len(alleles) > 2 or not all(len(pair) in (0, 2) for pair in pairs) or not any(pairs):
         return None
-    pairs = [_alleles(label) for label in labels]
-    letters = sorted({letter for pair in pairs for letter in pair})
-    if len(letters) > 2 or not all(len(pair) in (0, 2) for pair in pairs):
-        return None
-    counts = [pair.count(letters[-1]) if pair else np.nan for pair in pairs]
+    counts = [
+        1 if pair == _HETEROZYGOUS else pair.count(alleles[-1]) if pair else np.nan
+        for pair in pairs
+    ]
     return np.array([*counts, np.nan], np.float32)[codes]
 
 
-def _alleles(call: str) -> str:
-    letters = re.sub(r"[/|:_ ]", "", call.upper())
-    if set(letters) & _NO_CALL and len(letters) <= 2:
+def _alleles(call: str, no_call: set[str]) -> str:
+    if len(call) <= 2 and set(call) & no_call:
         return ""
-    return _LETTER_PAIRS.get(letters, letters * 2) if len(letters) == 1 else letters
+    return _LETTER_PAIRS.get(call, call * 2) if len(call) == 1 else call
 
 
 def allele_frequencies(numbers: Array, is_category: np.ndarray) -> np.ndarray:

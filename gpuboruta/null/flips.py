@@ -15,6 +15,7 @@ FAILED_MODEL_Z = 3  # standard errors, for one that rests on fewer
 BAD_ROW_DEVIATIONS = 6  # Normal data passes it in one row of 500 million.
 MAX_GROUP_SHARE = 0.99  # of a column's information; keeps a leverage from 1
 N_LEVERAGE_DRAWS = 8  # The share that they measure varies little between draws.
+MIN_EVEN_SHARE = 0.9  # Where the covariates leave more, they leave as much of every draw.
 MIN_MEASURED_SHARE = 0.01  # With fewer terms for each row or group, their count gives it.
 
 
@@ -65,6 +66,11 @@ class Flipped(Adjusted):
             return real * device.put(scale[:, part]) * device.put(signs[part]).astype("float32")
 
         super().__init__(adjustment, residual, len(signs), flips, device)
+        # Among pairs, say, the covariates take much more of one draw than of another.
+        self._draw_sizes: Array | float = 1.0
+        if kept.min() < MIN_EVEN_SHARE:
+            sizes = row_dot(self.vectors, self.vectors)
+            self._draw_sizes = (sizes / (sizes[:, :1] + TINY))[..., None]
 
     def _model_and_sandwich(self, columns: Array, products: Array) -> tuple[Array, Array]:
         xp, sizes = namespace(columns), self._adjustment.squared_lengths(columns)
@@ -82,14 +88,14 @@ class Flipped(Adjusted):
             noise = row_products(self._row_variances, squares)
         variances = noise[1:] * (sizes / (noise[0] + TINY))
         explained = products * products * self._restoring
-        model = xp.maximum(sizes, variances[0]) - explained / columns.shape[1]
+        model = xp.maximum(sizes, variances[0]) * self._draw_sizes - explained / columns.shape[1]
         observed, binomial = variances[1 : 1 + len(products)], variances[1 + len(products) :]
         if self._is_cautious:
             return model, observed[:, None]
         # A true effect sits in the rows where the column or y is large, and is no noise there.
         total = squares.sum(axis=1) + 1e-15
         leverage = xp.maximum(row_dot(squares, squares) / (total * total), self._leverage)
-        sandwich = observed[:, None] - explained * leverage
+        sandwich = observed[:, None] * self._draw_sizes - explained * leverage
         sandwich = sandwich + explained * leverage * (sandwich > FAILED_MODEL_RATIO * model)
         if len(binomial):
             # A class's variance follows from its chance. To the sandwich, a rare variant's few

@@ -29,8 +29,10 @@ from gpuboruta.stats.polynomials import Polynomials, unit_length
 OUTPUT_ALPHA, COLUMN_ALPHA, HINT_ALPHA = 0.01, 0.002, 0.2
 # Among few rows no test sees an autocorrelation of y that can still double a variance.
 HARMFUL_AUTOCORRELATION = 0.15
-# Slow columns are common if this share of them is slow at this level, which is beyond chance.
+# Slow columns are common if this share beyond chance's is slow, at this level or by a hint.
 COMMON_SHARE, COMMON_ALPHA = 0.25, 0.02
+MIN_SMOOTH_ROWS = 50  # In fewer, a series that rises cannot be told from a trend plus noise.
+MAX_KEYS = 8  # with the calendar's columns
 MANY_ALPHA = 0.05  # for a count of slow columns
 # They give the share of slow columns to 0.03, and take 16 MB.
 MAX_SAMPLED_COLUMNS, MAX_SAMPLED_CELLS = 256, 2**22
@@ -106,19 +108,29 @@ def examine_order(study: Study, table: CodedTable, design: Adjustment, is_time: 
         changed = replace(order, **changes).to(table.workers.device)
         return changed.are_autocorrelated(columns)
 
-    has_dates = sorting.has_dates_in_order(table, table.spread_columns(count), sample)
+    is_key = sorting.may_be_keys(sample, with_labels=False) & (
+        to_host(sample.codes.max(axis=1)) > 1
+    )
+    has_dates = sorting.has_dates_in_order(table, table.spread_columns(count)[is_key])
     order = replace(
         plain, taken_out=(design, _given_y(study, outputs)), spares_labels=not has_dates
+    )
+    # Nobody sorts by so many: those are series that rise.
+    order = replace(
+        order, spares_keys=bool(is_key.sum() <= MAX_KEYS or is_key.mean() < COMMON_SHARE)
     )
     drifting = slow_columns(order, spares_keys=False)
     if not has_dates and sorting.is_sorted_by_target(study):
         return Examined(None, _are_many(drifting, COLUMN_ALPHA))
     smooth = sorting.smooth_trends(study.n_rows)
-    if not (has_dates or plain.has_memory(design.extended(smooth).apply(outputs))):
+    is_short = study.n_rows < MIN_SMOOTH_ROWS
+    if not (has_dates or is_short or plain.has_memory(design.extended(smooth).apply(outputs))):
         order = replace(order, taken_out=(design, order.taken_out[1].extended(smooth)))
 
-    hints = slow_columns(order, column_alpha=COMMON_ALPHA)
-    if hints.mean() > COMMON_SHARE and _are_many(hints, COMMON_ALPHA):
+    counted = replace(order, taken_out=(design,)) if is_short else order
+    if any(
+        _are_common(slow_columns(counted, column_alpha=a), a) for a in (COMMON_ALPHA, HINT_ALPHA)
+    ):
         order = replace(order, taken_out=(design,), column_alpha=HINT_ALPHA)
     elif not is_slow:
         return Examined(plain)
@@ -127,6 +139,10 @@ def examine_order(study: Study, table: CodedTable, design: Adjustment, is_time: 
     if not order.is_series:  # Then no column should count as slow by chance.
         order = replace(order, column_alpha=min(COLUMN_ALPHA, MANY_ALPHA / table.n_columns))
     return Examined(order, _are_many(drifting & ~slow, COLUMN_ALPHA))
+
+
+def _are_common(is_slow: np.ndarray, alpha: float) -> bool:
+    return bool(is_slow.mean() > alpha + COMMON_SHARE and _are_many(is_slow, alpha))
 
 
 def _are_many(is_slow: np.ndarray, alpha: float) -> bool:

@@ -110,16 +110,17 @@ def _procedure(run: Run) -> Iterable[str]:
     yield (
         "Features and shadows got the same score tests, against the outcome and against what the "
         f"clearest features left of it. Features were also searched for interactions with {pairs}, "
-        "with a Bonferroni correction in place of a search by the shadows."
+        "with a Bonferroni correction in place of a search by the shadows. In a table narrow "
+        "enough, deep boosted trees proposed further shapes, which were tested on held-out samples."
     )
     adjusted = run.dataset.covariates is not None or run.notices.has_groups
     divided = " It was divided by the feature's null variance under the design." * adjusted
     yield (
-        "These tests nominated the leading features and each round's best shadow for XGBoost "
+        "These tests nominated the leading features and each round's best shadows for XGBoost "
         f"{run.versions['xgboost']} [3], which trained on them together in one boosted model, and "
         "on each alone in one tree. A feature's importance was its gain in that tree, or in the "
         f"boosted model if that was larger and clear of the shadows' there.{divided} It scored a "
-        "hit when this exceeded the gain of the round's shadow."
+        "hit when this exceeded the gains of the round's shadows."
     )
     yield (
         "A feature's p-value was the larger of a weighted Bonferroni bound over its tests and the "

@@ -46,9 +46,12 @@ class Predictors:
     def __len__(self) -> int:
         return len(self.tile.codes)
 
-    def add_significant(self, table: CodedTable, evidence: Evidence) -> int:
-        """Add the columns that have become significant, and return how many."""
-        capacity = min(MAX_NEW_PREDICTORS, max(table.n_rows // ROWS_PER_PREDICTOR, 1) - len(self))
+    def add_significant(self, table: CodedTable, evidence: Evidence, n_free_rows: int) -> int:
+        """Add the columns that have become significant, and return how many.
+
+        `n_free_rows` are the degrees of freedom that the covariates leave.
+        """
+        capacity = min(MAX_NEW_PREDICTORS, max(n_free_rows // ROWS_PER_PREDICTOR, 1) - len(self))
         if capacity <= 0:
             return 0
         candidates, numbers, strengths = self._candidates(table, evidence)

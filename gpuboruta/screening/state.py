@@ -43,7 +43,8 @@ class State:
 
     def add_predictors(self) -> None:
         """Take the columns that have become significant out of y."""
-        if count := self.predictors.add_significant(self.table, self.evidence):
+        n_free_rows = self.table.n_rows + 1 - self.null.design.n_terms
+        if count := self.predictors.add_significant(self.table, self.evidence, n_free_rows):
             model = self.null_given_predictors
             terms = regression_terms(
                 self.predictors.newest(count), model.target(model.values), self.table.workers

@@ -16,7 +16,7 @@ from gpuboruta.data.values import column_values
 from gpuboruta.selectors.notices import DependenceWarning
 
 # Depth gets many confirmed, so a smaller selection needs no look at X.
-MIN_CONFIRMED, MIN_SHARE = 10, 0.02
+MIN_CONFIRMED, MIN_SHARE = 10, 0.05
 BLOCK_CELLS = 2**24  # that are read from disk at once
 
 

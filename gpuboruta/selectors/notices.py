@@ -243,6 +243,11 @@ class Notices:
                 "relatives or ancestry" if self.has_genotypes else "a time series or copied rows"
             )
             return f"{cause} give the same picture. {options.dependence_auto} checks for that."
+        if self.has_spared_drift:
+            return (
+                "features drift along the rows, and unrelated time series would give the same "
+                f"picture. If the order of the rows is time, use {options.dependence_series}."
+            )
         if self.n_features < MIN_ASSAY_COLUMNS:
             return None
         causes = []

@@ -65,6 +65,13 @@ def patients_as_numbers(rng):
     return before_and_after(rng, "covariates")
 
 
+def a_dozen_pairs_and_overwhelming_effects(rng):
+    patient, visit = np.arange(28) // 2, np.arange(28) % 2
+    X = rng.normal(rng.normal(size=(14, 200))[patient], 0.4)
+    X[:, :8] += 3 * visit[:, None]
+    return X, visit, 8, {"covariates": patient.astype(str)}
+
+
 def rare_variants_and_few_cases(rng):
     batch = rng.integers(4, size=5000)
     y = rng.random(5000) < np.where(batch, 0.01, 0.06)
@@ -96,6 +103,7 @@ def one_bad_row(rng):
         before_and_after,
         patients_as_a_category,
         patients_as_numbers,
+        a_dozen_pairs_and_overwhelming_effects,
         rare_variants_and_few_cases,
         one_bad_row,
     ],
@@ -108,7 +116,17 @@ def test_the_true_columns_are_found_and_few_others(make):
 
 @pytest.mark.parametrize(
     "spelling",
-    [[-1, 0, 1], [1, 2, 3], [0, 0.5, 1], ["AA", "AG", "GG"], ["C/C", "T/C", "T/T"], "ARG"],
+    [
+        [-1, 0, 1],
+        [1, 2, 3],
+        [0, 0.5, 1],
+        ["AA", "AG", "GG"],
+        ["C/C", "T/C", "T/T"],
+        "ARG",
+        "AHB",
+        ["0/0", "0|1", "1/1"],
+        ["AA", "Aa", "aa"],
+    ],
 )
 def test_genotypes_give_one_result_however_they_are_written(spelling):
     calls, y, _, _ = dependent.populations(np.random.default_rng(0))

@@ -61,16 +61,50 @@ def test_classes_in_runs_keep_their_drifting_columns_and_say_so():
     assert "dependence='series'" in selector.notes_[0]
 
 
-@pytest.mark.parametrize("evidence", ["option", "dates", "dates as text", "dates backwards"])
+@pytest.mark.parametrize(
+    "evidence", ["option", "dates", "dates as text", "dates backwards", "dates as digits", "index"]
+)
 def test_the_users_word_or_dates_in_order_make_it_a_series(evidence):
     X, y = classes_that_drift(np.random.default_rng(0))
     days = pd.date_range("2020-01-01", periods=len(X))
-    if evidence != "option":
-        kinds = {"dates": days, "dates as text": days.strftime("%Y-%m-%d")}
+    if evidence == "index":
+        X.index = days
+    elif evidence != "option":
+        kinds = {
+            "dates as digits": days.strftime("%Y%m%d").astype(int),
+            "dates": days,
+            "dates as text": days.strftime("%Y-%m-%d"),
+        }
         X["day"] = kinds.get(evidence, days[::-1])
     selector = fit(X, y, dependence="series" if evidence == "option" else "auto")
     assert "order" in selector.dependence_
-    assert selector.support_[5:40].sum() <= 1 < fit(X.iloc[:, :40], y).support_[5:].sum()
+    assert (
+        selector.support_[5:40].sum()
+        <= 1
+        < fit(X.to_numpy()[:, :40].astype(float), y).support_[5:].sum()
+    )
+
+
+def test_a_date_counts_wherever_it_stands_in_a_wide_table():
+    X = pd.DataFrame(slow(np.random.default_rng(0), (300, 400), 1)).add_prefix("c")
+    X["day"] = pd.date_range("2020-01-01", periods=300)
+    assert fit(X, np.arange(300) >= 150).support_[:400].sum() <= 4
+
+
+def test_a_numbered_city_in_blocks_is_a_key():
+    for rng in map(np.random.default_rng, range(4)):
+        city = np.repeat(rng.permutation(25), 30)
+        X = np.c_[city, rng.normal(size=(750, 10))]
+        assert fit(X, rng.normal(rng.normal(size=25)[city])).support_[0]
+
+
+@pytest.mark.parametrize("n_rows", [25, 300])
+def test_series_that_all_rise_are_not_taken_for_keys(n_rows):
+    counts = []
+    for seed in range(5):
+        series = np.random.default_rng(seed).normal(0.5, size=(n_rows, 201)).cumsum(axis=0)
+        counts.append(fit(series[:, 1:], series[:, 0], seed).n_features_)
+    assert np.median(counts) <= 2
 
 
 def test_slow_flags_are_guarded_in_a_declared_series():

@@ -55,7 +55,7 @@ class DeepTrees:
         training, held_out = np.flatnonzero(~is_held_out), np.flatnonzero(is_held_out)
         if not len(held_out):
             return
-        booster = _train(state, matrix.take(put(training), axis=0), target[:, training])
+        booster = _deep_model(state, matrix.take(put(training), axis=0), target[:, training])
         matrix, target = matrix.take(put(held_out), axis=0), put(target[:, held_out])
         predicted = trees.predict(booster, matrix).reshape(len(matrix), -1).T
         if to_host(_z_scores(predicted, target)).max() < MIN_Z:
@@ -76,7 +76,7 @@ class DeepTrees:
             yield Tested(test, parents, screened, log_share, build, partners)
 
 
-def _train(state: State, matrix: Array, target: np.ndarray) -> xgboost.Booster:
+def _deep_model(state: State, matrix: Array, target: np.ndarray) -> xgboost.Booster:
     device, params = state.table.workers.device, state.trees
     n_bins = int(matrix.max(axis=0).sum()) + matrix.shape[1]
     extra = np.clip(CHEAP_TREE_CELLS / (len(matrix) * n_bins), 1, MAX_EXTRA_TREES)
