@@ -8,18 +8,23 @@ from typing import Any
 
 import numpy as np
 
+from gpuboruta.backend.arrays import to_host
 from gpuboruta.backend.budget import Budget
 from gpuboruta.backend.device import CPU
+from gpuboruta.backend.importances import as_mean_absolute_shap
 from gpuboruta.backend.trees import USUAL_TREES, TreeParams
 from gpuboruta.backend.workers import Cluster, Workers
 from gpuboruta.boruta import decisions
 from gpuboruta.boruta.estimator_judge import EstimatorJudge, estimator_copies
+from gpuboruta.boruta.group_judge import GroupJudge
+from gpuboruta.boruta.group_selection import GroupSelection
 from gpuboruta.boruta.judge import Judge
 from gpuboruta.boruta.rounds import Selection, run_classic, run_greedy
 from gpuboruta.boruta.shadows import shadow_copies
 from gpuboruta.boruta.tree_judge import TreeJudge
 from gpuboruta.data.coded_table import USUAL_MIN_COLUMNS, CodedTable
 from gpuboruta.data.containers import Table
+from gpuboruta.data.feature_groups import FeatureGroups
 from gpuboruta.data.study import Study
 from gpuboruta.data.values import Values
 from gpuboruta.effects.describe import Effects, describe_effects
@@ -60,6 +65,8 @@ class Settings:
     pairs: str
     dependence: str
     keep: str
+    max_features: int | None
+    importance: str
 
 
 @dataclass(frozen=True)
@@ -73,12 +80,14 @@ class Result:
     frequencies: np.ndarray | None  # of each variant's counted allele
     leaks: Leaks
     needed: Needed | None
+    groups: GroupSelection | None = None
 
 
 def select(
     X: Table,
     study: Study,
     forced: np.ndarray,
+    groups: FeatureGroups | None,
     target_names: Sequence[str],
     settings: Settings,
     workers: Workers,
@@ -86,7 +95,8 @@ def select(
     seed: int,
 ) -> Result:
     """`forced` are the ascending positions of the columns that the others are judged beside."""
-    n_rounds, copies = _rounds_and_copies(X.shape[1], study, settings)
+    n_decisions = X.shape[1] if groups is None else len(groups)
+    n_rounds, copies = _rounds_and_copies(n_decisions, study, settings)
     with workers.active_for_fit():
         _require_memory(X.shape[1], study, n_rounds * copies, workers)
         rows = examine_rows(X, study, workers, cluster, settings.dependence)
@@ -111,7 +121,12 @@ def select(
             estimator = (settings.estimator, settings.n_estimators, settings.perc)
             judge = EstimatorJudge(table, study, order, *estimator, seed)
             is_slow = judge.is_autocorrelated
-        selection = _decide(judge, table.n_columns, n_rounds, settings, workers)
+        by_group = None
+        if groups is None or screening is None:
+            selection = _decide(judge, table.n_columns, n_rounds, settings, table)
+        else:
+            by_group = _decide_groups(screening, groups, n_rounds, settings)
+            selection = by_group.of_columns(screening.evidence.real)
         selection.confirmed[forced] = selection.tentative[forced] = False
 
         trends = np.empty(0, int)
@@ -130,9 +145,10 @@ def select(
             kinship=null.kinship.summary if null.kinship else None,
             searched_pairs=searches_pairs,
         )
-        return _described(
+        described = _described(
             selection, findings, screening, table, study, null, forced, target_names, settings
         )
+        return replace(described, groups=by_group)
 
 
 def _screen(
@@ -173,11 +189,11 @@ def _described(
     effects = describe_effects(table, study, null, leaders, clusters, target_names)
     partners = None if screening is None else find_partners(screening, leaders)
     confirmed, needed = selection.best_confirmed(), None
-    if settings.keep == "needed":
+    if settings.keep == "needed" or settings.max_features is not None:
         # Where classes share an output, a rare one's marker would seem to add nothing.
         balanced = balanced_outputs(study.outcomes)
         model = null if balanced is None else replace(null, values=balanced)
-        needed = _needed(table, model, screening, confirmed, forced, _tree_params(settings))
+        needed = _needed(table, model, screening, confirmed, forced, settings)
     leaks = find_leaks(table, study, confirmed)
     return Result(selection, findings, effects, partners, table.frequencies(), leaks, needed)
 
@@ -188,14 +204,16 @@ def _needed(
     screening: Screening | None,
     confirmed: np.ndarray,
     forced: np.ndarray,
-    trees: TreeParams,
+    settings: Settings,
 ) -> Needed:
+    trees, n_ordered = _tree_params(settings), settings.max_features or 0
     if screening is None:
-        return find_needed(table, null, confirmed, forced, [], trees)
+        return find_needed(table, null, confirmed, forced, [], trees, n_ordered)
     # The predictors lead, or the copies of one strong column could fill all the candidates' places.
     is_predictor = np.isin(confirmed, screening.predictors.columns)
     confirmed = np.r_[confirmed[is_predictor], confirmed[~is_predictor]]
-    return find_needed(table, null, confirmed, forced, screening.evidence.derived, trees)
+    derived = screening.evidence.derived
+    return find_needed(table, null, confirmed, forced, derived, trees, n_ordered)
 
 
 def _with_forced_covariates(forced: np.ndarray, table: CodedTable, study: Study) -> Study:
@@ -214,12 +232,24 @@ def _with_forced_covariates(forced: np.ndarray, table: CodedTable, study: Study)
 
 
 def _decide(
-    judge: Judge, n_columns: int, n_rounds: int, settings: Settings, workers: Workers
+    judge: Judge, n_columns: int, n_rounds: int, settings: Settings, table: CodedTable
 ) -> Selection:
     if settings.rule == "greedy":
-        return run_greedy(judge, n_columns, n_rounds, settings.fdr)
-    test = (settings.alpha, settings.bonferroni)
-    return run_classic(judge, n_columns, n_rounds, *test, workers.verbose)
+        selection = run_greedy(judge, n_columns, n_rounds, settings.fdr)
+    else:
+        test = (settings.alpha, settings.bonferroni)
+        selection = run_classic(judge, n_columns, n_rounds, *test, table.workers.verbose)
+    if settings.importance == "shap":
+        return selection.rescaled(partial(as_mean_absolute_shap, n_rows=table.n_rows))
+    return selection
+
+
+def _decide_groups(
+    screening: Screening, groups: FeatureGroups, n_rounds: int, settings: Settings
+) -> GroupSelection:
+    judge = GroupJudge(screening, groups, n_rounds, _tree_params(settings), settings.perc)
+    selection = _decide(judge, len(groups), n_rounds, settings, screening.table)
+    return GroupSelection(groups, selection, to_host(judge.evidence.tests[0]).copy())
 
 
 def _trends(evidence: Evidence, selection: Selection, fdr: float) -> np.ndarray:
@@ -244,7 +274,8 @@ def _rounds_and_copies(n_columns: int, study: Study, settings: Settings) -> tupl
 def _tree_params(settings: Settings) -> TreeParams:
     """With an estimator, `n_estimators` is its own."""
     is_usual = isinstance(settings.n_estimators, str) or settings.estimator is not None
-    return TreeParams(USUAL_TREES if is_usual else int(settings.n_estimators), settings.xgb_params)
+    n_trees = USUAL_TREES if is_usual else int(settings.n_estimators)
+    return TreeParams(n_trees, settings.xgb_params, settings.importance)
 
 
 def _require_memory(n_columns: int, study: Study, n_draws: int, workers: Workers) -> None:

@@ -41,6 +41,7 @@ class TreeParams:
 
     n_trees: int = USUAL_TREES
     overrides: Mapping[str, Any] | None = None
+    importance: str = "gain"  # or "shap"
 
     def over(self, ours: Mapping[str, Any]) -> dict[str, Any]:
         return {**ours, **(self.overrides or {})}
@@ -71,10 +72,10 @@ def train(rows: Array, label: Array, n_trees: int, params: Mapping[str, Any]) ->
     return booster
 
 
-def gains_of_own_trees(
+def train_own_trees(
     rows: Array, targets: Sequence[Array], params: Mapping[str, Any]
-) -> np.ndarray:
-    """Each column's total gain in one tree, which sees only that column and its own target."""
+) -> xgboost.Booster:
+    """One tree for each column, which sees only that column and its own target."""
     n_rows, n_columns = rows.shape
     # Column sampling has room for one, and that one has all the weight. The half guards against
     # XGBoost's rounding down.
@@ -86,7 +87,7 @@ def gains_of_own_trees(
     for column, target in enumerate(targets):
         matrix.set_info(feature_weights=weights[column])
         booster.boost(matrix, column, grad=-target, hess=hessian)  # those of least squares
-    return column_importances(booster, "total_gain")
+    return booster
 
 
 def new_booster(

@@ -8,6 +8,7 @@ import numpy as np
 from gpuboruta.backend import trees
 from gpuboruta.backend.arrays import as_rows, to_host
 from gpuboruta.backend.budget import Budget
+from gpuboruta.backend.importances import on_scale_of_gain
 from gpuboruta.boruta.shadows import Shadows
 from gpuboruta.screening.evidence import DerivedColumn
 from gpuboruta.screening.model_inputs import model_codes
@@ -67,13 +68,14 @@ def _train(
     target = null.target(null.values[:MAX_OUTPUTS])[:, rows]
     settings = trees.boosting_settings(len(rows), int(rng.integers(2**31)), is_pruned=True)
     settings["gamma"] *= screening.unexplained  # Chance gains are those of the noise.
+    matrix = as_rows(codes.take(device.put(order), axis=0))
     booster = trees.train(
-        as_rows(codes.take(device.put(order), axis=0)),
+        matrix,
         device.put(np.ascontiguousarray(target.T)),
         ceil(params.n_trees / len(target) ** 0.5),
         params.over(settings),
     )
-    gains = trees.column_importances(booster, "total_gain")[np.argsort(order)]
+    gains = on_scale_of_gain(booster, matrix, params.importance)[np.argsort(order)]
     real, of_made_up, of_shadows = np.split(gains, np.cumsum([len(b) for b in blocks[:-1]]))
     real = real[: len(columns)]
     for one, gain in zip(made_up, of_made_up, strict=True):

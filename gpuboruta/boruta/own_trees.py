@@ -12,6 +12,7 @@ import numpy as np
 
 from gpuboruta.backend import trees
 from gpuboruta.backend.arrays import Array, as_rows, chunks
+from gpuboruta.backend.importances import on_scale_of_gain
 from gpuboruta.backend.workers import stop_if_interrupted
 from gpuboruta.data.coded_table import CodedTable
 from gpuboruta.screening.evidence import Evidence
@@ -75,7 +76,8 @@ class OwnTrees:
         members = [*real, *(self.shadows[k] for k in model.shadows)]
         matrix = as_rows(table.workers.device.xp.stack([member.codes for member in members]))
         targets = [member.target for member in members]
-        gains = trees.gains_of_own_trees(matrix, targets, self.params.over(OWN_TREE))
+        booster = trees.train_own_trees(matrix, targets, self.params.over(OWN_TREE))
+        gains = on_scale_of_gain(booster, matrix, self.params.importance)
         gains[: len(real)] *= table.n_rows / model.n_rows
         return gains
 

@@ -1,9 +1,11 @@
 """Boruta's rounds: shadows, trees, hits and decisions, by the greedy rule or the classic."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
 from math import ceil, log2
 from types import ModuleType
+from typing import Self
 
 import numpy as np
 from scipy.stats import binom
@@ -39,6 +41,12 @@ class Selection:
         """The confirmed columns, by importance."""
         order = np.lexsort((-self.scores, -self.importances))
         return order[self.confirmed[order]]
+
+    def rescaled(self, scale: Callable[[np.ndarray], np.ndarray]) -> Self:
+        """With every importance on another scale."""
+        joint = None if self.joint_importances is None else scale(self.joint_importances)
+        history, thresholds = scale(self.history), scale(self.thresholds)
+        return replace(self, history=history, thresholds=thresholds, joint_importances=joint)
 
 
 def run_greedy(judge: Judge, n_columns: int, n_rounds: int, fdr: float | None) -> Selection:

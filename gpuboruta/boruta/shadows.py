@@ -44,7 +44,7 @@ def build_shadows(screening: Screening, perc: float, rng: np.random.Generator) -
     """All of a round's shadows have passed the screens. The best are built."""
     table, by_round = screening.table, screening.evidence.by_round
     xp, (n_rounds, n_shadows) = namespace(by_round), by_round.shape
-    places, among_built = _leading(by_round, perc)
+    places, among_built = leading(by_round, perc)
     places = places + xp.arange(n_rounds)[:, None] * n_shadows
     draws, columns = np.divmod(to_host(places).ravel(), table.n_columns)
     chosen = nominees(table, screening.evidence, 1 + draws, columns, rng)
@@ -72,7 +72,7 @@ def permuted(nominees: Sequence[Nominee], rng: np.random.Generator) -> list[Nomi
     return [one._replace(codes=own, target=target) for one, own, target in moved]
 
 
-def _leading(by_round: Array, perc: float) -> tuple[Array, float]:
+def leading(by_round: Array, perc: float) -> tuple[Array, float]:
     """Rounds x the positions of the shadows to build, and the percentile to take among them."""
     xp, n_shadows, passing = namespace(by_round), by_round.shape[1], 1 - perc / 100
     if passing * n_shadows < 1 / NOMINATED_PER_PASSING:

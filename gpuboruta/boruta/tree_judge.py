@@ -43,7 +43,7 @@ class TreeJudge:
         xp, evidence = namespace(shadows.evidence), self.screening.evidence
         rng = generator(seed, BorutaStream.JOINT_MODEL)
         joint_task = partial(joint_gains, self.screening, shadows, self.budget, self.params, rng)
-        finalists = np.flatnonzero(evidence.real > _least_evidence(shadows))
+        finalists = np.flatnonzero(evidence.real > least_evidence(shadows))
         own_trees = OwnTrees(table, evidence, finalists, shadows.built, self.params, seed)
         table.workers.device.release()
         tasks: list[Callable[[], Any]] = [joint_task, *own_trees.tasks()]
@@ -64,7 +64,7 @@ class TreeJudge:
         )
 
 
-def _least_evidence(shadows: Shadows) -> float:
+def least_evidence(shadows: Shadows) -> float:
     """That of a finalist: as much as the shadows that were built, or nearly."""
     if shadows.perc < 100:
         return float(shadows.evidence.min())

@@ -1,6 +1,7 @@
 """Columns that a parameter lists by name or by position."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from numbers import Integral
 from typing import Any
 
@@ -12,14 +13,23 @@ from gpuboruta.errors import examples
 
 def column_positions(X: Table, listed: Any, parameter: str) -> np.ndarray:
     """Ascending positions in X. Text is a name, a whole number a position, and None no column."""
-    if listed is None:
-        return np.empty(0, int)
+    return np.empty(0, int) if listed is None else column_finder(X)(listed, parameter)
+
+
+def column_finder(X: Table) -> Callable[[Any, str], np.ndarray]:
+    """The same for many lists, with one pass over X's names."""
+    names = column_names(X)
+    position_of = {} if names is None else {name: k for k, name in enumerate(names)}
+    return partial(_positions, names, position_of, X.shape[1])
+
+
+def _positions(
+    names: Sequence[Any] | None, position_of: dict, width: int, listed: Any, parameter: str
+) -> np.ndarray:
     if isinstance(listed, str) or not np.iterable(listed):
         raise ValueError(
             f"{parameter} must be a list of column names or positions; got {listed!r}."
         )
-    names, width = column_names(X), X.shape[1]
-    position_of = {} if names is None else {name: k for k, name in enumerate(names)}
     positions, unknown = [], []
     for column in listed:
         if isinstance(column, bool | np.bool_):

@@ -1,5 +1,7 @@
 """The columns that boosted trees still need once the curves are fitted."""
 
+from functools import partial
+
 import numpy as np
 
 from gpuboruta.backend.arrays import TINY, row_dot
@@ -18,32 +20,54 @@ MIN_SHARE, MIN_CHI_SQUARE = 0.005, 10
 STANDARD_ERRORS = 1.645  # one-sided, at 5%
 
 
-def add_for_trees(
-    stepwise: Stepwise,
-    candidates: Candidates,
-    halves: np.ndarray,
-    params: TreeParams,
-    workers: Workers,
-    rng: np.random.Generator,
-) -> None:
+class Models:
+    """Cross-fitted trees on some of the blocks, beside the forced columns."""
+
+    def __init__(
+        self,
+        candidates: Candidates,
+        halves: np.ndarray,
+        params: TreeParams,
+        workers: Workers,
+        rng: np.random.Generator,
+    ) -> None:
+        self.candidates, self._put = candidates, workers.device.put
+        self._train = partial(CrossFitted, halves=halves, params=params, workers=workers, rng=rng)
+        parts = [tree_codes(candidates.tile, rng), candidates.forced_codes]
+        self._codes = workers.device.xp.concatenate(parts).take(self._put(candidates.rows), axis=1)
+
+    def fit(self, blocks: np.ndarray, target: np.ndarray) -> CrossFitted:
+        forced = np.arange(len(self.candidates.sources), len(self._codes))
+        return self._train(self._codes.take(self._put(np.r_[blocks, forced]), axis=0), target)
+
+
+def best_blocks_first(stepwise: Stepwise, models: Models) -> list[int]:
+    """The taken blocks as they were added; or by their gain, if trees predict better than curves.
+
+    Curves cannot see that two columns work together, and would part them in a short list.
+    """
+    if len(stepwise.taken) < 3:
+        return list(stepwise.taken)
+    blocks = models.candidates.with_sources(stepwise.taken)
+    scale = stepwise.target.std(axis=1, keepdims=True) + TINY
+    target, residuals = stepwise.target / scale, stepwise.residuals() / scale
+    trees = models.fit(blocks, target)
+    by_curves = (target**2 - residuals**2)[: trees.n_outputs].mean(axis=0)
+    if not _is_clear(_explained(trees, target) - by_curves):
+        return list(stepwise.taken)
+    return blocks[np.argsort(-trees.gains()[: len(blocks)], kind="stable")].tolist()
+
+
+def add_for_trees(stepwise: Stepwise, models: Models) -> None:
     """Take blocks until trees on those predict the residuals as well as trees on many more."""
+    candidates = models.candidates
     kept = candidates.with_sources(stepwise.taken)
     others = np.setdiff1d(np.arange(len(candidates.real)), kept)
     if not len(others):
         return
     residuals = stepwise.residuals()
     residuals = residuals / (residuals.std(axis=1, keepdims=True) + TINY)
-    put = workers.device.put
-    codes = workers.device.xp.concatenate(
-        [tree_codes(candidates.tile, rng), candidates.forced_codes]
-    )
-    codes = codes.take(put(candidates.rows), axis=1)
-    forced = np.arange(len(candidates.sources), len(codes))
-
-    def fit(blocks: np.ndarray) -> CrossFitted:
-        chosen = codes.take(put(np.r_[blocks, forced]), axis=0)
-        return CrossFitted(chosen, residuals, halves, params, workers, rng)
-
+    fit = partial(models.fit, target=residuals)
     pool = np.union1d(kept, others[np.argsort(candidates.ranks[others])][:MAX_OTHER_COLUMNS])
     full = fit(pool)
     goal = _explained(full, residuals)

@@ -10,7 +10,7 @@ from gpuboruta.backend.workers import stop_if_interrupted
 from gpuboruta.data.coded_table import CodedTable
 from gpuboruta.needed.candidates import Candidates
 from gpuboruta.needed.curves import CurveMaker
-from gpuboruta.needed.interactions import add_for_trees
+from gpuboruta.needed.interactions import Models, add_for_trees, best_blocks_first
 from gpuboruta.needed.similarity import measure_similarity
 from gpuboruta.needed.stepwise import Stepwise
 from gpuboruta.null.adjustment import Adjustment
@@ -57,8 +57,12 @@ def find_needed(
     forced: np.ndarray,
     derived: Sequence[DerivedColumn],
     trees: TreeParams,
+    n_ordered: int,
 ) -> Needed:
-    """`confirmed` are best first, and leave out the `forced`, which `null` has adjusted for."""
+    """`confirmed` are best first, and leave out the `forced`, which `null` has adjusted for.
+
+    At least `n_ordered` are put in order, however few are needed.
+    """
     if not len(confirmed):
         return Needed(confirmed, 0, np.empty((0, 0)))
     workers, rng = table.workers, generator(null.seed, BorutaStream.NEEDED)
@@ -74,13 +78,16 @@ def find_needed(
     evidence, share = stepwise.joint_gain()
     if evidence >= MIN_EVIDENCE and share >= MIN_JOINT_SHARE:
         _add_all_but_copies(stepwise)
-    add_for_trees(stepwise, candidates, null.folds(2, rng)[rows], trees, workers, rng)
-    count = len(candidates.columns(stepwise.taken))
+    models = Models(candidates, null.folds(2, rng)[rows], trees, workers, rng)
+    add_for_trees(stepwise, models)
+    first = candidates.columns(best_blocks_first(stepwise, models))
+    count, n_ordered = len(first), max(n_ordered, MIN_ORDERED)
 
-    while len(stepwise.taken) < min(MIN_ORDERED, len(candidates.sources)):
+    while len(stepwise.taken) < min(n_ordered, MAX_CURVES, len(candidates.sources)):
         stepwise.take(int(stepwise.gains(COLLINEARITY_RIDGE)[0].argmax()))
-    order = np.array(list(dict.fromkeys(candidates.columns(stepwise.taken) + confirmed.tolist())))
-    heads = np.r_[forced, order[: max(count, MIN_ORDERED)]]
+    ordered = first + candidates.columns(stepwise.taken) + confirmed.tolist()
+    order = np.array(list(dict.fromkeys(ordered)))
+    heads = np.r_[forced, order[: max(count, n_ordered)]]
     return Needed(order, count, measure_similarity(table, order, heads, target))
 
 

@@ -17,7 +17,7 @@ JOINT_RIDGE = 0.05  # leaves out the many small differences of near-copies
 class Stepwise:
     def __init__(self, terms: Array, target: np.ndarray) -> None:
         """`terms` are blocks x degree x rows on the device, and `target` centred outputs x rows."""
-        self._terms, self._target = terms, target
+        self._terms, self.target = terms, target
         n_blocks, self._degree, self._n_rows = terms.shape
         self._flat = terms.reshape(-1, self._n_rows)
         self._own = np.empty((n_blocks, self._degree, self._degree))
@@ -32,7 +32,7 @@ class Stepwise:
         self.taken: list[int] = []
         self._factor = np.empty((0, len(self._flat)))
         self._own_left, self._products_left = self._own.copy(), self._products.copy()
-        self._squares = (self._target.astype(float) ** 2).sum(axis=1)
+        self._squares = (self.target.astype(float) ** 2).sum(axis=1)
         self._residual_df = self._n_rows - 1.0
         for block in blocks:
             self.take(block)
@@ -94,10 +94,10 @@ class Stepwise:
     def residuals(self) -> np.ndarray:
         """Outputs x rows."""
         if not self.taken:
-            return self._target
+            return self.target
         xp, (_, coefficients) = namespace(self._terms), self._solved()
         terms = self._terms.take(xp.asarray(self.taken), axis=0).reshape(-1, self._n_rows)
-        return self._target - to_host(xp.asarray(coefficients.T.astype(np.float32)) @ terms)
+        return self.target - to_host(xp.asarray(coefficients.T.astype(np.float32)) @ terms)
 
     def _solved(self) -> tuple[np.ndarray, np.ndarray]:
         """The inverse of the taken terms' products, and their coefficients: terms x outputs."""

@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 
 from gpuboruta.backend.estimators import ranking_copy
+from gpuboruta.backend.importances import shap_of_estimator, shap_rows
 from gpuboruta.data.slices import take_rows
 from gpuboruta.pruning.column_lists import narrowed_lists
 from gpuboruta.pruning.column_transformers import narrow_transformers
@@ -39,6 +40,11 @@ class EstimatorFold(Fold):
         weights = self.problem.sample.weights_at(rows)
         importances = fitted_importances(self.estimator(columns), inputs, weights)
         return checked_importances(importances, len(columns))
+
+    def shap_importances(self, columns: np.ndarray) -> np.ndarray:
+        rows = self.split.train[shap_rows(len(self.split.train))]
+        totals = shap_of_estimator(self.estimator(columns), self.problem.table(rows, columns))
+        return totals / len(rows)
 
     def best_first(self, columns: np.ndarray, importances: np.ndarray) -> np.ndarray:
         """Ties are broken at random, so that the order of X's columns does not decide them."""

@@ -51,6 +51,10 @@ class Fold(ABC):
         """That estimator's built-in importance of each column."""
 
     @abstractmethod
+    def shap_importances(self, columns: np.ndarray) -> np.ndarray:
+        """Each column's mean absolute TreeSHAP value in that estimator, on the training rows."""
+
+    @abstractmethod
     def best_first(self, columns: np.ndarray, importances: np.ndarray) -> np.ndarray:
         """The columns in order of their importances, with ties broken."""
 

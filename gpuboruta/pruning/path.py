@@ -48,7 +48,7 @@ class BackwardRanker:
 
     fold: Fold
     getter: str | Callable
-    inner: list[Fold]  # splits of the training rows, unless the getter is "auto"
+    inner: list[Fold]  # splits of the training rows, unless the getter is "auto" or "shap"
 
     def rank(self, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """These columns best first, and an importance for each of X's: NaN for the others."""
@@ -56,6 +56,8 @@ class BackwardRanker:
             by_fold = [fold.importances_by(self.getter, columns) for fold in self.inner]
         elif self.getter == "permutation":
             by_fold = [fold.permutation_importances(columns) for fold in self.inner]
+        elif self.getter == "shap":
+            by_fold = [self.fold.shap_importances(columns)]
         else:
             by_fold = [self.fold.own_importances(columns)]
         importances = np.full(self.fold.problem.X.shape[1], np.nan)

@@ -37,7 +37,7 @@ class Search:
     n_jobs: int | None
 
     def backward(self, getter: str | Callable) -> list[BackwardRanker]:
-        if getter == "auto":
+        if getter in ("auto", "shap"):
             return [BackwardRanker(fold, getter, []) for fold in self._folds()]
         holdouts = chain.from_iterable(self._holdouts)
         if any(split.has_empty_side for split in holdouts):
@@ -52,6 +52,13 @@ class Search:
         # One fold after another, since a getter may keep state from one call to the next.
         orders = [by_getter(getter, self.problem, rows, sizes) for rows, _ in self.splits]
         return list(map(ForwardRanker, self._folds(), orders))
+
+    def forward_by_shap(self, sizes: list[int]) -> list[ForwardRanker]:
+        """In the order of one model of all the columns."""
+        rankers = self.backward("shap")
+        ranked = self.run(_rank_all, rankers)
+        orders = [Order(order, dict.fromkeys(sizes, values)) for order, values in ranked]
+        return list(map(ForwardRanker, (ranker.fold for ranker in rankers), orders))
 
     def forward(self, rule: InformationRule, sizes: list[int]) -> list[ForwardRanker]:
         def order(coded: Coded) -> Order:
@@ -113,3 +120,7 @@ class Search:
     def _code(self, splits: list[Split]) -> list[Coded]:
         problem = self.problem
         return code_splits(problem.X, problem.sample, splits, self.workers, problem.seed)
+
+
+def _rank_all(ranker: BackwardRanker) -> tuple[np.ndarray, np.ndarray]:
+    return ranker.rank(ranker.initial_order())

@@ -7,7 +7,9 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from gpuboruta.backend.arrays import Array, as_rows, chunks, namespace, on_gpu
+from gpuboruta.backend.importances import mean_absolute_shap
 from gpuboruta.backend.workers import stop_if_interrupted
+from gpuboruta.pruning.coding import code_count
 from gpuboruta.pruning.early_stopping import EarlyStopping
 from gpuboruta.pruning.folds import Fold, Problem
 from gpuboruta.pruning.information import Information
@@ -50,6 +52,15 @@ class TreeFold(Fold):
     def own_importances(self, columns: np.ndarray) -> np.ndarray:
         model = self._fitted(columns)
         return self._lookup(columns, model.importances, model.columns)
+
+    def shap_importances(self, columns: np.ndarray) -> np.ndarray:
+        model = self._fitted(columns)
+        if 2 * len(model.used()) < len(model.columns):  # TreeSHAP pays for unused columns too.
+            model = self._train(model.used())
+        rows = as_rows(self._trainer.coded.train[self._xp.asarray(model.columns)])
+        n_codes = code_count(len(self.problem.sample.kept))
+        values = mean_absolute_shap(model.boosted.booster, rows, n_codes)
+        return self._lookup(columns, values, model.columns)
 
     def best_first(self, columns: np.ndarray, importances: np.ndarray) -> np.ndarray:
         """Columns with no importance at all come last, by what they tell about y alone."""

@@ -20,13 +20,16 @@ from gpuboruta.boruta import decisions
 from gpuboruta.boruta.estimator_judge import check_target
 from gpuboruta.boruta.rounds import Selection
 from gpuboruta.data.containers import is_dask
+from gpuboruta.data.feature_groups import FeatureGroups
 from gpuboruta.data.positions import column_positions
 from gpuboruta.data.sources import OnCluster
 from gpuboruta.data.study import prepare_study
 from gpuboruta.method import Settings, select
+from gpuboruta.needed.search import Needed
 from gpuboruta.selectors.base import TableSelector, draw_seed
 from gpuboruta.selectors.depth import warn_of_depth
 from gpuboruta.selectors.details import Details, stand_in_names, target_names
+from gpuboruta.selectors.group_summary import group_names, group_table
 from gpuboruta.selectors.notices import PYTHON, Notices
 from gpuboruta.selectors.parameters import (
     RandomState,
@@ -35,6 +38,7 @@ from gpuboruta.selectors.parameters import (
     require_count,
 )
 from gpuboruta.selectors.ranking import best_first, ranks
+from gpuboruta.selectors.support import Decided
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -59,8 +63,17 @@ class GPUBoruta(TableSelector):
     fdr : float or None, default=0.1
         The share of false discoveries to allow, from 0.001. Rounds are added until there are about
         1 / fdr. None confirms on one hit, as published. The classic rule does not use it.
-    keep : {"relevant", "needed"}, default="relevant"
+    keep : {"relevant", "needed", "tentative"}, default="relevant"
         "needed" selects only the confirmed columns that a model needs beside each other.
+        "tentative" selects the tentative as well as the confirmed.
+    max_features : int, optional
+        Of those, select at most this many: the best together. `always_keep` counts towards it,
+        and all stay. With `feature_groups` it counts groups.
+    feature_groups : sequence, Series or dict, optional
+        Columns to decide together: a label for each column, or a list of columns for each group's
+        name, which may overlap. A column in no group is judged alone. See `group_summary`.
+    importance : {"gain", "shap"}, default="gain"
+        "shap" counts hits on the mean absolute TreeSHAP value, from the same trees.
     always_keep : list of names or positions, optional
         These are selected whatever they tell, and the others are judged by what they add to them.
     task : {"auto", "classification", "regression", "survival"}, default="auto"
@@ -100,7 +113,7 @@ class GPUBoruta(TableSelector):
     support_, support_weak_ : bool arrays
         The selected features, and the tentative ones.
     confirmed_ : bool array
-        It differs from `support_` only with `keep="needed"` or `always_keep`.
+        It differs from `support_` only with `keep`, `max_features` or `always_keep`.
     ranking_ : int array
         1 for selected, 2 for tentative or not needed, then from 3 the rejected, by importance.
     n_features_, n_iter_ : int
@@ -149,6 +162,9 @@ class GPUBoruta(TableSelector):
         bonferroni: bool = True,
         fdr: float | None = 0.1,
         keep: str = "relevant",
+        max_features: int | None = None,
+        feature_groups: Any = None,
+        importance: str = "gain",
         always_keep: Sequence[str | int] | None = None,
         task: str = "auto",
         device: str = "auto",
@@ -169,6 +185,9 @@ class GPUBoruta(TableSelector):
         self.bonferroni = bonferroni
         self.fdr = fdr
         self.keep = keep
+        self.max_features = max_features
+        self.feature_groups = feature_groups
+        self.importance = importance
         self.always_keep = always_keep
         self.task = task
         self.device = device
@@ -219,13 +238,16 @@ class GPUBoruta(TableSelector):
         settings = Settings(**{field.name: getattr(self, field.name) for field in fields(Settings)})
         with self._fitting(X) as table:
             forced = column_positions(table, self.always_keep, "always_keep")
+            given = self.feature_groups
+            sets = None if given is None else FeatureGroups.of(table, given)
             is_distributed = is_dask(X) or isinstance(X, OnCluster)
             workers, cluster = make_workers(
                 self._device_request(), table, n_threads, bool(self.verbose), is_distributed
             )
             study = prepare_study(table, y, sample_weight, covariates, groups, task=self.task)
             check_target(self.estimator, study)
-            result = select(table, study, forced, target_names(y), settings, workers, cluster, seed)
+            targets = target_names(y)
+            result = select(table, study, forced, sets, targets, settings, workers, cluster, seed)
         findings = result.findings
         self._details: Details | None = Details.of(result, table)
         self.task_ = study.task
@@ -234,6 +256,8 @@ class GPUBoruta(TableSelector):
         self._trends = findings.trends
         self._forced = forced
         self._needed = result.needed
+        self._groups = result.groups
+        self._limit = self.max_features
         self._store(result.selection)
         self._notices = Notices.of(self, study, findings, result.leaks)
         self.notes_ = list(self._notices.about_limits(PYTHON))
@@ -244,7 +268,8 @@ class GPUBoruta(TableSelector):
     def summary(self) -> pd.DataFrame:
         """One row a feature, best first: by decision, then by importance.
 
-        With `keep="needed"`, the selected come first, in the order in which they add most.
+        With `keep="needed"` or `max_features`, the selected come first, and any first few of them
+        are a good set of that size.
 
         Returns
         -------
@@ -252,12 +277,13 @@ class GPUBoruta(TableSelector):
             Indexed by the position in X: `feature`, `decision`, `rank`, `hits`, `importance`,
             `pvalue`, `qvalue` and `joint_importance`, the gain in the joint model alone. Then what
             each confirmed or tentative feature does, from `effect` on.
-            With `keep="needed"`, also `selected` and `stand_in`.
+            With `keep` or `max_features`, also `selected`, and `stand_in` for one left out.
+            With `feature_groups`, also the `feature_group` whose decision and statistics it has.
         """
         check_is_fitted(self)
         names = self._feature_names()
-        masks = [self.confirmed_, self.support_, self.support_weak_]
-        decision = np.select(masks, ["confirmed", "forced", "tentative"], "rejected")
+        masks = [self.confirmed_, self.support_weak_, self.support_]
+        decision = np.select(masks, ["confirmed", "tentative", "forced"], "rejected")
         table = {
             "feature": names,
             "decision": decision,
@@ -274,10 +300,29 @@ class GPUBoruta(TableSelector):
         summary.loc[self._forced, ["pvalue", "qvalue"]] = np.nan
         if self._details is not None:
             summary = summary.join(self._details.table(names))
-        if self._needed is not None:
+        if self._needed is not None or self.keep == "tentative":
             summary["selected"] = self.support_
-            summary["stand_in"] = stand_in_names(self._needed, self._forced, names)
+        if self._groups is not None:
+            summary["feature_group"] = group_names(self._groups, names)[self._groups.deciding]
+        elif (needed := self._needed_as_kept()) is not None:
+            summary["stand_in"] = stand_in_names(needed, self._forced, names)
         return summary.take(self._best_first())
+
+    def group_summary(self) -> pd.DataFrame:
+        """One row for each of `feature_groups`, and for each column in none, best first.
+
+        Returns
+        -------
+        DataFrame
+            `group`, `decision`, `selected`, `n_features`, `hits`, `importance`, `pvalue` and
+            `qvalue`; the `test` that gave the p-value; and its `best_member`.
+        """
+        check_is_fitted(self)
+        if self._groups is None:
+            raise ValueError("This fit has no groups of columns. Fit with feature_groups.")
+        is_forced = np.isin(np.arange(self.n_features_in_), self._forced)
+        masks = self.confirmed_, is_forced, self.support_
+        return group_table(self._groups, self._feature_names(), self.scores_, *masks)
 
     def plot(self, top: int = 30, ax: "Axes | None" = None) -> "Axes":
         """The `top` features' importances against the shadow threshold, as `plot_importances`.
@@ -300,7 +345,7 @@ class GPUBoruta(TableSelector):
         check_is_fitted(self)
         check_fdr(fdr)
         if self._needed is not None:
-            raise ValueError(f"The needed columns depend on fdr. Fit again with fdr={fdr}.")
+            raise ValueError(f"The best columns together depend on fdr. Fit again with fdr={fdr}.")
         if self._finest_fdr is None:
             raise ValueError("The classic rule has no fdr to change. Fit with rule='greedy'.")
         if fdr is not None and fdr < self._finest_fdr:
@@ -309,13 +354,17 @@ class GPUBoruta(TableSelector):
                 f"{self._finest_fdr:.3g}. Fit again with fdr={fdr}, which runs more rounds."
             )
         confirmed, tentative = decisions.guard(self.hits_, self.qvalues_, fdr)
-        return self._with_decisions(confirmed, tentative).set_params(fdr=fdr)
+        other = copy(self).set_params(fdr=fdr)
+        other._limit = None
+        other._groups = self._groups and self._groups.with_fdr(fdr)
+        other._set_decisions(confirmed, tentative)
+        return other
 
     def top(self, k: int) -> Self:
         """A copy of this fit that keeps its best `k` confirmed; the rest become tentative.
 
-        With `keep="needed"` they are the best `k` together, and the rest stay confirmed. Those in
-        `always_keep` count towards `k`, and all stay.
+        With `keep="needed"` or `max_features` they are the best `k` together, and the rest stay
+        confirmed. `k` counts as `max_features` does, which unlike this survives `clone`.
 
         Returns
         -------
@@ -324,25 +373,27 @@ class GPUBoruta(TableSelector):
         """
         check_is_fitted(self)
         require_count("k", k)
-        count = max(k - len(self._forced), 0)
+        other = copy(self)
+        other._limit = k
+        confirmed, tentative = self.confirmed_, self.support_weak_
         if self._needed is not None:
-            other = copy(self)
-            other._needed = replace(self._needed, count=count)
-            return other._with_decisions(self.confirmed_, self.support_weak_)
-        order = self._best_first()
-        confirmed_in_order = order[self.confirmed_[order]]
-        kept = np.zeros_like(self.support_)
-        kept[confirmed_in_order[:count]] = True
-        return self._with_decisions(kept, (self.confirmed_ | self.support_weak_) & ~kept)
+            other._needed = replace(self._needed, count=len(self._needed.order))
+        else:
+            is_kept = np.isin(np.arange(len(confirmed)), self._decided().kept("relevant", k))
+            confirmed, tentative = confirmed & is_kept, tentative | (confirmed & ~is_kept)
+        other._set_decisions(confirmed, tentative)
+        return other
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """An older selector lacks the newer parameters. 0.1.0 took all rows as independent."""
         added: dict[str, Any] = {"pairs": "auto", "dependence": "none"}
         added |= {"keep": "relevant", "always_keep": None}
+        added |= {"max_features": None, "feature_groups": None, "importance": "gain"}
         if "support_" in state:
             added |= {"dependence_": {}, "notes_": [], "confirmed_": state["support_"]}
             added |= dict.fromkeys(("_trends", "_forced"), np.empty(0, int))
             added |= dict.fromkeys(("_details", "_needed", "_joint_importances"))
+            added |= dict.fromkeys(("_groups", "_limit"))
         super().__setstate__(added | state)
 
     def __sklearn_tags__(self) -> Tags:
@@ -374,26 +425,28 @@ class GPUBoruta(TableSelector):
     def _set_decisions(self, confirmed: np.ndarray, tentative: np.ndarray) -> None:
         """The fitted masks and ranks: the rule's, with drifting, forced and needed columns."""
         confirmed, tentative = confirmed.copy(), tentative.copy()
-        tentative[self._trends] = ~confirmed[self._trends]
+        trends = self._trends if self._groups is None else self._groups.whole(self._trends)
+        tentative[trends] = ~confirmed[trends]
         confirmed[self._forced] = tentative[self._forced] = False
-        selected = confirmed.copy()
-        selected[self._forced] = True
-        if self._needed is not None:
-            not_needed = self._needed.order[self._needed.count :]
-            selected[not_needed] = False
         self.confirmed_ = confirmed
-        self.support_ = selected
         self.support_weak_ = tentative
-        self.n_features_ = int(selected.sum())
+        self.support_ = np.zeros_like(confirmed)
+        self.support_[self._decided().kept(self.keep, self._limit)] = True
+        self.n_features_ = int(self.support_.sum())
         is_in_doubt = confirmed | tentative
-        self.ranking_ = ranks(selected, is_in_doubt, self.feature_importances_, self.scores_)
+        self.ranking_ = ranks(self.support_, is_in_doubt, self.feature_importances_, self.scores_)
 
-    def _with_decisions(self, confirmed: np.ndarray, tentative: np.ndarray) -> Self:
-        other = copy(self)
-        other._set_decisions(confirmed, tentative)
-        return other
+    def _decided(self) -> Decided:
+        order = np.lexsort((-self.scores_, -self.feature_importances_))
+        confirmed, tentative = order[self.confirmed_[order]], order[self.support_weak_[order]]
+        return Decided(confirmed, tentative, self._forced, self._needed, self._groups)
+
+    def _needed_as_kept(self) -> Needed | None:
+        """Its order, with the count of those that are selected. Groups come whole, out of it."""
+        if self._needed is None or self._groups is not None:
+            return None
+        return replace(self._needed, count=int(self.support_[self._needed.order].sum()))
 
     def _best_first(self) -> np.ndarray:
-        return best_first(
-            self.ranking_, self.confirmed_, self._needed, self.feature_importances_, self.scores_
-        )
+        needed, importances = self._needed_as_kept(), self.feature_importances_
+        return best_first(self.ranking_, self.confirmed_, needed, importances, self.scores_)

@@ -144,7 +144,7 @@ class Notices:
             trends=named(trends),
             giveaways=named(leaks.giveaways),
             counters=named(leaks.counters),
-            expects_redundancy=selector.keep == "needed",
+            expects_redundancy=selector.keep == "needed" or selector.feature_groups is not None,
             has_spared_drift=findings.has_spared_drift,
         )
 

@@ -14,6 +14,7 @@ from gpuboruta.data.outcomes import TASKS
 RandomState: TypeAlias = int | np.random.RandomState | np.random.Generator | None
 
 FINEST_FDR = 0.001  # A fit runs about 1 / fdr rounds.
+KEEPS = ("relevant", "needed", "tentative")
 PRUNER_TASKS = ("auto", "classification", "regression")
 MAX_STEP = 2**62  # Any finite bound would do: infinity is no whole number.
 
@@ -50,7 +51,10 @@ def check_boruta_params(selector: BaseEstimator, *, has_covariates: bool) -> Non
     for name in ("bonferroni", "screen"):
         value = getattr(selector, name)
         require(name, value, isinstance(value, bool | np.bool_), "True or False")
-    _require_either("keep", selector.keep, "relevant", "needed")
+    require("keep", selector.keep, selector.keep in KEEPS, f"one of {KEEPS}")
+    most = selector.max_features
+    require("max_features", most, most is None or is_count(most), "None, or 1 or more")
+    _require_either("importance", selector.importance, "gain", "shap")
     require("task", selector.task, selector.task in TASKS, f"one of {TASKS}")
     _require_either("pairs", selector.pairs, "auto", "all")
     is_known = selector.dependence in ("auto", "series", "none")
@@ -65,6 +69,8 @@ def check_boruta_params(selector: BaseEstimator, *, has_covariates: bool) -> Non
         trees.check_params(selector.xgb_params)
     _check_estimator(selector.estimator)
     given = {"xgb_params": selector.xgb_params is not None, "covariates": has_covariates}
+    given["feature_groups"] = selector.feature_groups is not None
+    given["importance='shap'"] = selector.importance == "shap"
     for name, is_given in given.items():
         if is_given and selector.estimator is not None:
             raise ValueError(f"Only the built-in trees take {name}. Pass estimator=None.")

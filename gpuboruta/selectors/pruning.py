@@ -46,9 +46,10 @@ class RecursiveEliminationCV(PathSelector):
     scoring : str or callable, optional
         As in scikit-learn. By default the sizes are scored by "neg_log_loss" where the model gives
         probabilities, and otherwise by its `score`: R2 for the trees.
-    importance_getter : {"auto", "permutation"} or callable, default="auto"
+    importance_getter : {"auto", "shap", "permutation"} or callable, default="auto"
         "auto" is the trees' gain beyond chance, `feature_importances_`, or the size of `coef_`
-        times the column's standard deviation.
+        times the column's standard deviation. "shap" is the mean absolute TreeSHAP value, in the
+        default trees or an XGBoost estimator.
         "permutation" and a callable `(estimator, X, y)` use held-out rows of the training fold.
     best_iteration_selection_criteria : str or callable, default="auto"
         "auto" is the fewest features that score about as well as the best size. Or a key of
@@ -103,7 +104,7 @@ class RecursiveEliminationCV(PathSelector):
     ['x3']
     """
 
-    _getters = ("auto", "permutation")
+    _getters = ("auto", "shap", "permutation")
 
     def __init__(
         self,
@@ -161,10 +162,11 @@ class ForwardSelectorCV(PathSelector):
     max_features_to_select : int, "auto" or None, default="auto"
         The largest size to score. "auto" is 100, or twice `min_features_to_select` if that is
         more. None goes on to all the columns.
-    importance_getter : {"auto", "mrmr"} or callable, default="auto"
+    importance_getter : {"auto", "mrmr", "shap"} or callable, default="auto"
         "auto" is mutual information with y. "mrmr" sets it against the mutual information with
         the features taken. A callable `(X, y, taken)` gets a fold's training rows and the list of
-        positions taken so far, and returns a score for every column.
+        positions taken so far, and returns a score for every column. "shap" is the mean absolute
+        TreeSHAP value in one model of all the columns.
     mrmr_scheme : {"difference", "quotient"}, default="difference"
         Whether mRMR subtracts the redundancy from the relevance, or divides by it.
     mrmr_redundancy : {"mean", "max"}, default="mean"
@@ -182,7 +184,7 @@ class ForwardSelectorCV(PathSelector):
     'x3'
     """
 
-    _getters = ("auto", "mrmr")
+    _getters = ("auto", "mrmr", "shap")
 
     def __init__(
         self,
@@ -242,11 +244,13 @@ class ForwardSelectorCV(PathSelector):
             return search.forward_by_getter(self.importance_getter, sizes)
         if self.importance_getter == "auto":
             return search.forward(by_information, sizes)
+        if self.importance_getter == "shap":
+            return search.forward_by_shap(sizes)
         rule = partial(by_mrmr, scheme=self.mrmr_scheme, redundancy=self.mrmr_redundancy)
         return search.forward(rule, sizes)
 
     def _ranks_from_codes(self) -> bool:
-        return not callable(self.importance_getter)
+        return self.importance_getter in ("auto", "mrmr")
 
     def _check_params(self) -> None:
         super()._check_params()

@@ -18,6 +18,7 @@ class BorutaStream(IntEnum):
     JOINT_MODEL = 7
     OWN_TREES = 8
     SAMPLE = 9
+    GROUP_SUMS = 20
 
 
 class PruningStream(IntEnum):
