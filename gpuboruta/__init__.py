@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from gpuboruta.selectors.pruning import ForwardSelectorCV as ForwardSelectorCV
     from gpuboruta.selectors.pruning import RecursiveEliminationCV as RecursiveEliminationCV
     from gpuboruta.selectors.stability import selection_stability as selection_stability
+    from gpuboruta.selectors.validation import Validation as Validation
+    from gpuboruta.selectors.validation import validate_selection as validate_selection
 
 __version__ = "0.1.0"
 
@@ -34,6 +36,8 @@ _HOMES = {
     "SmallSampleWarning": "selectors.notices",
     "RecursiveEliminationCV": "selectors.pruning",
     "selection_stability": "selectors.stability",
+    "Validation": "selectors.validation",
+    "validate_selection": "selectors.validation",
 }
 __all__ = list(_HOMES)
 

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.stats import f as fisher
 from scipy.stats import rankdata
 
-from gpuboruta.backend.arrays import chunks
+from gpuboruta.backend.arrays import TINY, chunks
 from gpuboruta.backend.device import CPU
 from gpuboruta.data.coded_table import CodedTable
 from gpuboruta.data.outcomes import Outcome
@@ -24,6 +25,8 @@ MIN_AUC = 0.995  # The best column of the breast cancer table has 0.975.
 FEW_VALUES, MIN_EXPLAINED_SHARE = 20, 0.9
 MAX_COUNTER_RANGE = 10  # times the rows, so that a counter shows in a sample of its table too
 MIN_DISTINCT_SHARE = 0.99  # Numbers that were drawn from so narrow a range would repeat more.
+ENCODING_PVALUE = 1e-6  # so that hundreds of fits of hundreds of columns raise no false alarm
+MAX_ENCODED_CLASSES = 20  # the commonest
 
 
 class Leaks(NamedTuple):
@@ -31,6 +34,7 @@ class Leaks(NamedTuple):
 
     giveaways: list[int]  # that all but determine y
     counters: list[int]  # that number the rows
+    encodings: list[int]  # that hold y's mean among the rows with each value
 
 
 def find_leaks(table: CodedTable, study: Study, best_first: np.ndarray) -> Leaks:
@@ -38,11 +42,20 @@ def find_leaks(table: CodedTable, study: Study, best_first: np.ndarray) -> Leaks
     if (frequencies := table.frequencies()) is not None:
         best_first = best_first[np.isnan(frequencies[best_first])]
     if study.n_rows < MIN_ROWS:
-        return Leaks([], [])
+        return Leaks([], [], [])
     suspects = best_first[:MAX_SUSPECTS]
-    return Leaks(
-        list(_giveaways(table, study, suspects)), list(_counters(table, np.sort(suspects)))
-    )
+    leaks, ascending = Leaks(list(_giveaways(table, study, suspects)), [], []), np.sort(suspects)
+    outputs = [output for outcome in study.outcomes for output in _encodable(outcome)]
+    for columns in (ascending[part] for part in chunks(len(ascending), table.width)):
+        numbers, is_category = table.values(columns, CPU)
+        first = numbers[:, :MIN_ROWS]
+        has_fractions = (first > np.floor(first)).any(axis=1)
+        for k in np.flatnonzero(~is_category).tolist():
+            if not has_fractions[k] and _is_counter(numbers[k]):
+                leaks.counters.append(int(columns[k]))
+            elif has_fractions[k] and _is_target_encoding(numbers[k], outputs):
+                leaks.encodings.append(int(columns[k]))
+    return leaks._replace(encodings=[j for j in leaks.encodings if j not in leaks.giveaways])
 
 
 def _giveaways(table: CodedTable, study: Study, best_first: np.ndarray) -> Iterator[int]:
@@ -93,18 +106,61 @@ def _follows(y: np.ndarray, task: str, ascending: np.ndarray) -> bool:
     return bool(np.mean(np.diff(ranks) ** 2) < (1 - MIN_RANK_AGREEMENT) * 2 * ranks.var())
 
 
-def _counters(table: CodedTable, columns: np.ndarray) -> Iterator[int]:
-    """Whole numbers that hardly repeat, and either lie close together or follow the rows."""
-    for part in chunks(len(columns), table.width):
-        numbers, is_category = table.values(columns[part], CPU)
-        first = numbers[:, :MIN_ROWS]
-        is_whole = ~(first > np.floor(first)).any(axis=1) & ~is_category
-        ordered = np.sort(first, axis=1)
-        n_repeats = (ordered[:, 1:] == ordered[:, :-1]).sum(axis=1)
-        for k in np.flatnonzero(is_whole & (n_repeats <= 2)):
-            known = numbers[k][np.isfinite(numbers[k])]
-            if len(pd.unique(known)) < MIN_DISTINCT_SHARE * table.n_rows:
-                continue
-            is_close = np.ptp(known) < MAX_COUNTER_RANGE * table.n_rows
-            if is_close or (np.diff(known) >= 0).all():
-                yield int(columns[part][k])
+def _is_counter(whole: np.ndarray) -> bool:
+    """Whether whole numbers hardly repeat, and either lie close together or follow the rows."""
+    first = np.sort(whole[:MIN_ROWS])
+    if (first[1:] == first[:-1]).sum() > 2:
+        return False
+    known = whole[np.isfinite(whole)]
+    if len(pd.unique(known)) < MIN_DISTINCT_SHARE * len(whole):
+        return False
+    return bool(np.ptp(known) < MAX_COUNTER_RANGE * len(whole) or (np.diff(known) >= 0).all())
+
+
+class _Output(NamedTuple):
+    values: np.ndarray
+    mean: float
+    spread: float
+
+
+def _encodable(outcome: Outcome) -> Iterator[_Output]:
+    """What a target encoding can be a mean of: a quantity, or being in a class."""
+    for reading in filter(None, [*_targets(outcome), outcome.alternative]):
+        outputs = [reading.values]
+        if reading.task == "classification":
+            commonest = np.argsort(-np.bincount(reading.values))[:MAX_ENCODED_CLASSES]
+            outputs = [reading.values == label for label in commonest]
+        yield from (_Output(one, one.mean(dtype=float), one.std(dtype=float)) for one in outputs)
+
+
+def _is_target_encoding(numbers: np.ndarray, outputs: list[_Output]) -> bool:
+    """Whether a column is on y's scale, and gives y's mean at each of its values too exactly."""
+    is_known = np.isfinite(numbers)
+    known = numbers[is_known].astype(float)
+    on_scale = [y for y in outputs if abs(known.mean() - y.mean) < known.std() <= y.spread]
+    if not on_scale:
+        return False
+    levels, values = pd.factorize(known)
+    pvalues = (_chance_of_so_close(levels, values, y.values[is_known]) for y in on_scale)
+    return any(pvalue < ENCODING_PVALUE for pvalue in pvalues)
+
+
+def _chance_of_so_close(levels: np.ndarray, values: np.ndarray, y: np.ndarray) -> float:
+    """The lower tail of the F test for lack of fit, of y's mean at each value against that value.
+
+    However good a column is, those means miss it by their own noise, unless it was made from them.
+    The terms in 1 / count undo a smoothing towards the overall mean.
+    """
+    counts = np.bincount(levels)
+    means = np.bincount(levels, y) / counts
+    variances = np.bincount(levels, (y - means[levels]) ** 2) / np.maximum(counts - 1, 1)
+    counts, means, values, variances = (a[counts > 1] for a in (counts, means, values, variances))
+    terms = np.column_stack([np.ones(len(counts)), values, 1 / counts, values / counts])
+    # A few noisy values may hold most of the variance (Satterthwaite, 1946).
+    n_effective = variances.sum() ** 2 / ((variances**2).sum() + TINY)
+    if (n_free := n_effective - terms.shape[1]) < 1:
+        return 1.0
+    weighted, observed = terms * np.sqrt(counts)[:, None], means * np.sqrt(counts)
+    misses = observed - weighted @ np.linalg.lstsq(weighted, observed)[0]
+    ratio = (misses @ misses) / variances.sum() * n_effective / n_free
+    return float(fisher.cdf(ratio, n_free, (counts - 1).sum()))

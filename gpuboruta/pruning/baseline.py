@@ -7,6 +7,7 @@ from sklearn.base import BaseEstimator
 
 from gpuboruta.backend.estimators import task_of
 from gpuboruta.pruning.folds import Problem
+from gpuboruta.pruning.sample import Sample
 from gpuboruta.pruning.scoring import Scoring, mean_auc, needs_only_predictions, score_output
 from gpuboruta.pruning.search import Search
 from gpuboruta.pruning.splits import Split
@@ -38,14 +39,16 @@ def _can_score_a_constant(scoring: Scoring, estimator: BaseEstimator | None) -> 
 
 
 def _constant_score(problem: Problem, fold: Split) -> float:
-    """The test score of the training rows' mean, or of their shares of the classes."""
-    sample = problem.sample
+    output = constant_output(problem.sample, fold)
+    return score_output(problem.scoring, output, problem.sample, fold.test)
+
+
+def constant_output(sample: Sample, fold: Split) -> np.ndarray:
+    """For each test row, the training rows' mean, or their shares of the classes."""
     outcome = sample.numbers[fold.train]
     weights = sample.weights_at(fold.train)
     n_test = len(fold.test)
     if sample.classes is None:
-        output = np.full(n_test, np.average(outcome, weights=weights))
-    else:
-        totals = np.bincount(outcome, weights, len(sample.classes))
-        output = np.tile(totals / totals.sum(), (n_test, 1))
-    return score_output(problem.scoring, output, sample, fold.test)
+        return np.full(n_test, np.average(outcome, weights=weights))
+    totals = np.bincount(outcome, weights, len(sample.classes))
+    return np.tile(totals / totals.sum(), (n_test, 1))

@@ -127,7 +127,7 @@ def score_output(scoring: Scoring, output: np.ndarray, sample: Sample, rows: np.
         if scoring is None:
             return float(r2_score(truth, output, sample_weight=weights))
         try:
-            return score_estimator(scoring, _PassThroughRegressor(), output, truth, weights)
+            return score_estimator(scoring, PassThroughRegressor(), output, truth, weights)
         except AttributeError as error:
             raise ValueError(
                 f"scoring={scoring!r} needs class probabilities, and y was read as a quantity. "
@@ -160,7 +160,7 @@ def _log_losses(probabilities_of_truth: np.ndarray) -> np.ndarray:
     return -np.log(np.maximum(probabilities_of_truth, MIN_PROBABILITY))
 
 
-class _PassThroughRegressor(RegressorMixin, BaseEstimator):
+class PassThroughRegressor(RegressorMixin, BaseEstimator):
     """Stands in for a model before a scorer: the X that it is given is its answer."""
 
     def predict(self, X: np.ndarray) -> np.ndarray:

@@ -59,7 +59,7 @@ class SmallSampleWarning(UserWarning):
 
 
 class LeakWarning(UserWarning):
-    """A confirmed feature gives y away, or numbers the rows.
+    """A confirmed feature all but gives y away, was encoded from it, or numbers the rows.
 
     Examples
     --------
@@ -119,6 +119,7 @@ class Notices:
     counters: Sequence[str] = ()  # confirmed row numbers and IDs
     expects_redundancy: bool = False
     has_spared_drift: bool = False
+    encodings: Sequence[str] = ()  # features that hold the target's mean
 
     @classmethod
     def of(cls, selector: BaseEstimator, study: Study, findings: Findings, leaks: Leaks) -> Self:
@@ -144,6 +145,7 @@ class Notices:
             trends=named(trends),
             giveaways=named(leaks.giveaways),
             counters=named(leaks.counters),
+            encodings=named(leaks.encodings),
             expects_redundancy=selector.keep == "needed" or selector.feature_groups is not None,
             has_spared_drift=findings.has_spared_drift,
         )
@@ -189,8 +191,16 @@ class Notices:
     def about_leaks(self) -> Iterator[str]:
         if self.giveaways:
             yield (
-                f"Likely leak: the target can all but be read off {examples(self.giveaways)}. "
-                "Leave out a feature that is made from the target, or is known only afterwards."
+                f"The target can all but be read off {examples(self.giveaways)}. That is a leak if "
+                "the feature was made from the target, or is known only afterwards. Otherwise it "
+                "is just a very strong feature, and belongs in the selection."
+            )
+        if self.encodings:
+            yield (
+                f"The values of {examples(self.encodings)} match the target's mean among the rows "
+                "that share them, more closely than chance allows. A target encoding made on these "
+                "same rows does that, and is a leak. If it is one, pass the category itself, or "
+                "encode it out of fold."
             )
         if self.counters:
             yield (

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from numbers import Integral, Real
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -90,14 +90,7 @@ def check_pruner_params(pruner: BaseEstimator, known_task: str, getters: tuple[s
     require("step", step, holds, "a whole number of 1 or more, or a fraction in (0, 1)")
     require_count("min_features_to_select", pruner.min_features_to_select)
 
-    cv = pruner.cv
-    gives_folds = not isinstance(cv, str) and (hasattr(cv, "split") or np.iterable(cv))
-    holds = cv is None or is_count(cv, 2) or gives_folds
-    require("cv", cv, holds, "None, 2 or more folds, a splitter or a list of (train, test)")
-
-    scoring = pruner.scoring
-    holds = scoring is None or callable(scoring) or scoring in get_scorer_names()
-    require("scoring", scoring, holds, "None, a callable or one of get_scorer_names()")
+    check_folds_and_scoring(pruner.cv, pruner.scoring)
 
     getter = pruner.importance_getter
     holds = callable(getter) or (isinstance(getter, str) and getter in getters)
@@ -106,6 +99,15 @@ def check_pruner_params(pruner: BaseEstimator, known_task: str, getters: tuple[s
     callbacks = () if pruner.callbacks is None else pruner.callbacks
     holds = isinstance(callbacks, Sequence) and all(map(callable, callbacks))
     require("callbacks", callbacks, holds, "None or a list of callables")
+
+
+def check_folds_and_scoring(cv: Any, scoring: object) -> None:
+    gives_folds = not isinstance(cv, str) and (hasattr(cv, "split") or np.iterable(cv))
+    holds = cv is None or is_count(cv, 2) or gives_folds
+    require("cv", cv, holds, "None, 2 or more folds, a splitter or a list of (train, test)")
+
+    holds = scoring is None or callable(scoring) or scoring in get_scorer_names()
+    require("scoring", scoring, holds, "None, a callable or one of get_scorer_names()")
 
 
 def _require_either(name: str, value: object, first: str, second: str) -> None:

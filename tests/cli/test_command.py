@@ -148,8 +148,8 @@ def test_a_leak_is_named_in_the_results(frame, tmp_path, capsys):
     assert (
         main(["select", str(tmp_path / "t.csv"), "--target", "status", "--out", str(tmp_path)]) == 0
     )
-    assert any("Likely leak" in line and "'bill'" in line for line in record(tmp_path)["warnings"])
-    assert capsys.readouterr().err.count("Likely leak") == 1
+    assert any("read off" in line and "'bill'" in line for line in record(tmp_path)["warnings"])
+    assert capsys.readouterr().err.count("read off") == 1
 
 
 def test_pruning_and_stability(select, tmp_path):
