@@ -12,24 +12,29 @@ import numpy as np
 
 import gpuboruta
 from gpuboruta.cli import console
+from gpuboruta.cli.arguments import listed
 from gpuboruta.cli.pruning import prune
 from gpuboruta.data.sources import declares
 from gpuboruta.errors import printable
-from gpuboruta.io import Dataset
+from gpuboruta.io import Dataset, read_feature_groups
 from gpuboruta.io.tables.names import loose, suggest
-from gpuboruta.report import folder, summary, wording
+from gpuboruta.report import folder, summary, validation, wording
 from gpuboruta.report.cautions import cautions
 from gpuboruta.report.run import SUBSAMPLE, Run, fingerprint, timed
 from gpuboruta.selectors.base import draw_seed
 from gpuboruta.selectors.boruta import GPUBoruta
 from gpuboruta.selectors.notices import COMMAND, without_notices
+from gpuboruta.selectors.parameters import check_folds_and_scoring
+from gpuboruta.selectors.validation import Validation, validate_selection
 
 # What `demo` runs with, as it has no such options.
 DEFAULTS = {"fdr": 0.1, "task": "auto", "prune": None, "stability": None, "scheduler": None}
 DEFAULTS |= {"pairs": "auto", "dependence": "auto", "keep": "relevant", "always_keep": []}
+DEFAULTS |= {"importance": "gain"}
+DEFAULTS |= dict.fromkeys(("max_features", "feature_groups", "validate", "scoring"))
 
-
-METHOD = ("fdr", "task", "pairs", "dependence", "keep")  # passed on to the selector as they are
+# These are passed on to the selector as they are.
+METHOD = ("fdr", "task", "pairs", "dependence", "keep", "max_features", "importance")
 
 
 class Analysis:
@@ -37,6 +42,7 @@ class Analysis:
 
     def __init__(self, args: Namespace) -> None:
         self.args = Namespace(**DEFAULTS | vars(args))
+        check_folds_and_scoring(self.args.validate, self.args.scoring)
         self.timings: dict[str, float] = {}
         self._fingerprint = cache(fingerprint)  # Several targets share their files.
         self._said: set[str] = set()
@@ -59,7 +65,12 @@ class Analysis:
         names = list(folder.NAMES)
         if declares(dataset.X, "holds_genotypes"):
             names.append(folder.LOCI)
-        folder.check_folder(out, self.args.overwrite, dataset.files, names)
+        if self.args.feature_groups is not None:
+            names.append(folder.GROUPS)
+        folder.check_folder(out, self.args.overwrite, self._files(dataset), names)
+
+    def _files(self, dataset: Dataset) -> list[Path]:
+        return [*dataset.files, *listed(self.args.feature_groups)]
 
     @contextmanager
     def stage(self, name: str, message: str) -> Iterator[None]:
@@ -68,7 +79,7 @@ class Analysis:
             yield
 
     def select(self, dataset: Dataset) -> Run:
-        """Fit the selector, and then prune and measure stability if the options ask for it."""
+        """Fit the selector. Then prune, measure stability and validate, if the options ask."""
         args = self.args
         n_rows, n_columns = dataset.X.shape
         # Each target is timed afresh, but for the read that all share.
@@ -76,8 +87,12 @@ class Analysis:
         for note in dataset.notes:
             self.say_once(note)
         with timed(self.timings, "hash"):  # Now, as a file may be edited during a long fit.
-            inputs = [self._fingerprint(path) for path in dataset.files]
+            inputs = [self._fingerprint(path) for path in self._files(dataset)]
         method = {name: getattr(args, name) for name in METHOD}
+        about_groups = []
+        if args.feature_groups is not None:
+            method["feature_groups"] = read_feature_groups(args.feature_groups, dataset.features)
+            about_groups = [_coverage(method["feature_groups"], n_columns, args.feature_groups)]
         selector = GPUBoruta(
             **method, always_keep=_always_kept(dataset, args.always_keep), **self.shared
         )
@@ -93,6 +108,7 @@ class Analysis:
             options = {k: v for k, v in vars(args).items() if k not in ("command", "subcommand")}
             run = Run(dataset, selector, options, args.command, inputs, timings=self.timings)
             sentences = [*selector.dependence_.values(), *run.notices.about_limits(COMMAND)]
+            sentences += about_groups
             run.notes += [*dataset.notes, *sentences]
             for sentence in sentences:
                 console.say(sentence)
@@ -103,7 +119,16 @@ class Analysis:
             if args.stability:
                 with _optional_step(run, "Stability was not measured"):
                     run.stability = self._stability(selector, X, dataset)
+            if args.validate:
+                with _optional_step(run, "The selection was not validated"):
+                    run.validation = self._validation(selector, X, dataset)
         return run
+
+    def _validation(self, selector: GPUBoruta, X: object, dataset: Dataset) -> Validation:
+        n_folds, scoring = self.args.validate, self.args.scoring
+        with self.stage("validate", f"Selecting and scoring in {n_folds} folds"):
+            options = {"cv": n_folds, "scoring": scoring, "verbose": selector.verbose}
+            return validate_selection(selector, X, dataset.y, **options, **_design(dataset))
 
     def _stability(self, selector: GPUBoruta, X: object, dataset: Dataset) -> np.ndarray:
         """For each feature, the share of subsamples in which it is selected."""
@@ -133,7 +158,8 @@ class Analysis:
         out = self.args.out
         self.write(run, out)
         lines = [f"{summary.verdict(run)}.", summary.basis(run), summary.outcome(run)]
-        print(*map(printable, [*lines, *summary.loci(run), ""]), sep="\n")
+        lines += [*summary.feature_groups(run), *summary.loci(run), *validation.lines(run)]
+        print(*map(printable, [*lines, ""]), sep="\n")
         n_with_hits = run.counts["features"] - run.counts["rejected"]
         rows = console.leading_rows(run.table, n_with_hits)
         console.print_table(rows, n_with_hits)
@@ -150,6 +176,15 @@ def _design(dataset: Dataset) -> dict[str, Any]:
         "covariates": dataset.covariates,
         "groups": dataset.groups,
     }
+
+
+def _coverage(groups: dict[str, list[str]], n_columns: int, path: Path) -> str:
+    n_grouped = len(set().union(*groups.values()))
+    rest = " Each of the others was judged alone." if n_grouped < n_columns else ""
+    return (
+        f"{path.name} puts {n_grouped:,} of {wording.counted(n_columns, 'feature')} in "
+        f"{wording.counted(len(groups), 'group')}.{rest}"
+    )
 
 
 def _always_kept(dataset: Dataset, wanted: list[str]) -> list[str] | None:

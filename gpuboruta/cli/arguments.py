@@ -17,6 +17,7 @@ CRITERIA = {
     "overfit": "select_best_by_mean_test_score_and_overfit",
 }
 MIN_FDR = 0.001  # GPUBoruta's own limit, repeated since loading it would slow --help
+DEFAULT_FOLDS = 5  # likewise
 _UNESCAPED_COMMA = re.compile(r"(?<!\\),")
 EXAMPLES = """examples:
   gpuboruta select train.csv --target Survived --out results
@@ -86,6 +87,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     _add_inputs(select)
     _add_method(select)
     _add_running(select, demo=False)
+    _add_applying(command("apply", "write the selected columns of new data to a file"))
     _add_running(command("demo", "find real measurements among added noise columns"), demo=True)
     _add_device(command("doctor", "say which device would be used, why, and how to fix it"))
     args = parser.parse_args(argv)
@@ -95,16 +97,12 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
 
 def _add_inputs(parser: argparse.ArgumentParser) -> None:
     column: dict[str, Any] = {"metavar": "COLUMN"}
-    columns: dict[str, Any] = {**column, "nargs": "+", "action": _Names, "default": []}
     add = parser.add_argument_group(
         "inputs (COLUMN: of DATA or of a sample sheet; in a list, PC1-PC10 is a range)"
     ).add_argument
     add(
         "data",
-        metavar="DATA",
-        type=_path,
-        nargs="+",
-        action=_Paths,
+        **DATA,
         help="CSV, TSV, Parquet, Feather, Excel, .h5ad, a 10x folder or .h5, or .npy; or "
         "genotypes as VCF, BCF, .bgen, .pgen or .bed, in one file or one for each chromosome",
     )
@@ -122,23 +120,18 @@ def _add_inputs(parser: argparse.ArgumentParser) -> None:
         action=_Paths,
         help="a table of samples, joined on their IDs; repeat it for several",
     )
-    add("--each-target", **columns, help="several outcomes in turn, into a folder each")
+    add("--each-target", **COLUMNS, help="several outcomes in turn, into a folder each")
     add("--time", **column, help="survival time; with --event, in place of --target")
     add("--event", **column, help="1 or true marks an event; otherwise write COLUMN=LABEL")
-    add("--covariates", **columns, help="confirm features only for what they add beyond these")
+    add("--covariates", **COLUMNS, help="confirm features only for what they add beyond these")
     add("--groups", **column, help="the subject or family, where rows are not independent")
     add("--weights", **column, help="relative weights of the samples")
     add("--id-column", **column, help="the sample IDs")
-    add("--ignore", **columns, help="columns to leave out")
+    add("--ignore", **COLUMNS, help="columns to leave out")
     add("--partial-join", action="store_true", help="let the sheet leave out most samples")
 
-    add = parser.add_argument_group("reading").add_argument
-    add("--categorical", **columns, help="columns to read as categories")
-    words: dict[str, Any] = {"metavar": "WORD", "nargs": "+", "action": "extend", "default": []}
-    add("--na-values", **words, help="more spellings of a blank cell")
-    add("--real-values", **words, help="outcomes, such as 999, that are no code for a blank")
-    add("--sheet", metavar="NAME", help="the worksheet of an Excel file")
-    add("--layer", metavar="NAME", help="the layer of an .h5ad file, or raw, in place of X")
+    add = _add_reading(parser)
+    add("--real-values", **WORDS, help="outcomes, such as 999, that are no code for a blank")
     add(
         "--library-size",
         choices=["auto", "equalize", "covariate", "none"],
@@ -146,13 +139,35 @@ def _add_inputs(parser: argparse.ArgumentParser) -> None:
         help="auto thins what are plainly read counts to one depth; equalize does so for any "
         "table, and covariate adjusts for depth instead",
     )
+    add("--samples-encoding", metavar="NAME", help="of the sample sheet if not UTF-8")
+
+
+def _add_reading(parser: argparse.ArgumentParser) -> Callable[..., argparse.Action]:
+    """The options of any data file. Returns what adds more to their group."""
+    add = parser.add_argument_group("reading").add_argument
+    add("--categorical", **COLUMNS, help="columns to read as categories")
+    add("--na-values", **WORDS, help="more spellings of a blank cell")
+    add("--sheet", metavar="NAME", help="the worksheet of an Excel file")
+    add("--layer", metavar="NAME", help="the layer of an .h5ad file, or raw, in place of X")
     add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark: . or ,")
     add("--date-order", choices=["day-first", "month-first"], help="of dates such as 1/2/2015")
     add("--encoding", metavar="NAME", help="of DATA if not UTF-8, such as cp1252")
-    add("--samples-encoding", metavar="NAME", help="of the sample sheet if not UTF-8")
     add("--header-line", metavar="N", type=_at_least(1), help="the line of DATA's header")
     add("--unnamed-column", choices=["first", "last"], help="where the header is one name short")
     add("--orientation", choices=["samples-in-rows", "samples-in-columns"], help="of DATA")
+    return add
+
+
+def _add_applying(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("results", metavar="RESULTS", type=_path, help="the folder that select wrote")
+    add("data", **DATA, help="new samples, in any format that select reads")
+    add("--out", metavar="FILE", type=_path, required=True, help="a .csv or .parquet file")
+    add("--overwrite", action="store_true", help="replace FILE")
+    add("--id-column", metavar="COLUMN", help="the sample IDs")
+    add("--same-strand", action="store_true", help="turn swapped A/T and C/G variants too")
+    add("--debug", action="store_true", help="show the traceback of an error")
+    _add_reading(parser)
 
 
 def _add_method(parser: argparse.ArgumentParser) -> None:
@@ -165,10 +180,19 @@ def _add_method(parser: argparse.ArgumentParser) -> None:
     )
     add(
         "--keep",
-        choices=["relevant", "needed"],
+        choices=["relevant", "needed", "tentative"],
         default="relevant",
-        help="needed selects only the confirmed features that a model needs beside each other",
+        help="needed selects only the confirmed features that a model needs beside each other; "
+        "tentative selects the tentative too",
     )
+    add("--max-features", metavar="K", type=_at_least(1), help="keep the best K together")
+    add(
+        "--feature-groups",
+        metavar="FILE",
+        type=_path,
+        help="decide features together: two columns (feature, group), .gmt sets or .bed regions",
+    )
+    add("--importance", choices=["gain", "shap"], default="gain", help="what the hits go by")
     add(
         "--always-keep",
         metavar="COLUMN",
@@ -201,6 +225,15 @@ def _add_method(parser: argparse.ArgumentParser) -> None:
         "default), one-se (the fewest within a standard error of it), size (weighs score against "
         "size) or overfit (weighs it against overfitting)",
     )
+    add(
+        "--validate",
+        nargs="?",
+        const=DEFAULT_FOLDS,
+        type=_at_least(2),
+        metavar="K",
+        help=f"select inside K folds (default {DEFAULT_FOLDS}), and score on the held-out samples",
+    )
+    add("--scoring", metavar="NAME", help="a scikit-learn scorer for --validate")
     add("--stability", metavar="N", type=_at_least(2), help="repeat on N subsamples")
     add("--scheduler", metavar="ADDRESS", help="select on this Dask scheduler's workers")
 
@@ -250,3 +283,8 @@ def _fdr(text: str) -> float | None:
         if MIN_FDR <= float(text) <= 1:
             return float(text)
     raise argparse.ArgumentTypeError(f"{text!r} is not a share from {MIN_FDR} to 1, or none")
+
+
+COLUMNS: dict[str, Any] = {"metavar": "COLUMN", "nargs": "+", "action": _Names, "default": []}
+WORDS: dict[str, Any] = {"metavar": "WORD", "nargs": "+", "action": "extend", "default": []}
+DATA: dict[str, Any] = {"metavar": "DATA", "type": _path, "nargs": "+", "action": _Paths}

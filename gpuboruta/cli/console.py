@@ -2,7 +2,8 @@
 
 import re
 import sys
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 from gpuboruta.errors import printable
 
@@ -11,11 +12,12 @@ if TYPE_CHECKING:  # --help must not wait for pandas.
 
 MIN_ROWS, MAX_ROWS = 5, 20  # The summary and the table then fit on one screen.
 LONGEST_NAME = 48  # characters, which leaves half a line for the numbers
-FORMATS = {
-    "importance": "{:,.1f}".format,
+FORMATS: dict[str, Callable[[Any], str]] = {
+    "importance": lambda value: f"{value:,.1f}" if value >= 1 or not value else f"{value:.3f}",
     "qvalue": "{:.3g}".format,
     "effect": "{:+.3g}".format,
     "stability": "{:.0%}".format,
+    "fold_frequency": "{:.0%}".format,
 }
 WORD_COLUMNS = ("feature", "decision")
 SHOWN_COLUMNS = (
@@ -27,6 +29,7 @@ SHOWN_COLUMNS = (
     "position",
     "selected",
     "marks",
+    "feature_group",
 )
 
 

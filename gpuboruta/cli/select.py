@@ -18,7 +18,7 @@ READING = (
 
 def run(args: Namespace) -> int:
     _check_options(args)
-    inputs = [*listed(args.data), *listed(args.samples)]
+    inputs = [*listed(args.data), *listed(args.samples), *listed(args.feature_groups)]
     check_folder(args.out, args.overwrite, inputs, [INDEX] if args.each_target else NAMES)
     # Only now, as these take seconds to load.
     from gpuboruta.backend.device import resolve_device
@@ -63,6 +63,15 @@ def _check_options(args: Namespace) -> None:
     if args.each_target and (survival or args.target is not None):
         raise ValueError(
             "--each-target names the outcomes. Leave out --target, --time and --event."
+        )
+    if args.scoring is not None and (survival or args.validate is None):
+        raise ValueError("--scoring is for --validate, with a class or a quantity. Leave it out.")
+    if args.feature_groups is not None and not args.feature_groups.is_file():
+        raise FileNotFoundError(f"There is no file {args.feature_groups}. Check the path.")
+    if args.prune and (args.feature_groups is not None or args.keep == "tentative"):
+        raise ValueError(
+            "--prune cuts confirmed features one by one, and cannot be used with --feature-groups "
+            "or --keep tentative. Use --max-features."
         )
     if args.prune and survival:
         raise ValueError(

@@ -154,7 +154,9 @@ def _chance_of_so_close(levels: np.ndarray, values: np.ndarray, y: np.ndarray) -
     counts = np.bincount(levels)
     means = np.bincount(levels, y) / counts
     variances = np.bincount(levels, (y - means[levels]) ** 2) / np.maximum(counts - 1, 1)
-    counts, means, values, variances = (a[counts > 1] for a in (counts, means, values, variances))
+    shared = counts > 1
+    counts, means, values = counts[shared], means[shared], values[shared]
+    variances = variances[shared]
     terms = np.column_stack([np.ones(len(counts)), values, 1 / counts, values / counts])
     # A few noisy values may hold most of the variance (Satterthwaite, 1946).
     n_effective = variances.sum() ** 2 / ((variances**2).sum() + TINY)

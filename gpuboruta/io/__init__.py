@@ -3,6 +3,7 @@
 from gpuboruta.data.notes import Note
 from gpuboruta.errors import InputError, InputWarning
 from gpuboruta.io.dataset import Dataset, load_dataset, load_each_target
+from gpuboruta.io.feature_sets import read_feature_groups
 from gpuboruta.io.readers.arrow import read_feather, read_parquet
 from gpuboruta.io.readers.formats import read_table
 from gpuboruta.io.readers.genotypes.readers import read_bgen, read_pgen, read_plink, read_vcf
@@ -22,6 +23,7 @@ __all__ = [
     "read_10x",
     "read_bgen",
     "read_feather",
+    "read_feature_groups",
     "read_h5ad",
     "read_npy",
     "read_parquet",

@@ -83,7 +83,7 @@ class HeldOut:
         event, time = self.sample.y[rows], self.survival.values[rows]
         if self.scoring is None:
             return concordance(output, event, time, self.sample.weights_at(rows))
-        y = np.rec.fromarrays([event, time], names=["event", "time"])
+        y = np.rec.fromarrays([event, time], [("event", bool), ("time", float)])
         return float(get_scorer(self.scoring)(PassThroughRegressor(), output, y))
 
 

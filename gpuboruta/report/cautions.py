@@ -2,6 +2,7 @@
 
 from gpuboruta.data.genome import is_placed, known_chromosomes
 from gpuboruta.report.run import Run
+from gpuboruta.report.validation import about_fragile_features
 from gpuboruta.selectors.notices import COMMAND
 
 
@@ -9,7 +10,7 @@ def cautions(run: Run) -> list[str]:
     """What a reader must know before trusting the list."""
     notices = run.notices
     found = [*run.dataset.warnings, *notices.about_leaks(), *notices.about_dependence(COMMAND)]
-    found += _about_local_kinship(run)
+    found += [*_about_local_kinship(run), *about_fragile_features(run)]
     if run.selector.fdr is None:
         found.append(
             "With no false discovery guard, one hit confirms. That rule confirms a few features "

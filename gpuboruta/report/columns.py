@@ -52,6 +52,9 @@ FEATURE_COLUMNS = (
         is_filter=True,
     ),
     _text_column(
+        "feature_group", "Feature group", "The group whose decision and statistics it has."
+    ),
+    _text_column(
         "stand_in", "Stand-in", "The kept feature that stands in for one that was left out."
     ),
     _text_column(
@@ -119,6 +122,13 @@ FEATURE_COLUMNS = (
         "{:.0%}".format,
         largest_first=True,
     ),
+    Column(
+        "fold_frequency",
+        "Folds",
+        "The share of the validation's folds that kept it.",
+        "{:.0%}".format,
+        largest_first=True,
+    ),
     Column("correlated_group", "Group", "Its number in the list of correlated features."),
 )
 _BY_NAME = {column.name: column for column in FEATURE_COLUMNS}
@@ -134,15 +144,38 @@ LOCUS_COLUMNS = (
     *(_BY_NAME[name] for name in ("effect_allele", "other_allele", "effect_allele_frequency")),
     _BY_NAME["locus"],
 )
+GROUP_COLUMNS = (
+    _text_column("group", "Group", "Its name. A feature that is in no group stands alone."),
+    replace(_BY_NAME["decision"], meaning="As defined above the table of features."),
+    Column("n_features", "Features", "The number of its features.", THOUSANDS),
+    replace(_BY_NAME["importance"], meaning="XGBoost's gain from the group, in a tree of its own."),
+    *(_BY_NAME[name] for name in ("hits", "pvalue")),
+    replace(_BY_NAME["qvalue"], meaning="The p-value adjusted for the number of groups."),
+    _text_column(
+        "test",
+        "Test",
+        "What gave the p-value: its best member, the sum of its members (burden), or the sum of "
+        "their chi-squares.",
+        "word",
+    ),
+    _text_column("best_member", "Best member", "The one with the most evidence of its own."),
+)
+SHAP = "Its mean absolute TreeSHAP value in XGBoost: in a tree of its own, or in the joint model."
 
 
 def columns_of(table: pd.DataFrame, columns: tuple[Column, ...], run: Run) -> list[Column]:
     """Those of `columns` for which `table` has a value."""
-    return [
-        replace(column, meaning=summary.effects(run)) if column.name == "effect" else column
-        for column in columns
-        if column.name in table and _has_value(table[column.name])
-    ]
+    found = [one for one in columns if one.name in table and _has_value(table[one.name])]
+    return [_for_run(column, run) for column in found]
+
+
+def _for_run(column: Column, run: Run) -> Column:
+    if column.name == "effect":
+        return replace(column, meaning=summary.effects(run))
+    if column.name.endswith("importance") and run.selector.importance == "shap":
+        meaning = SHAP if column.name == "importance" else "The same in the joint model alone."
+        return replace(column, meaning=meaning, formatter="{:.3f}".format)
+    return column
 
 
 def _has_value(values: pd.Series) -> bool:

@@ -21,5 +21,7 @@ def write_results(run: Run, out: Path, overwrite: bool = False) -> None:
         }
         if run.loci is not None:
             files[folder.LOCI] = as_csv(run.loci)
+        if run.feature_groups is not None:
+            files[folder.GROUPS] = as_csv(run.feature_groups)
     files[folder.RECORD] = run.record(cautions(run), list(files))
     folder.write_folder(out, files, overwrite)

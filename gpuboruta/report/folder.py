@@ -10,9 +10,11 @@ from pathlib import Path
 
 PROGRAM = "gpuboruta"
 RECORD = "run.json"
+FORMAT_VERSION = 2  # It rises when a key or a column goes, or changes its meaning.
 # The record goes in last and comes out first, so that it marks a whole result.
 NAMES = ("features.csv", "selected.txt", "report.html", RECORD)
-LOCI = "loci.csv"  # only for variants, so it is ours only where the record lists it
+LOCI, GROUPS = "loci.csv", "feature_groups.csv"
+OPTIONAL_NAMES = frozenset({LOCI, GROUPS})  # They are ours only where the record lists them.
 INDEX = "index.html"  # above the folders of several targets
 INDEX_MARK = f'<meta name="generator" content="{PROGRAM}">'.encode()
 
@@ -110,7 +112,7 @@ def _new_staging_folder(parent: Path) -> Path:
 
 def _existing_files(folder: Path, names: Collection[str]) -> list[Path]:
     """The files that would be replaced or left stale, with the record last."""
-    stale = _our_names(folder) & {LOCI} if RECORD in names else set()
+    stale = _our_names(folder) & OPTIONAL_NAMES if RECORD in names else set()
     ordered = sorted({*names, *stale}, key=lambda name: (name == RECORD, name))
     return [folder / name for name in ordered if os.path.lexists(folder / name)]
 
@@ -124,6 +126,5 @@ def _our_names(folder: Path) -> set[str]:
     with suppress(OSError, ValueError, TypeError):
         record = json.loads((folder / RECORD).read_bytes())
         if isinstance(record, dict) and record.get("program") == PROGRAM:
-            has_loci = LOCI in set(record.get("files", ()))
-            names |= {*NAMES, LOCI} if has_loci else set(NAMES)
+            names |= {*NAMES, *OPTIONAL_NAMES.intersection(record.get("files", ()))}
     return names

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from gpuboruta.report import validation
 from gpuboruta.report.loci import FARTHEST_LINKAGE, MIN_R_SQUARED, NEAR
 from gpuboruta.report.run import SUBSAMPLE, Run
 from gpuboruta.report.wording import counted, joined, listed, outcome_name
@@ -115,6 +116,13 @@ def _procedure(run: Run) -> Iterable[str]:
     )
     adjusted = run.dataset.covariates is not None or run.notices.has_groups
     divided = " It was divided by the feature's null variance under the design." * adjusted
+    if run.feature_groups is not None:
+        yield (
+            f"Decisions were made on {counted(len(run.feature_groups), 'group')} of features, each "
+            "tested by its best member, by the sum of its members and by the sum of their "
+            "chi-squares, with all members shuffled together. Below, a feature stands for a group, "
+            "which XGBoost got as that member or as a sum, in a tree of its own only."
+        )
     yield (
         "These tests nominated the leading features and each round's best shadows for XGBoost "
         f"{run.versions['xgboost']} [3], which trained on them together in one boosted model, and "
@@ -122,6 +130,8 @@ def _procedure(run: Run) -> Iterable[str]:
         f"boosted model if that was larger and clear of the shadows' there.{divided} It scored a "
         "hit when this exceeded the gains of the round's shadows."
     )
+    if run.selector.importance == "shap":
+        yield "In place of the gain we used the mean absolute TreeSHAP value in those trees."
     yield (
         "A feature's p-value was the larger of a weighted Bonferroni bound over its tests and the "
         "share of all rounds' shadows that did as well, with an exponential tail beyond the best "
@@ -155,9 +165,12 @@ def _further_steps(run: Run) -> Iterable[str]:
         yield CLUMPING
     if run.forced:
         yield f"Features were judged beside {listed(run.forced)}, which were always kept."
-    if run.selector.keep == "needed":
+    if run.selector.keep == "tentative":
+        yield "Tentative features could be kept too, after the confirmed."
+    if run.selector.keep == "needed" or run.selector.max_features is not None:
+        rule = "were needed" if run.selector.max_features is None else "added most"
         yield (
-            f"We kept the {run.selector.n_features_:,} that were needed beside each other, by "
+            f"We kept the {run.selector.n_features_:,} that {rule} beside each other, by "
             "stepwise regression on a smooth curve of each confirmed feature, and by adding "
             "features until held-out XGBoost models of the residuals gained no more."
         )
@@ -176,3 +189,5 @@ def _further_steps(run: Run) -> Iterable[str]:
             f"Stability is the share of {run.options['stability']} repeats, each on a random "
             f"{SUBSAMPLE:.0%} of the {units}, in which the feature was selected."
         )
+    if run.validation is not None:
+        yield f"We report the {validation.heading(run)}."

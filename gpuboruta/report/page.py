@@ -6,7 +6,7 @@ from functools import partial
 import pandas as pd
 
 from gpuboruta import plotting
-from gpuboruta.report import correlation, lists, summary, tables, wording
+from gpuboruta.report import correlation, lists, summary, tables, validation, wording
 from gpuboruta.report.cautions import cautions
 from gpuboruta.report.figures import draw_plots
 from gpuboruta.report.methods import CLUMPING, REFERENCES, methods_paragraph
@@ -27,6 +27,8 @@ def render_page(run: Run) -> str:
         "page.html",
         run=run,
         summary=summary,
+        validation=validation,
+        feature_groups=tables.group_table(run),
         cautions=cautions(run),
         clumping=CLUMPING,
         references=REFERENCES,

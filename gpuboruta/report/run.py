@@ -22,13 +22,13 @@ from gpuboruta import __version__
 from gpuboruta.io import Dataset
 from gpuboruta.plotting import inflation_factor
 from gpuboruta.report.correlation import correlated_groups
-from gpuboruta.report.folder import PROGRAM
+from gpuboruta.report.folder import FORMAT_VERSION, PROGRAM
 from gpuboruta.report.loci import describe_loci, number_loci
 from gpuboruta.selectors.boruta import GPUBoruta
 from gpuboruta.selectors.notices import Notices
 from gpuboruta.selectors.pruning import RecursiveEliminationCV
+from gpuboruta.selectors.validation import Validation
 
-FORMAT_VERSION = 2  # It rises when a key or a column goes, or changes its meaning.
 SUBSAMPLE = 0.8  # The share of the rows or groups in each of --stability's fits.
 LIBRARIES = ("xgboost", "numpy", "scipy", "pandas", "scikit-learn", "cupy", "distributed")
 
@@ -45,6 +45,7 @@ class Run:
     stability: np.ndarray | None = None
     notes: list[str] = field(default_factory=list)
     timings: dict[str, float] = field(default_factory=dict)
+    validation: Validation | None = None
 
     @cached_property
     def rows(self) -> np.ndarray:
@@ -72,7 +73,7 @@ class Run:
         for name in ("feature", "chromosome", "position"):
             if name in self.dataset.features:
                 table[name] = self.dataset.features[name].array.take(order)
-        if self.options.get("prune") or self.selector.keep == "needed":
+        if self.options.get("prune") or "selected" in summary:
             table["selected"] = self.chosen[order]
         if self.stability is not None:
             table["stability"] = self.stability[order]
@@ -87,7 +88,19 @@ class Run:
         if self.has_loci:
             variants = _by_pvalue(table[is_confirmed])
             table["locus"] = number_loci(self.dataset.X, variants, self.rows)
+        if self.validation is not None:
+            table["fold_frequency"] = self.validation.frequencies.to_numpy()[order]
         return table
+
+    @cached_property
+    def feature_groups(self) -> pd.DataFrame | None:
+        """One row a group, best first."""
+        return None if self.selector.feature_groups is None else self.selector.group_summary()
+
+    @property
+    def is_ordered_together(self) -> bool:
+        """Whether the selected features are listed by what each adds."""
+        return self.selector._needed_as_kept() is not None
 
     @property
     def notices(self) -> Notices:
@@ -97,8 +110,8 @@ class Run:
     def order(self) -> str:
         """That of the features, in words."""
         by_decision = "by decision, and then by importance"
-        if self.selector.keep == "needed":
-            return f"with the needed first, as they were added, and the others {by_decision}"
+        if self.is_ordered_together:
+            return f"with the selected first, by what each adds, and the others {by_decision}"
         return by_decision
 
     @property
@@ -181,12 +194,27 @@ class Run:
             "counts": self.counts | ({} if self.loci is None else {"loci": len(self.loci)}),
             "inflation": round(inflation_factor(selector), 3),
             "selected": self.selected,
+            "validation": self.validation and _validation_record(self.validation, self.chosen),
             "notes": self.notes,
             "warnings": warnings,
             "versions": self.versions,
             "timings": self.timings,
         }
         return json.dumps(record, indent=1, default=str) + "\n"
+
+
+def _validation_record(validation: Validation, chosen: np.ndarray) -> dict[str, Any]:
+    """JSON has no NaN, so it becomes null."""
+    scores, by_fold = (
+        table.astype(object).where(np.isfinite(table), None)
+        for table in (validation.scores, validation.fold_scores)
+    )
+    return {
+        "metric": validation.metric,
+        "scores": scores.to_dict("index"),
+        "fold_scores": by_fold.to_dict("list"),
+        "frequencies": validation.frequencies[chosen].to_dict(),
+    }
 
 
 def _by_pvalue(table: pd.DataFrame) -> pd.DataFrame:

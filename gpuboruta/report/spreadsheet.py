@@ -22,11 +22,12 @@ TEXT = pa.large_string()
 
 def as_csv(table: pd.DataFrame) -> str:
     """Each distinct value is spelled once, which is many times faster than `to_csv`."""
-    lines = [",".join(table.columns)]
+    lines = [",".join(map(_guarded, table.columns))]
+    blank = '""' if table.shape[1] == 1 else ""  # Readers skip an empty line.
     for rows in chunks(len(table), BATCH_ROWS):
         columns = [_cells(values) for _, values in table.iloc[rows].items()]
         joined = pc.binary_join_element_wise(
-            *columns, pa.scalar(",", TEXT), null_handling="replace"
+            *columns, pa.scalar(",", TEXT), null_handling="replace", null_replacement=blank
         )
         lines.append("\n".join(joined.to_pylist()))
     return "\n".join([*lines, ""])
@@ -58,6 +59,11 @@ def _texts(values: np.ndarray) -> pa.Array:
     is_special = pc.invert(pc.match_substring_regex(texts, PLAIN_TEXT))
     guarded = pa.array(map(_guarded, texts.filter(is_special).to_pylist()), TEXT)
     return pc.replace_with_mask(texts, is_special, guarded)
+
+
+def unguarded(cell: str) -> str:
+    """The text that `as_csv` was given, from what a CSV reader makes of its cell."""
+    return cell.removeprefix("'") if FORMULA.match(cell) else cell
 
 
 def _guarded(text: str) -> str:

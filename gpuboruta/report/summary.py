@@ -26,9 +26,10 @@ def basis(run: Run) -> str:
     else:
         rule = f"at a false discovery rate of {selector.fdr:g}"
     kept = ""
-    if "selected" in run.table and counts["confirmed"]:
+    if "selected" in run.table and (counts["confirmed"] or counts["selected"]):
         if run.pruner is None:
-            kept = f" In all, {counts['selected']:,} kept as needed."
+            reason = " as needed" if selector.keep == "needed" else ""
+            kept = f" In all, {counts['selected']:,} kept{reason}."
         else:
             kept = f" Pruning kept {counts['selected']:,}."
     return (
@@ -40,14 +41,13 @@ def basis(run: Run) -> str:
 def leaders(run: Run) -> dict[str, str]:
     """The names that the summary gives, under their labels."""
     confirmed = run.table[run.table["decision"] == "confirmed"]
-    found = {}
-    is_by_gain = run.selector.keep == "needed"
+    found, forced = {}, set(run.forced)
     if not run.has_loci:  # The neighbours of one peak would fill the list.
         by_importance = confirmed.sort_values("importance", ascending=False, kind="stable")
         found["Confirmed, by importance"] = listed(by_importance["feature"])
     if "selected" in confirmed:
-        label = "Kept, by what each adds" if is_by_gain else "Kept, by importance"
-        found[label] = listed(confirmed["feature"][confirmed["selected"]])
+        label = "Kept, by what each adds" if run.is_ordered_together else "Kept, by importance"
+        found[label] = listed([name for name in run.selected if name not in forced])
     found["Always kept"] = listed(run.forced)
     return {label: names for label, names in found.items() if names}
 
@@ -102,6 +102,15 @@ def loci(run: Run) -> list[str]:
         return [f"The confirmed variants form one locus, led by {best['lead']}{place}."]
     lowest = f"The one with the lowest p-value is led by {best['lead']}{place}."
     return [f"The confirmed variants form {count:,} loci. {lowest}"]
+
+
+def feature_groups(run: Run) -> list[str]:
+    """A sentence on the groups of features, if there are any."""
+    if (groups := run.feature_groups) is None:
+        return []
+    confirmed = groups["group"][groups["decision"] == "confirmed"]
+    names = f": {listed(confirmed)}" if len(confirmed) else ""
+    return [f"{len(confirmed):,} of {counted(len(groups), 'feature group')} confirmed{names}."]
 
 
 def effects(run: Run) -> str:

@@ -7,7 +7,13 @@ import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
-from gpuboruta.report.columns import FEATURE_COLUMNS, LOCUS_COLUMNS, Column, columns_of
+from gpuboruta.report.columns import (
+    FEATURE_COLUMNS,
+    GROUP_COLUMNS,
+    LOCUS_COLUMNS,
+    Column,
+    columns_of,
+)
 from gpuboruta.report.run import Run
 
 FIRST_ROWS = 50  # They fill a printed page.
@@ -46,9 +52,10 @@ def feature_table(run: Run) -> PageTable:
     values = run.table.head(MAX_ROWS)
     # A q-value can lie a float's last bit under its p-value, and so round the other way.
     values = values.assign(qvalue=np.maximum(values["qvalue"], values["pvalue"]))
-    if "selected" in values:  # Only a confirmed feature could have been kept.
-        is_confirmed = values["decision"] == "confirmed"
-        values["selected"] = values["selected"].astype("boolean").where(is_confirmed)
+    if "selected" in values:  # It is blank for a feature that could not have been kept.
+        is_eligible = values["decision"] == "confirmed"
+        is_eligible |= (values["decision"] == "tentative") & (run.selector.keep == "tentative")
+        values["selected"] = values["selected"].astype("boolean").where(is_eligible)
     if run.has_loci:  # A peak is one finding, however its variants are correlated.
         del values["correlated_group"]
     if "marks" in values or values["effect_measure"].nunique() == 1:  # The key then says it all.
@@ -60,6 +67,12 @@ def locus_table(run: Run) -> PageTable | None:
     if run.loci is None or run.loci.empty:
         return None
     return PageTable(run.loci, columns_of(run.loci, LOCUS_COLUMNS, run))
+
+
+def group_table(run: Run) -> PageTable | None:
+    if (groups := run.feature_groups) is None:
+        return None
+    return PageTable(groups, columns_of(groups, GROUP_COLUMNS, run))
 
 
 def _for_script(values: pd.Series, column: Column) -> dict[str, object]:

@@ -34,7 +34,7 @@ def sum_nominees(
         return centred(xp.stack([summed(k) for k in positions.tolist()]))
 
     # They go the way of any made-up columns, as a table of their own in which each is its parent.
-    evidence = Evidence(null.n_draws, count, 1, table.workers.device)
+    evidence = Evidence(null.n_draws, count, 1, None, table.workers.device)
     screened = Screened.empty()._replace(evidence=np.zeros(evidence.best.shape))
     test = Test(lambda: members.response)
     evidence.origins.append(Tested(test, np.arange(count), screened, 0.0, build))

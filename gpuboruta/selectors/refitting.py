@@ -66,7 +66,7 @@ class Refitter:
 
     @cached_property
     def units(self) -> np.ndarray:
-        """For each kept row, the number of its group, its set of copies or its block of a series."""
+        """For each kept row, a number for its group, its set of copies or its block of time."""
         if self._groups is not None:
             return pd.factorize(as_vector(self.table, self._groups, "groups")[self.kept])[0]
         dependence = self.params.get("dependence", "auto")

@@ -117,7 +117,7 @@ def validate_selection(
         subsets, kept = _select(refitter, np.sort(split.train))
         counts[kept] += 1
         sizes.append({name: len(columns) for name, columns in subsets.items()})
-        # Rows that all have one outcome rank nothing, and the default metrics would make up a score.
+        # Rows with one outcome rank nothing, and the default metrics would make up a score.
         is_alike = task != "survival" and not np.ptp(held_out.sample.numbers[split.test])
         if is_alike and scoring is None:
             scores.append(dict.fromkeys(subsets, np.nan))
@@ -186,7 +186,7 @@ def _read_sample(refitter: Refitter, y: np.ndarray, task: str, units: np.ndarray
 def _summarized(by_fold: pd.DataFrame, sizes: pd.DataFrame) -> pd.DataFrame:
     if not by_fold["all"].count():
         raise ValueError(
-            "No fold could be scored, as each one's test rows have one class or value, or no event. "
+            "No fold could be scored, as its test rows have one class or value, or no event. "
             "Use fewer folds, or a scoring that needs no contrast, such as 'neg_log_loss'."
         )
     differences = by_fold.sub(by_fold["all"], axis=0)

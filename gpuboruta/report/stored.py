@@ -1,0 +1,59 @@
+"""Reading a result folder back, whichever version wrote it."""
+
+import json
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from gpuboruta.report.folder import FORMAT_VERSION, INDEX, PROGRAM, RECORD
+from gpuboruta.report.spreadsheet import unguarded
+
+ALLELES = ["effect_allele", "other_allele"]
+
+
+class StoredResult(NamedTuple):
+    selected: list[str]  # best first
+    options: dict[str, Any]  # the command's
+    alleles: pd.DataFrame  # `ALLELES` of the selected variants, by name
+
+
+def read_result(folder: Path) -> StoredResult:
+    record = _read_record(folder)
+    selected = record["selected"]
+    try:
+        wanted = ("feature", *ALLELES)
+        table = pd.read_csv(
+            folder / "features.csv", usecols=wanted.__contains__, dtype=str, na_filter=False
+        )
+    except (OSError, ValueError) as error:
+        raise ValueError(
+            f"{folder / 'features.csv'} cannot be read ({error}), and it holds any variants' "
+            "counted alleles. Restore it, or select again."
+        ) from error
+    table = table.reindex(columns=wanted, fill_value="")
+    table = table[table[ALLELES[0]] != ""].map(unguarded).set_index("feature")
+    return StoredResult(selected, record.get("options", {}), table[table.index.isin(selected)])
+
+
+def _read_record(folder: Path) -> dict[str, Any]:
+    path = folder / RECORD
+    if not path.is_file():
+        is_index = (folder / INDEX).is_file()
+        remedy = "one target's folder inside it" if is_index else "the --out of gpuboruta select"
+        raise FileNotFoundError(f"{folder} holds no {RECORD}. Name {remedy}.")
+    try:
+        record = json.loads(path.read_bytes())
+        is_ours = record["program"] == PROGRAM
+        is_newer = record["format_version"] > FORMAT_VERSION
+        is_ours = is_ours and (is_newer or isinstance(record["selected"], list))
+    except (ValueError, KeyError, TypeError):
+        is_ours = False
+    if not is_ours:
+        raise ValueError(f"{path} is damaged, or is no record of {PROGRAM}. Select again.")
+    if is_newer:
+        raise ValueError(
+            f"{path} has format version {record['format_version']}, and this {PROGRAM} reads up to "
+            f"{FORMAT_VERSION}. Upgrade it."
+        )
+    return dict(record)

@@ -1,0 +1,41 @@
+"""Target encodings, and the wording about strong features."""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.preprocessing import TargetEncoder
+
+from gpuboruta import GPUBoruta, LeakWarning
+
+
+def leak_warnings(column, y):
+    X = pd.DataFrame({"suspect": column, "noise": np.random.default_rng(9).normal(size=len(y))})
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        assert GPUBoruta(random_state=0, n_jobs=1).fit(X, y).support_[0]
+    return [str(one.message) for one in caught if one.category is LeakWarning]
+
+
+@pytest.mark.parametrize("task", ["regression", "classification"])
+@pytest.mark.parametrize("seed", range(3))
+def test_only_an_encoding_of_the_same_rows_is_named(task, seed):
+    rng = np.random.default_rng(seed)
+    towns, effects = rng.integers(100, size=(1500, 1)), rng.normal(0, 0.6, 100)
+    y = rng.normal(effects[towns[:, 0]])
+    y = y if task == "regression" else (y > 0.5).astype(int)
+    encoder = TargetEncoder(target_type="continuous")
+    half = rng.random(len(y)) < 0.5
+    plain = pd.Series(y).groupby(towns[:, 0]).transform("mean")
+    for encoded in (plain, encoder.fit(towns, y).transform(towns)[:, 0]):
+        (message,) = leak_warnings(encoded, y)
+        assert "'suspect'" in message and "target encoding" in message
+    from_others = encoder.fit(towns[half], y[half]).transform(towns[~half])[:, 0]
+    assert not leak_warnings(from_others, y[~half])
+
+
+def test_a_strong_marker_is_described_and_not_condemned():
+    is_male = np.arange(100) % 2
+    (message,) = leak_warnings(is_male * np.random.default_rng(0).lognormal(size=100), is_male)
+    assert "can all but be read off 'suspect'" in message
+    assert "belongs in the selection" in message and "Leave" not in message
