@@ -24,6 +24,7 @@ assert sizes["gpuboruta, needed"] < sizes["null importances"]
 assert auc["gpuboruta, needed"] > auc.max() - 0.01 > 0.8
 n_noise = sum(name.startswith("noise") for name in relevant.get_feature_names_out())
 assert n_noise <= relevant.fdr * relevant.n_features_ / 2
+assert short.n_features_ == 5 and validation.scores.loc["selected", "score"] > 0.8
 """,
     "genomics": """
 assert fits["Free shuffles"].n_features_ > 3 * fits["Default"].n_features_
@@ -31,6 +32,8 @@ assert loci["hdl"].chromosome[:3].sort_values().tolist() == [2, 5, 9]
 assert loci["ldl"].chromosome[0] == 7
 leads = loci["hdl"][:3].sort_values("chromosome")
 np.testing.assert_allclose(leads.effect, allele_effects, atol=0.2)
+assert set(by_gene.group_summary().group[:3]) == {"G2.20", "G5.20", "G9.20"}
+assert len(panel) == 800 and set(leads.lead) <= set(panel)
 
 found = changed["auto"].effect
 is_true = found.index.isin(fold_changes.index)

@@ -22,6 +22,7 @@ from gpuboruta.stats.seeds import BorutaStream, generator
 # Four leaves, best first, fit nine tenths of a trend or a bump, and more would add chance gains.
 # With no penalty, a gain is a chi-square.
 OWN_TREE = {"grow_policy": "lossguide", "max_leaves": 4, "min_child_weight": 2, "reg_lambda": 0}
+OWN_TREE |= {"eta": 1}  # The leaves then hold the whole effect, which SHAP reads.
 # A tree pays for the histograms of all its model's columns, so tall models are narrow.
 MODEL_CELLS, MIN_MODEL_COLUMNS, MAX_MODEL_COLUMNS = 2**17, 16, 128
 TALL_MODEL_ROWS, TALL_MODELS = 2**15, 4  # Their time is then worth sharing among threads.

@@ -25,7 +25,7 @@ from gpuboruta.stats.tails import neg_log_p
 
 # Of the error rate. The best member brings every shape and interaction that the searches tried.
 MEMBER_SHARE, SUM_SHARE = 0.5, 0.25
-MOMENT_DRAWS = 64  # Their 2,016 pairs give a variance to a few per cent.
+MOMENT_DRAWS = 64  # With so many degrees of freedom, an estimated variance costs little power.
 BATCH_CELLS = 2**22  # of the members' trends and scores, as floats
 
 
@@ -64,14 +64,18 @@ class Members:
         return max(BATCH_CELLS // max(n_rows, n_scores), 1)
 
     def trends(self, columns: np.ndarray) -> Array:
-        """Columns x rows. A variant counts its rarer allele, or is 0 if its failures follow y."""
+        """Columns x rows, with 0 for a variant whose failed calls follow y.
+
+        A column that mostly has its highest value is turned, so that rare alleles add up.
+        """
         table = self.screening.table
+        xp, put = table.workers.device.xp, table.workers.device.put
         distinct, position = np.unique(columns, return_inverse=True)
-        signs = np.where(np.isin(columns, self.screening.uneven), 0, 1).astype(np.float32)
-        if (frequencies := table.frequencies()) is not None:
-            signs[frequencies[columns] > 0.5] *= -1
-        put = table.workers.device.put
-        return trends(table.take(distinct)).take(put(position), axis=0) * put(signs)[:, None]
+        tile = table.take(distinct)
+        n_highest = (tile.codes == tile.codes.max(axis=1, keepdims=True)).sum(axis=1)
+        signs = xp.where(2 * n_highest > table.n_rows, np.float32(-1), np.float32(1))
+        signs *= put(~np.isin(distinct, self.screening.uneven))
+        return (trends(tile) * signs[:, None]).take(put(position), axis=0)
 
     def kinds_of_targets(self) -> list[Targets]:
         """The usual ones, and then any for groups with a slow member."""
@@ -148,4 +152,7 @@ def _sum_of_squares(scores: Array) -> Array:
     degrees_of_freedom = xp.maximum(second * second / (fourth + TINY), 1.0)
     standard = (sums.T - mean) / xp.sqrt(variance + MIN_VARIANCE)
     chi_square = degrees_of_freedom + standard * xp.sqrt(2 * degrees_of_freedom)
-    return neg_log_p(xp.maximum(chi_square, 0.0), degrees_of_freedom).astype("float32")
+    # Its scale is an estimate, so it has the heavier tail of an F statistic.
+    behind_scale = count * degrees_of_freedom
+    deviance = behind_scale * xp.log1p(xp.maximum(chi_square, 0.0) / behind_scale)
+    return neg_log_p(deviance, degrees_of_freedom).astype("float32")

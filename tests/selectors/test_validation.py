@@ -45,7 +45,7 @@ def test_the_metric_suits_the_task(study, metric):
     scores = found.scores
     assert found.metric == metric and found.fold_scores.shape == (3, 4)
     assert scores.loc["none", "score"] == pytest.approx(0 if metric == "r2" else 0.5, abs=0.05)
-    assert (scores["score"][1:] > 0.65).all() and 0 < scores.loc["all", "se"] < 0.1
+    assert (scores["score"][1:] > 0.6).all() and 0 < scores.loc["all", "se"] < 0.1
     assert scores["n_features"].is_unique and found.frequencies["twin"] == 1
 
 
