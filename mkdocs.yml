@@ -43,6 +43,8 @@ nav:
   - Home: index.md
   - The method: method.md
   - The needed columns: needed.md
+  - Validation: validation.md
+  - Feature groups: feature-groups.md
   - Effects: effects.md
   - Inputs: inputs.md
   - Dependent rows: dependence.md

@@ -95,10 +95,12 @@ class Refitter:
         with without_notices():
             if not has_fit_parameter(copy, "sample_weight"):
                 y = self.study.y[np.searchsorted(self.kept, rows)]
-                return copy.fit(_row_subset(self.table, rows), y)
-            weights = np.zeros(len(self.weights))  # A weight of 0 spares a copy of X.
-            weights[rows] = self.weights[rows]
-            return copy.fit(self._X, self._y, sample_weight=weights, **self._fit_params)
+                copy.fit(_row_subset(self.table, rows), y)
+            else:  # A weight of 0 spares a copy of X.
+                weights = np.zeros(len(self.weights))
+                weights[rows] = self.weights[rows]
+                copy.fit(self._X, self._y, sample_weight=weights, **self._fit_params)
+        return copy
 
 
 def _row_subset(table: Table, rows: np.ndarray) -> Table:
