@@ -32,6 +32,11 @@ def run(args: Namespace) -> int:
     values, notes = aligned(new.values, new.features, result.alleles, args.same_strand)
     if new.ids is None:
         notes.append("Found no sample IDs, so the rows keep their order. --id-column names them.")
+    if result.was_thinned:
+        notes.append(
+            "Warning: the selection was made on counts at one depth, and these are written as they "
+            "are. Divide them by each sample's total over all genes."
+        )
     for note in (*new.notes, *notes):
         console.say(note)
     _check_out(args.out, args.overwrite, new.files)  # A fileset has more files than were named.

@@ -190,4 +190,4 @@ def _further_steps(run: Run) -> Iterable[str]:
             f"{SUBSAMPLE:.0%} of the {units}, in which the feature was selected."
         )
     if run.validation is not None:
-        yield f"We report the {validation.heading(run)}."
+        yield f"{validation.heading(run)}."

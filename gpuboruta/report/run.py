@@ -185,6 +185,7 @@ class Run:
             "task": selector.task_,
             "outcome": self.outcome,
             "exclusions": self.dataset.exclusions,
+            "thinned": any(note.kind == "thinned" for note in self.dataset.notes),
             "options": self.options,
             "parameters": selector.get_params(deep=False),
             "seed": selector.random_state,

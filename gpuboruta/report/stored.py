@@ -16,6 +16,7 @@ class StoredResult(NamedTuple):
     selected: list[str]  # best first
     options: dict[str, Any]  # the command's
     alleles: pd.DataFrame  # `ALLELES` of the selected variants, by name
+    was_thinned: bool  # False too where the record does not say
 
 
 def read_result(folder: Path) -> StoredResult:
@@ -33,7 +34,8 @@ def read_result(folder: Path) -> StoredResult:
         ) from error
     table = table.reindex(columns=wanted, fill_value="")
     table = table[table[ALLELES[0]] != ""].map(unguarded).set_index("feature")
-    return StoredResult(selected, record.get("options", {}), table[table.index.isin(selected)])
+    alleles = table[table.index.isin(selected)]
+    return StoredResult(selected, record.get("options", {}), alleles, record.get("thinned", False))
 
 
 def _read_record(folder: Path) -> dict[str, Any]:

@@ -20,8 +20,8 @@ def heading(run: Run) -> str:
     assert run.validation is not None
     metric, n_folds = run.validation.metric, run.validation.fold_scores["all"].count()
     return (
-        f"{METRIC_NAMES.get(metric, metric)} of XGBoost on held-out samples, with the selection "
-        f"made inside each of {n_folds} folds (mean ± standard error)"
+        f"XGBoost was scored by {METRIC_NAMES.get(metric, metric)} on held-out samples, with the "
+        f"selection made inside each of {n_folds} folds (mean ± standard error)"
     )
 
 

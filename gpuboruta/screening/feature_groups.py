@@ -26,6 +26,7 @@ from gpuboruta.stats.tails import neg_log_p
 # Of the error rate. The best member brings every shape and interaction that the searches tried.
 MEMBER_SHARE, SUM_SHARE = 0.5, 0.25
 MOMENT_DRAWS = 64  # With so many degrees of freedom, an estimated variance costs little power.
+TARGET_BYTES = 8  # for each cell of the null targets: a float, and its shuffle or sign
 BATCH_CELLS = 2**22  # of the members' trends and scores, as floats
 
 
@@ -54,6 +55,8 @@ class Members:
     def of(cls, screening: Screening) -> "Members":
         null = screening.null  # A sample of the rows would lose rare variants.
         null = replace(null, n_draws=null.n_draws + MOMENT_DRAWS, sampled_rows=None)
+        n_bytes = TARGET_BYTES * len(null.values) * null.n_target_cells
+        screening.table.workers.device.require(n_bytes, "Use fewer rows, or no feature_groups.")
         return cls(screening, null.response())
 
     @property

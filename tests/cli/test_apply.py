@@ -19,11 +19,13 @@ def in_a_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def store(selected, alleles=None, version=2, **options):
+def store(selected, alleles=None, version=2, thinned=False, **options):
     """As much of a result folder as `apply` reads."""
     Path("result").mkdir(exist_ok=True)
     record = {"program": "gpuboruta", "format_version": version, "selected": selected}
-    Path("result/run.json").write_text(json.dumps(record | {"options": options}))
+    Path("result/run.json").write_text(
+        json.dumps(record | {"options": options, "thinned": thinned})
+    )
     table = pd.DataFrame({"feature": selected})
     if alleles:
         table[["effect_allele", "other_allele"]] = [list(pair) for pair in alleles]
@@ -75,13 +77,14 @@ def test_a_blank_in_a_lone_column_keeps_its_row(new):
     np.testing.assert_array_equal(pd.read_csv("out.csv")["b"], new["b"].replace(0, np.nan))
 
 
-def test_a_matrix_with_a_row_for_each_gene_is_turned():
-    store(["g7", "g2"])
+def test_a_matrix_with_a_row_for_each_gene_is_turned(capsys):
+    store(["g7", "g2"], thinned=True)
     counts = pd.DataFrame(np.arange(120).reshape(10, 12)).add_prefix("S").add_prefix("g", axis=0)
     counts.rename_axis("gene").to_csv("counts.tsv", sep="\t")
     assert apply("counts.tsv --out out.csv") == 0
     written = pd.read_csv("out.csv", index_col=0).rename_axis(None)
     pd.testing.assert_frame_equal(written, counts.T[["g7", "g2"]])
+    assert "counts at one depth" in capsys.readouterr().err
 
 
 def test_refusals_name_the_cause_and_harm_nothing(new, capsys):
