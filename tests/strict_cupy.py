@@ -19,7 +19,8 @@ from tests import strict_cuda
 FUNCTIONS = """
 abs add arange argmax argmin argpartition argsort ascontiguousarray bincount broadcast_to clip
 concatenate copysign cumsum diff einsum empty empty_like exp expm1 flatnonzero floor full full_like
-hstack isfinite isinf isnan log log1p maximum median minimum nan_to_num nextafter ones ones_like
+hstack isfinite isinf isnan log log1p log2
+maximum median minimum nan_to_num nextafter ones ones_like
 partition percentile repeat rint searchsorted sort sqrt stack take_along_axis tile triu unique where
 zeros zeros_like
 """.split()  # noqa: SIM905

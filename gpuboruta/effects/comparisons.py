@@ -64,9 +64,11 @@ class Comparisons:
 
 def second_of_two(labels: Sequence[object]) -> int:
     """The position of the label that is compared with the other: the later, unless a control."""
-    is_reference = [bool(_is_reference(str(label).strip())) for label in labels]
-    if sum(is_reference) == 1:
-        return is_reference.index(False)
+    words = [str(label).strip() for label in labels]
+    is_negation = [word == f"not {other}" for word, other in zip(words, words[::-1], strict=True)]
+    for is_reference in (is_negation, [bool(_is_reference(word)) for word in words]):
+        if sum(is_reference) == 1:
+            return is_reference.index(False)
     is_text = any(isinstance(label, str) for label in labels)
     return int(np.argmax(np.array([str(label) if is_text else label for label in labels])))
 

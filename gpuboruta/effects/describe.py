@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from math import log
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from gpuboruta.backend.arrays import Array, chunks, namespace, row_dot, row_products, to_host
+from gpuboruta.backend.arrays import Array, chunks, row_dot, row_products, to_host
 from gpuboruta.backend.device import Device
 from gpuboruta.backend.workers import stop_if_interrupted
 from gpuboruta.data.coded_table import CodedTable
 from gpuboruta.data.study import Study
+from gpuboruta.effects import scales
 from gpuboruta.effects.batches import PER_ALLELE, Batch, read_batch
 from gpuboruta.effects.comparisons import Comparison, Comparisons
 from gpuboruta.effects.regressions import Estimates, Regressions
@@ -26,7 +26,8 @@ from gpuboruta.stats.scaling import standardized
 
 # A batch's dozen arrays then stay in a CPU's cache, or outlast a GPU's launches.
 CPU_BATCH_CELLS, GPU_BATCH_CELLS = 2**17, 2**22
-MIN_ABSENT_SHARE = 0.25  # of the rows. With fewer zeros, 0 is a value like any other.
+MIN_STANDARD_ERRORS = 2  # from zero. A smaller effect is not what its test found.
+UNORDERED, TURNS, NO_TREND = "its levels have no order", "the link turns", "no clear trend alone"
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,9 @@ class Effects:
     measures: np.ndarray  # what each effect is, in words
     marks: np.ndarray
     is_in_blanks: np.ndarray
+    signs: np.ndarray  # 1 or -1, and 0 with no direction. A class may have one with no effect.
+    levels: np.ndarray  # the one that is counted, of a category that has two
+    reasons: np.ndarray  # why each blank effect is blank
 
     @classmethod
     def blank(cls, columns: np.ndarray) -> "Effects":
@@ -50,7 +54,15 @@ class Effects:
             measures=np.full(count, None),
             marks=np.full(count, None),
             is_in_blanks=np.zeros(count, bool),
+            signs=np.zeros(count),
+            levels=np.full(count, None),
+            reasons=np.full(count, None),
         )
+
+    def __setstate__(self, state: dict[str, np.ndarray]) -> None:
+        """An older fit has only its effects' signs, and neither levels nor reasons."""
+        signs = np.sign(np.nan_to_num(state["effects"]))
+        vars(self).update(vars(self.blank(state["columns"])) | {"signs": signs} | state)
 
 
 class _AdjustedTarget(NamedTuple):
@@ -99,7 +111,7 @@ def describe_effects(
         batch = read_batch(table, columns[part])
         chosen = np.zeros(len(batch.units), int)
         if len(comparisons.all) > 1:
-            chosen = comparisons.strongest(_adjusted(_trends(batch), adjustment))
+            chosen = comparisons.strongest(_adjusted(scales.rank_scores(batch), adjustment))
         for number in np.unique(chosen).tolist():
             at = np.arange(part.start, part.stop)[chosen == number]
             _fill(found, at, batch.pick(chosen == number), *prepared(number), table.holds_counts)
@@ -119,20 +131,28 @@ def _fill(
 ) -> None:
     estimates, labels, shape = _fit(batch, regressions, targets, are_counts)
     effects, errors = estimates.effects, estimates.errors
-    has_order, is_shown = pd.notna(batch.units), _agrees(estimates.effects, shape)
+    has_order, is_shown = pd.notna(batch.units), _agrees(estimates, shape)
     is_monotone = shape.rises | shape.falls
     # A few extreme values can turn an effect against the test, which is on ranks. And a taxon
     # that blooms where it is seldom present has no one slope, but its presence has an effect.
-    for is_suited, recode in ((is_monotone, _ranked), (_are_often_absent(batch), _presence)):
+    for is_suited, recode in (
+        (is_monotone, scales.in_ranks),
+        (scales.are_often_absent(batch), scales.as_presence),
+    ):
         if (is_open := is_suited & has_order & ~is_shown).any():
             recoded = recode(batch.pick(is_open))
             again, labels[is_open], new_shape = _fit(recoded, regressions, targets, False)
             effects[is_open], errors[is_open] = again.effects, again.errors
-            is_shown[is_open] = _agrees(again.effects, new_shape)
-    is_shown &= has_order & np.isfinite(errors)
+            is_shown[is_open] = _agrees(again, new_shape)
+    is_shown &= has_order
     found.effects[at[is_shown]] = effects[is_shown]
     found.errors[at[is_shown]] = errors[is_shown]
     found.measures[at[is_shown]] = labels[is_shown]
+    found.reasons[at[~is_shown]] = _why_blank(has_order, shape)[~is_shown]
+    # A column is higher or lower in a class on the whole, even where its link turns.
+    has_side = has_order & shape.turns & (regressions.comparison.level is not None)
+    found.signs[at] = np.where(is_shown, np.sign(effects), shape.trend_signs * has_side)
+    found.levels[at] = batch.levels
     found.marks[at[has_order]] = regressions.comparison.mark
     found.is_in_blanks[at] = shape.is_in_blanks & (batch.units != PER_ALLELE)
 
@@ -146,31 +166,18 @@ def _fit(
     shapes = [
         target.shape(batch, np.nan_to_num(estimates.design_effects, nan=1)) for target in targets
     ]
-    return estimates, np.array(measures, object), Shape(*np.any(shapes, axis=0))
+    shape = Shape(*np.any(shapes, axis=0))._replace(trend_signs=shapes[0].trend_signs)
+    return estimates, np.array(measures, object), shape
 
 
-def _agrees(effects: np.ndarray, shape: Shape) -> np.ndarray:
-    return (shape.rises & (effects > 0)) | (shape.falls & (effects < 0))
+def _agrees(estimates: Estimates, shape: Shape) -> np.ndarray:
+    """Whether each effect is clear of zero, and on the side to which y goes with the ranks."""
+    effects, margins = estimates.effects, MIN_STANDARD_ERRORS * estimates.errors
+    return (shape.rises & (effects > margins)) | (shape.falls & (effects < -margins))
 
 
-def _ranked(batch: Batch) -> Batch:
-    units = np.full(len(batch.units), "per standard deviation of its ranks", object)
-    return batch._replace(numbers=_trends(batch), units=units)
-
-
-def _are_often_absent(batch: Batch) -> np.ndarray:
-    """Amounts with many zeros, as against a genotype's three values or a signed quantity."""
-    n_zeros = ((batch.numbers == 0) & batch.is_known).sum(axis=1)
-    is_amount = (batch.numbers.min(axis=1) == 0) & (batch.codes.max(axis=1) > 2)
-    is_often = n_zeros >= MIN_ABSENT_SHARE * batch.is_known.sum(axis=1)
-    return to_host(is_amount & is_often) & (batch.units != PER_ALLELE)
-
-
-def _presence(batch: Batch) -> Batch:
-    is_present = batch.numbers > 0
-    units = np.full(len(batch.units), "where it is above 0", object)
-    numbers, codes = is_present.astype(batch.numbers.dtype), is_present.astype(np.uint8)
-    return batch._replace(numbers=numbers, codes=codes, units=units)
+def _why_blank(has_order: np.ndarray, shape: Shape) -> np.ndarray:
+    return np.select([~has_order, shape.turns], [UNORDERED, TURNS], NO_TREND).astype(object)
 
 
 def _estimate(
@@ -184,11 +191,9 @@ def _estimate(
         measure = f"log2 fold change {per} {subject}"
         estimates = regressions.log2_fold_changes(batch.numbers.astype(np.float32))
         return estimates, [measure] * len(batch.units)
-    numbers, units = batch.numbers, list(batch.units)
-    if are_counts:
-        numbers, units = namespace(numbers).log1p(numbers) / log(2), ["per doubling"] * len(units)
-    columns, scales = standardized(numbers, batch.is_known)
-    columns, scales = columns.astype(np.float32, copy=False), to_host(scales)
+    batch = scales.in_doublings(batch, scales.are_skewed_amounts(batch) | are_counts)
+    columns, deviations = standardized(batch.numbers, batch.is_known)
+    columns, deviations = columns.astype(np.float32, copy=False), to_host(deviations)
     if task == "regression":
         measure = f"change in {subject}"
         estimates = regressions.slopes(columns, batch.is_known)
@@ -199,9 +204,9 @@ def _estimate(
         measure = f"log odds ratio of {subject}"
         estimates = regressions.log_odds_ratios(columns, batch.is_known)
     estimates = estimates._replace(
-        effects=estimates.effects / scales, errors=estimates.errors / scales
+        effects=estimates.effects / deviations, errors=estimates.errors / deviations
     )
-    return estimates, [f"{measure} {unit}" for unit in units]
+    return estimates, [f"{measure} {unit}" for unit in batch.units]
 
 
 def _shape_models(null: NullModel) -> list[NullModel]:
@@ -227,11 +232,6 @@ def _target(comparison: Comparison, null: NullModel) -> np.ndarray:
     return null.target(output[None].astype(np.float32))[0]
 
 
-def _trends(batch: Batch) -> Array:
-    """The standardized codes, in which no outlier counts for much."""
-    return standardized(batch.codes * batch.is_known.astype(np.float32), batch.is_known)[0]
-
-
 def _adjusted(columns: Array, adjustment: Adjustment) -> Array:
     """Columns x rows whose plain products with any output are its adjusted scores."""
     return adjustment.transpose(adjustment.apply(columns))
@@ -242,7 +242,7 @@ def _partial_residuals(batch: Batch, target: Array, adjustment: Adjustment) -> A
 
     Otherwise a hinge, for one, would seem to fall and then rise.
     """
-    trends = adjustment.completed(_trends(batch), batch.is_known)
+    trends = adjustment.completed(scales.rank_scores(batch), batch.is_known)
     adjusted = _adjusted(trends, adjustment)
     slopes = row_products(target, trends) / (row_dot(trends, adjusted) + 1e-6)
     return target + slopes[:, None] * (trends * adjustment.root_weight**2 - adjusted)

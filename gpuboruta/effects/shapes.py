@@ -45,7 +45,9 @@ class CodeSums(NamedTuple):
 class Shape(NamedTuple):
     rises: np.ndarray  # y does so with the values, and does not turn
     falls: np.ndarray
+    turns: np.ndarray
     is_in_blanks: np.ndarray  # y differs in the blank rows, and not with the values
+    trend_signs: np.ndarray  # of a straight line through the codes, and 0 where it is not clear
 
 
 def find_shapes(bins: CodeSums, design_effects: np.ndarray) -> Shape:
@@ -70,7 +72,9 @@ def find_shapes(bins: CodeSums, design_effects: np.ndarray) -> Shape:
     blanks = gap**2 * total / ((bins.blank_weights + TINY) * (bins.blank_weights + total))
     values_matter = has_direction | turns | (any_shape > chance)
     is_monotone, is_in_blanks = has_direction & ~turns, (blanks > MIN_BLANK_EFFECT) & ~values_matter
-    return Shape(is_monotone & (rising > falling), is_monotone & (rising < falling), is_in_blanks)
+    rises, falls = is_monotone & (rising > falling), is_monotone & (rising < falling)
+    trend_signs = np.sign(sums @ np.arange(N_CODES)) * (trend > MIN_TREND)
+    return Shape(rises, falls, turns, is_in_blanks, trend_signs)
 
 
 def _rising_fit(sums: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -13,6 +13,7 @@ from gpuboruta.method import Result
 from gpuboruta.needed.search import Needed
 
 ALONE, WITH_OTHERS, BY_BLANKS = "alone", "with others", "by its blanks"
+HIGHER, LOWER = "higher", "lower"
 SEPARATOR = " | "  # between names, which often hold commas
 
 
@@ -61,7 +62,17 @@ class Details:
             table["effect_allele"], table["other_allele"] = map(np.asarray, self.alleles)
         if self.frequencies is not None:
             table["effect_allele_frequency"] = self.frequencies
-        return table
+        return table.join(self._directions(has_partners))
+
+    def _directions(self, has_partners: np.ndarray) -> pd.DataFrame:
+        effects = self.effects
+        signs = pd.Series(effects.signs * ~has_partners, effects.columns)
+        reasons = np.where(has_partners, "it matters only with others", effects.reasons)
+        table = pd.DataFrame({"direction": signs.map({1: HIGHER, -1: LOWER})}, dtype=object)
+        if pd.notna(effects.levels).any():
+            table["effect_level"] = pd.Series(effects.levels, effects.columns, object)
+        table["why_no_effect"] = pd.Series(reasons, effects.columns, object)
+        return table.where(table.notna(), np.nan)
 
 
 def _joined(names: np.ndarray, columns: tuple[int, ...]) -> str | None:

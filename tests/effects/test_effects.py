@@ -155,6 +155,14 @@ def test_only_a_monotone_link_has_an_effect(seed):
         "sex": -1,
     }
     assert table.effect_measure["sex"] == "change in the target for m against f"
+    assert table.effect_level.dropna().to_dict() == {"sex": "m"}
+    assert table.direction.notna().equals(table.effect.notna())
+    assert table.why_no_effect.dropna().to_dict() == {
+        "bowl": "the link turns",
+        "wave": "the link turns",
+        "spread": "no clear trend alone",
+        "town": "its levels have no order",
+    }
 
 
 @pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
@@ -245,7 +253,15 @@ def test_rows_with_a_blank_do_not_count_beside_a_correlated_covariate():
 
 
 @pytest.mark.parametrize(
-    "labels", [("Case", "Controls"), ("case", "non-case"), ("AD", "CN"), ("yes", "no"), (2, 1)]
+    "labels",
+    [
+        ("Case", "Controls"),
+        ("case", "non-case"),
+        ("AD", "CN"),
+        ("yes", "no"),
+        (2, 1),
+        ("CN", "not CN"),
+    ],
 )
 def test_the_effect_is_that_on_the_case(labels):
     rng = np.random.default_rng(0)
@@ -264,7 +280,7 @@ def test_extreme_values_do_not_turn_an_effect_against_its_ranks(container, seed)
     X[[1, 3, 5], 1] = 2000  # blooms, in cases
     gene, taxon = described(container(X), is_case)[:2].itertuples()
     assert gene.effect > 0 and taxon.effect < -2 * taxon.effect_se
-    assert taxon.effect_measure.endswith("per standard deviation of its ranks")
+    assert taxon.effect_measure.endswith(("of its ranks", "per doubling"))
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -277,3 +293,37 @@ def test_a_taxon_that_blooms_where_it_is_rarer_has_the_effect_of_its_presence(co
     taxon = described(container(X), is_case).iloc[0]
     assert taxon.effect == pytest.approx(np.log(27 / 73 * 35 / 65), abs=0.5)
     assert taxon.effect_measure.endswith("where it is above 0")
+
+
+def _abundances(seed):
+    """Two skewed shares, one with zeros and blanks; a small count; and a symmetric amount."""
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(1e-4 * rng.lognormal(0, 1.5, (1500, 2)), columns=["share", "patchy"])
+    X["siblings"], X["height"] = rng.geometric(0.8, 1500) - 1, rng.normal(170, 8, 1500)
+    signal = np.log2(X.patchy / X.share) / 2 + X.siblings + X.height / 8
+    X["patchy"] = X.patchy.where(X.patchy > 1e-5, 0).mask(rng.random(1500) < 0.05)
+    return X, rng.normal(signal)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_skewed_amount_counts_per_doubling(seed):
+    table = described(*_abundances(seed))
+    units = table.effect_measure.str.removeprefix("change in the target ")
+    assert units.tolist() == ["per doubling", "per doubling", "per unit", "per unit"]
+    assert table.effect[0] == pytest.approx(-0.5, abs=3 * table.effect_se[0])
+    assert table.effect[1] == pytest.approx(0.5, abs=0.15)
+
+
+def test_the_gpu_gives_the_same_scales(cupy):
+    X, y = _abundances(0)
+    on_gpu = GPUBoruta(device="cuda", random_state=0).fit(X, y).summary().sort_index()
+    np.testing.assert_allclose(on_gpu.effect, described(X, y).effect, rtol=1e-3)
+
+
+def test_a_marker_whose_link_turns_is_still_higher_in_its_class():
+    rng, is_case = np.random.default_rng(0), np.arange(1000) % 2
+    X = rng.normal(size=(1000, 5))
+    X[:, 0] += is_case * rng.choice([-3, 3], 1000, p=[0.25, 0.75])
+    row = described(X, is_case).iloc[0]
+    assert np.isnan(row.effect)
+    assert (row.direction, row.why_no_effect) == ("higher", "the link turns")
