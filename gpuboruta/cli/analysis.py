@@ -104,7 +104,8 @@ class Analysis:
         # The results say so themselves, and in the command's terms.
         with without_notices():
             with self.stage("select", message):
-                selector.fit(X, dataset.y, **_design(dataset))
+                y = dataset.y if args.task == "regression" else dataset.labelled_y
+                selector.fit(X, y, **_design(dataset))
             options = {k: v for k, v in vars(args).items() if k not in ("command", "subcommand")}
             run = Run(dataset, selector, options, args.command, inputs, timings=self.timings)
             sentences = [*selector.dependence_.values(), *run.notices.about_limits(COMMAND)]

@@ -15,7 +15,8 @@ class Note(str):
         samples; a column's "role"; counts that were "thinned"; or anything else on "depth".
     facts : dict
         For "thinned": `n_features`, the `smallest` and `largest` library, the common `depth`, and
-        the share of the reads that were `kept`.
+        the share of the reads that were `kept`. For a column that was "read" as 0 and 1: its
+        `role`, and the `labels` of those two.
 
     Examples
     --------

@@ -34,6 +34,9 @@ class Dataset:
         apart. The other formats stream from disk.
     y : Series or structured array
         The outcome; for survival, (event, time).
+    labelled_y : Series or structured array
+        `y` with words where the reader made 0 and 1 of it: "control" and "case" for PLINK's coding,
+        and "not AD" and "AD" for "status=AD". The effects of a fit on it name their class so.
     covariates, groups, sample_weight : DataFrame, Series or None
         For the arguments of `fit` of the same names.
     sample_ids : list of str or None
@@ -72,6 +75,13 @@ class Dataset:
     notes: list[Note]
     files: list[Path]
     warnings: list[str] = field(default_factory=list)  # about what may have been misread or missed
+
+    @property
+    def labelled_y(self) -> pd.Series | np.ndarray:
+        for note in self.notes:
+            if note.facts.get("role") == "target":
+                return pd.Series(self.y).map(dict(enumerate(note.facts["labels"])))
+        return self.y
 
 
 def load_dataset(

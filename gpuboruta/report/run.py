@@ -152,6 +152,8 @@ class Run:
     def outcome(self) -> dict[str, Any]:
         """What y was taken to be: each class's count, or the range, with any events' count."""
         task, y = self.selector.task_, self.dataset.y
+        if task == "classification":
+            y = self.dataset.labelled_y
         values = pd.Series(y["time"] if task == "survival" else y).iloc[self.rows]
         if task == "classification":
             counts = values.astype(str).value_counts()

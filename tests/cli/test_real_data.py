@@ -71,3 +71,12 @@ def test_titanic(data_folder, tmp_path):
     table = select(tmp_path, data_folder / "titanic.csv", "--target", "Survived")
     confirmed = set(table.query("decision == 'confirmed'").index)
     assert {"Sex", "Pclass", "Fare"} <= confirmed and "PassengerId" not in confirmed
+
+
+def test_the_albino_allele_is_a_risk_and_no_effect_is_lost_in_its_error(data_folder, tmp_path):
+    mice = data_folder / "mice"
+    options = ("--samples", mice / "mice.pheno", "--target", "albino")
+    table = select(tmp_path, mice / "mice.bed", *options).query("decision == 'confirmed'")
+    assert (table.effect / table.effect_se).abs().min() > 2
+    assert table.why_no_effect.notna().equals(table.effect.isna())
+    assert set(table.effect_measure.dropna()) == {"log odds ratio of class case per allele"}

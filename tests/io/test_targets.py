@@ -146,3 +146,14 @@ def test_an_ambiguous_bam_path_is_refused(folder, last, message):
     path = write_feature_counts(folder, "{}.bam", [*IDS[:-2], "other", last])
     with pytest.raises(InputError, match=message):
         load_dataset(path, "t3", samples=folder / "traits.csv")
+
+
+def test_a_chosen_label_names_its_class_in_the_effects(tmp_path):
+    rng = np.random.default_rng(0)
+    status = rng.choice(["control", "AD", "MCI"], 120)
+    table = pd.DataFrame({"status": status, "memory": rng.normal(2 * (status == "control"))})
+    table.to_csv(tmp_path / "study.csv", index=False)
+    dataset = load_dataset(tmp_path / "study.csv", "status=control")
+    assert dataset.y.tolist() == (status == "control").tolist()
+    row = GPUBoruta(random_state=0).fit(dataset.X, dataset.labelled_y).summary().iloc[0]
+    assert row.effect > 0 and row.effect_measure == "log odds ratio of class control per unit"

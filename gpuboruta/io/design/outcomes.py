@@ -32,7 +32,9 @@ def read_outcome(columns: Columns, column: Column, labels: list[str], role: str)
     is_status = role == "event" or columns.task != "regression"
     if is_status and column.table in columns.plink_coded and is_case_control(values):
         columns.notes.add(
-            f"Read {column.name!r} in PLINK's coding: 2 is a case, 1 a control and 0 missing."
+            f"Read {column.name!r} in PLINK's coding: 2 is a case, 1 a control and 0 missing.",
+            role=role,
+            labels=("control", "case"),
         )
         if n_zeros := (values == 0).sum():
             columns.warnings.append(
@@ -138,8 +140,11 @@ def _one_against_rest(
             )
     ones = [word for word, key in zip(found, keys, strict=True) if key in wanted]
     zeros = [word for word, key in zip(found, keys, strict=True) if key not in wanted]
+    chosen = " or ".join(map(str, ones))
     columns.notes.add(
-        f"In {values.name!r}, read {examples(ones)} as 1 and {examples(zeros) or 'none'} as 0."
+        f"In {values.name!r}, read {examples(ones)} as 1 and {examples(zeros) or 'none'} as 0.",
+        role=role,
+        labels=(f"not {chosen}", chosen),
     )
     return values.isin(ones).astype(float).where(values.notna())
 
