@@ -62,9 +62,13 @@ class Run:
         return chosen
 
     @cached_property
+    def _summary(self) -> pd.DataFrame:
+        return self.selector.summary()
+
+    @cached_property
     def table(self) -> pd.DataFrame:
         """One row a feature, best first, indexed by its column of X."""
-        summary = self.selector.summary()
+        summary = self._summary
         table = summary.loc[:, :"qvalue"].copy()
         order = table.index.to_numpy()
         is_confirmed = (table["decision"] == "confirmed").to_numpy()
@@ -104,7 +108,7 @@ class Run:
 
     @property
     def notices(self) -> Notices:
-        return self.selector._notices
+        return self.selector.notices_
 
     @property
     def order(self) -> str:
@@ -117,8 +121,7 @@ class Run:
     @property
     def has_loci(self) -> bool:
         """Whether the features are variants on a map."""
-        details = self.selector._details
-        has_variants = details is not None and details.frequencies is not None
+        has_variants = "effect_allele_frequency" in self._summary
         return has_variants and "position" in self.dataset.features
 
     @cached_property
@@ -146,7 +149,8 @@ class Run:
     @property
     def forced(self) -> list[str]:
         """The names of the features that were to be kept in any case."""
-        return self.dataset.features["feature"].take(self.selector._forced).tolist()
+        columns = self._summary.index[self._summary["decision"] == "forced"].sort_values()
+        return self.dataset.features["feature"].take(columns).tolist()
 
     @cached_property
     def outcome(self) -> dict[str, Any]:

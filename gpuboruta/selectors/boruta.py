@@ -265,6 +265,11 @@ class GPUBoruta(TableSelector):
         warn_of_depth(table, study, int(self.confirmed_.sum()))
         return self
 
+    @property
+    def notices_(self) -> Notices:
+        """The facts behind this fit's warnings, for a program that words them in its own way."""
+        return self._notices
+
     def summary(self) -> pd.DataFrame:
         """One row a feature, best first: by decision, then by importance.
 

@@ -32,7 +32,6 @@ from gpuboruta.selectors.criterion import check_criterion, check_size, choose_si
 from gpuboruta.selectors.parameters import RandomState, check_pruner_params
 from gpuboruta.selectors.predicting import PredictingSelector
 from gpuboruta.selectors.pruning_trees import as_estimator
-from gpuboruta.selectors.stratification import warn_of_unstratified_folds
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -101,8 +100,6 @@ class PathSelector(PredictingSelector):
             device = choose_device(self.device, table, workload, verbose=verbose)
             sample = read_sample(table, y, sample_weight, groups, self._task())
             self.task_, self.device_ = sample.task, device.name
-            if self._task() == "auto":
-                warn_of_unstratified_folds(sample)
             workers = Workers(device, n_threads, verbose)
             with device.active_for_fit():
                 search = self._search(table, sample, forced, fit_params, workers)

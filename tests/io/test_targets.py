@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from benchmarks.files import write_plink
+from gpuboruta import GPUBoruta
 from gpuboruta.io import InputError, load_dataset, load_each_target
 from gpuboruta.io.readers import formats
 

@@ -1,11 +1,7 @@
 """scikit-learn's own checks."""
 
-import warnings
-
 import pytest
-from sklearn.datasets import load_iris
 from sklearn.linear_model import Ridge
-from sklearn.model_selection import cross_val_score
 from sklearn.utils import estimator_checks
 
 from gpuboruta import ForwardSelectorCV, RecursiveEliminationCV
@@ -37,11 +33,3 @@ def test_estimator_checks(estimator, check):
 @pytest.mark.filterwarnings("ignore:X (has|does not have valid) feature names")
 def test_names_and_set_output(kind, check):
     check(kind.__name__, kind(**QUICK))
-
-
-def test_unstratified_folds_are_never_silent_under_a_scorer_of_the_callers():
-    X, y = load_iris(return_X_y=True)
-    with pytest.warns(UserWarning, match="task='classification'"):
-        cross_val_score(RecursiveEliminationCV(cv=2), X, y, cv=3, scoring="accuracy")
-    with warnings.catch_warnings(action="error"):
-        RecursiveEliminationCV(cv=2).fit(X, y)

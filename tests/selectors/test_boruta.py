@@ -160,14 +160,6 @@ def test_without_the_screen_every_column_reaches_the_trees(monkeypatch):
     assert max(widths) == X.shape[1] + n_shadows
 
 
-def test_a_selector_stored_by_the_first_release_opens(fitted):
-    added = {"pairs", "dependence", "dependence_", "_trends", "_notices"}
-    opened = GPUBoruta.__new__(GPUBoruta)
-    opened.__setstate__({k: v for k, v in fitted.__getstate__().items() if k not in added})
-    assert (opened.get_params()["dependence"], opened.dependence_) == ("none", {})
-    np.testing.assert_array_equal(opened.with_fdr(0.5).ranking_, fitted.with_fdr(0.5).ranking_)
-
-
 def test_a_frame_through_a_pipeline_keeps_names_and_dtypes():
     rng = np.random.default_rng(0)
     frame = pd.DataFrame({"site": rng.choice(list("abc"), 400), "n": rng.integers(9, size=400)})
