@@ -24,6 +24,7 @@ def run_each(analysis: Analysis, datasets: Iterable[Dataset]) -> int:
             console.say(f"gpuboruta: error: {target} has no result. {reason}")
             entries.append(index.Entry(target, remarks=[reason]))
             continue
+        run.index = folder.INDEX
         analysis.write(run, out / name)
         sentences = [f"{summary.verdict(run)}.", *summary.loci(run)]
         print(printable(" ".join(sentences)))

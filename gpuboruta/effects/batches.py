@@ -51,7 +51,7 @@ def read_batch(table: CodedTable, columns: np.ndarray) -> Batch:
 
 
 def _as_indicator(levels: np.ndarray, cells: pd.Series) -> tuple[np.ndarray, list[str] | None]:
-    """1 for the second of two levels and 0 for the first, with NaN for a blank; and their labels."""
+    """1 for the second of two levels and 0 for the first, with NaN for a blank; and both labels."""
     is_blank = cells.isna().to_numpy()
     distinct, first_rows = np.unique(levels[~is_blank], return_index=True)
     if len(distinct) != 2:

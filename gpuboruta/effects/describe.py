@@ -41,7 +41,7 @@ class Effects:
     marks: np.ndarray
     is_in_blanks: np.ndarray
     signs: np.ndarray  # 1 or -1, and 0 with no direction. A class may have one with no effect.
-    levels: np.ndarray  # the one that is counted, of a category that has two
+    levels: np.ndarray  # the one that is counted, of a category that has two, or "above 0"
     reasons: np.ndarray  # why each blank effect is blank
 
     @classmethod
@@ -132,7 +132,7 @@ def _fill(
     estimates, labels, shape = _fit(batch, regressions, targets, are_counts)
     effects, errors = estimates.effects, estimates.errors
     has_order, is_shown = pd.notna(batch.units), _agrees(estimates, shape)
-    is_monotone = shape.rises | shape.falls
+    is_monotone, levels = shape.rises | shape.falls, batch.levels.copy()
     # A few extreme values can turn an effect against the test, which is on ranks. And a taxon
     # that blooms where it is seldom present has no one slope, but its presence has an effect.
     for is_suited, recode in (
@@ -144,6 +144,7 @@ def _fill(
             again, labels[is_open], new_shape = _fit(recoded, regressions, targets, False)
             effects[is_open], errors[is_open] = again.effects, again.errors
             is_shown[is_open] = _agrees(again, new_shape)
+            levels[is_open] = np.where(is_shown[is_open], recoded.levels, levels[is_open])
     is_shown &= has_order
     found.effects[at[is_shown]] = effects[is_shown]
     found.errors[at[is_shown]] = errors[is_shown]
@@ -152,7 +153,7 @@ def _fill(
     # A column is higher or lower in a class on the whole, even where its link turns.
     has_side = has_order & shape.turns & (regressions.comparison.level is not None)
     found.signs[at] = np.where(is_shown, np.sign(effects), shape.trend_signs * has_side)
-    found.levels[at] = batch.levels
+    found.levels[at] = levels
     found.marks[at[has_order]] = regressions.comparison.mark
     found.is_in_blanks[at] = shape.is_in_blanks & (batch.units != PER_ALLELE)
 

@@ -50,9 +50,11 @@ def are_often_absent(batch: Batch) -> np.ndarray:
 
 def as_presence(batch: Batch) -> Batch:
     is_present = batch.numbers > 0
-    units = np.full(len(batch.units), "where it is above 0", object)
+    levels = np.full(len(batch.units), "above 0", object)
     numbers, codes = is_present.astype(batch.numbers.dtype), is_present.astype(np.uint8)
-    return batch._replace(numbers=numbers, codes=codes, units=units)
+    return batch._replace(
+        numbers=numbers, codes=codes, units="where it is " + levels, levels=levels
+    )
 
 
 def _zeros(batch: Batch) -> Array:

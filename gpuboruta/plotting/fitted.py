@@ -13,6 +13,7 @@ class FittedBoruta(Protocol):
     support_weak_: np.ndarray
     pvalues_: np.ndarray
     shadow_pvalues_: np.ndarray
+    feature_importances_: np.ndarray
     scores_: np.ndarray
     importance_history_: np.ndarray  # rounds x features
     shadow_threshold_history_: np.ndarray  # one a round

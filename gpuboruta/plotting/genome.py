@@ -87,8 +87,12 @@ def plot_manhattan(
     ax.margins(x=0.01)
     highest = max(scores.max(), 1)
     ax.set_ylim(-0.03 * highest, 1.14 * highest)  # with room for the top peak's name
-    confirmed = selector.confirmed_
-    name_peaks(ax, selector._feature_names()[confirmed], x[confirmed], scores[confirmed])
+    # Unplaced variants mostly belong to a peak on the map, and form none of their own.
+    unplaced = [k for k, name in enumerate(names) if name == UNPLACED]
+    in_peak = np.flatnonzero(selector.confirmed_ & ~np.isin(number, unplaced))
+    # Of equal p-values the more important is named, as it leads its locus.
+    in_peak = in_peak[np.argsort(-selector.feature_importances_[in_peak], kind="stable")]
+    name_peaks(ax, selector._feature_names()[in_peak], x[in_peak], scores[in_peak])
     if chromosome is None:
         ax.set_xlabel("Column" if position is None else "Position")
     else:

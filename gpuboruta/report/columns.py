@@ -97,6 +97,13 @@ FEATURE_COLUMNS = (
     Column("effect", "Effect", "", "{:+.3g}".format, largest_first=True),
     Column("effect_se", "SE", "The effect's standard error.", "{:.2g}".format),
     _text_column("effect_measure", "Measure", "What its effect is."),
+    _text_column(
+        "direction",
+        "Direction",
+        "Whether the outcome, its odds or its hazard is higher or lower as the feature rises.",
+        "word",
+        is_filter=True,
+    ),
     _text_column("effect_allele", "Allele", "The allele whose copies the effect counts."),
     _text_column("other_allele", "Other", "The other allele."),
     Column(
@@ -114,7 +121,9 @@ FEATURE_COLUMNS = (
         "Whether it shows alone, only with others, or by its blanks and not by its values.",
         "word",
     ),
-    Column("locus", "Locus", "Its number in loci.csv, counted from the lowest p-value."),
+    Column(
+        "locus", "Locus", "Its number in loci.csv, counted from the lowest p-value.", is_filter=True
+    ),
     Column(
         "stability",
         "Stability",
@@ -140,7 +149,7 @@ LOCUS_COLUMNS = (
     Column("start", "From", "The position of the locus's first confirmed variant.", THOUSANDS),
     Column("end", "To", "The position of its last.", THOUSANDS),
     Column("n_variants", "Variants", "The number of its confirmed variants.", THOUSANDS),
-    *(_BY_NAME[name] for name in ("pvalue", "qvalue", "effect", "effect_se")),
+    *(_BY_NAME[name] for name in ("pvalue", "qvalue", "effect", "effect_se", "direction")),
     *(_BY_NAME[name] for name in ("effect_allele", "other_allele", "effect_allele_frequency")),
     _BY_NAME["locus"],
 )

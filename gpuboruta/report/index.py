@@ -57,7 +57,7 @@ def _leaders(run: Run) -> list[str]:
         return run.table["feature"].head(run.counts["confirmed"]).tolist()
     leaders = []
     for locus in run.loci.itertuples():
-        if pd.isna(locus.position):
+        if pd.isna(locus.start):
             leaders.append(locus.lead)
         else:
             leaders.append(f"{locus.lead} (chr {short_chromosome(locus.chromosome)})")

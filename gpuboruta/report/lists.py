@@ -6,8 +6,10 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from gpuboruta.report.wording import clipped, listed
-from gpuboruta.selectors.details import BY_BLANKS, SEPARATOR, WITH_OTHERS
+from gpuboruta.report.columns import PROBABILITY
+from gpuboruta.report.directions import counted_names
+from gpuboruta.report.wording import LISTED_NAMES, clipped, listed
+from gpuboruta.selectors.details import BY_BLANKS, HIGHER, LOWER, SEPARATOR, WITH_OTHERS
 
 # features.csv has the rest.
 LISTED_LINES = 12  # half a screen
@@ -33,36 +35,67 @@ class Lines(NamedTuple):
     n_more: int
 
 
+class Side(NamedTuple):
+    of: str  # one of two classes
+    direction: str  # in features.csv, of the features that are higher in it
+    higher: str
+
+
+class Together(NamedTuple):
+    name: str
+    partners: str
+    pvalue: str
+
+
 def markers(confirmed: pd.DataFrame, classes: Collection[str]) -> Markers:
     """For each class, the confirmed features that are higher or lower in it than in the rest."""
     if "marks" not in confirmed:
         return Markers([], 0, "")
-    by_class = confirmed[confirmed["effect"].notna()].groupby("marks", sort=False)
-    found = []
-    for name, own in islice(by_class, LISTED_CLASSES):
-        names, is_high = own["feature"], own["effect"] > 0
-        higher, lower = listed(names[is_high]), listed(names[~is_high])
-        found.append(ClassMarkers(clipped(name), higher, lower))
+    by_class = confirmed[confirmed["direction"].notna()].groupby("marks", sort=False)
+    found = [
+        ClassMarkers(clipped(name), _going(own, HIGHER), _going(own, LOWER))
+        for name, own in islice(by_class, LISTED_CLASSES)
+    ]
     marked = set(map(str, by_class.groups))
     # Whole numbers may be classes that the outcome spells otherwise, as 1.0.
     unmarked = [name for name in classes if name not in marked] if marked <= {*classes} else []
     return Markers(found, by_class.ngroups - len(found), listed(unmarked))
 
 
-def with_others(confirmed: pd.DataFrame) -> Lines:
-    """The features that show nothing alone, with their partners. A mutual pair is one name."""
+def sides(confirmed: pd.DataFrame, classes: tuple[str, str] | None) -> list[Side]:
+    """For each of two classes, the confirmed features that are higher in it."""
+    if classes is None or not confirmed["direction"].count():
+        return []
+    return [
+        Side(clipped(name), direction, _going(confirmed, direction))
+        for name, direction in zip(classes, (HIGHER, LOWER), strict=True)
+    ]
+
+
+def _going(rows: pd.DataFrame, direction: str) -> str:
+    own = rows[rows["direction"] == direction]
+    first = counted_names(own.head(LISTED_NAMES + 1))  # The others are only counted.
+    return listed([*first, *own["feature"].iloc[len(first) :]])
+
+
+def with_others(confirmed: pd.DataFrame) -> tuple[list[Together], int]:
+    """The first features that need partners, and the count of the others.
+
+    A mutual pair is one row, with the larger of its two p-values.
+    """
     interacting = confirmed[confirmed["matters"] == WITH_OTHERS]
     partners_of = dict(zip(interacting["feature"], interacting["partners"], strict=True))
-    first: list[tuple[str, str]] = []
+    pvalues = dict(zip(interacting["feature"], interacting["pvalue"], strict=True))
+    first: list[Together] = []
     while partners_of and len(first) < LISTED_LINES:
         name = next(iter(partners_of))
-        partners = partners_of.pop(name)
+        partners, pvalue = partners_of.pop(name), pvalues[name]
         if partners_of.get(partners) == name:
             del partners_of[partners]
-            first.append((listed([name, partners]), ""))
-        else:
-            first.append((clipped(name), listed(partners.split(SEPARATOR))))
-    return Lines(first, len(partners_of))
+            pvalue = max(pvalue, pvalues[partners])
+        others = listed(partners.split(SEPARATOR))
+        first.append(Together(clipped(name), others, PROBABILITY(pvalue)))
+    return first, len(partners_of)
 
 
 def by_blanks(confirmed: pd.DataFrame) -> str:

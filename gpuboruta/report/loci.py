@@ -20,6 +20,7 @@ N_REPRESENTATIVES = 16  # the best variants of a stretch, which stand for it
 LEAD_COLUMNS = (
     *("pvalue", "qvalue", "effect", "effect_se"),
     *("effect_allele", "other_allele", "effect_allele_frequency", "effect_measure"),
+    *("direction", "why_no_effect"),
 )
 
 
@@ -45,15 +46,14 @@ def number_loci(X: Table, variants: pd.DataFrame, rows: np.ndarray) -> pd.Series
 def describe_loci(variants: pd.DataFrame) -> pd.DataFrame:
     """One row a locus, from the rows of the confirmed variants, best first."""
     placed = is_placed(variants["chromosome"], variants["position"])
-    # A variant that is not on the map leads only where no other can.
-    leads = pd.concat([variants[placed], variants[~placed]]).drop_duplicates("locus")
-    leads = leads.set_index("locus").sort_index()
+    leads = variants.assign(position=variants["position"].astype("Int64").where(placed))
+    leads = leads.drop_duplicates("locus").set_index("locus").sort_index()
+    on_map = variants[placed].drop_duplicates("locus").set_index("locus")
     positions = variants[placed].groupby("locus")["position"]
-    has_interval = leads.index.isin(positions.size().index)
     table = {
         "lead": leads["feature"],
-        "chromosome": leads["chromosome"],
-        "position": leads["position"].astype("Int64").where(has_interval),
+        "chromosome": on_map["chromosome"].combine_first(leads["chromosome"]),
+        "position": leads["position"],
         "start": positions.min().astype("Int64"),
         "end": positions.max().astype("Int64"),
         "n_variants": variants.groupby("locus").size(),

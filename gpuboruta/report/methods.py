@@ -177,9 +177,11 @@ def _further_steps(run: Run) -> Iterable[str]:
     if run.pruner is not None:
         beside = "" if run.dataset.covariates is None else " beside the covariates"
         measure = "R²" if run.selector.task_ == "regression" else "ROC AUC"
+        size = run.counts["selected"]
+        change = "kept all" if size == run.selector.n_features_ else "reduced the selection to"
         yield (
-            f"Recursive elimination with XGBoost, cross-validated by {measure}, then reduced the "
-            f"selection to {run.counts['selected']:,}{beside}, choosing the size with "
+            f"Recursive elimination with XGBoost, cross-validated by {measure}, then {change} "
+            f"{size:,}{beside}, choosing the size with "
             f"{CRITERIA[run.options['prune']]}. Its scores are not reported, as the features had "
             "been confirmed on the same samples."
         )

@@ -3,10 +3,8 @@
 import shlex
 from functools import partial
 
-import pandas as pd
-
 from gpuboruta import plotting
-from gpuboruta.report import correlation, lists, summary, tables, validation, wording
+from gpuboruta.report import correlation, directions, lists, summary, tables, validation
 from gpuboruta.report.cautions import cautions
 from gpuboruta.report.figures import draw_plots
 from gpuboruta.report.methods import CLUMPING, REFERENCES, methods_paragraph
@@ -21,7 +19,7 @@ def render_page(run: Run) -> str:
     features, loci = tables.feature_table(run), tables.locus_table(run)
     locus_rows = None
     if loci is not None:
-        locus_rows = list(zip(loci.first_rows(), _searches(loci.values), strict=True))
+        locus_rows = list(zip(loci.first_rows(), loci.values["locus"], strict=False))
     page = partial(
         render,
         "page.html",
@@ -41,6 +39,8 @@ def render_page(run: Run) -> str:
         loci=loci,
         locus_rows=locus_rows,
         markers=lists.markers(confirmed, run.outcome.get("classes", ())),
+        sides=[] if run.has_loci else lists.sides(confirmed, directions.two_classes(run)),
+        directions=directions.sentences(run),
         with_others=lists.with_others(confirmed),
         by_blanks=lists.by_blanks(confirmed),
         groups=None if run.has_loci else lists.correlated(confirmed),
@@ -51,14 +51,3 @@ def render_page(run: Run) -> str:
     rest = page(rows_json="", n_rows=0).encode(errors="replace")
     rows_json, n_rows = features.as_json(MAX_BYTES - len(rest))
     return page(rows_json=rows_json, n_rows=n_rows)
-
-
-def _searches(loci: pd.DataFrame) -> list[str]:
-    """For each of the first loci, what to type to see its variants."""
-    searches = []
-    for locus in loci.head(tables.FIRST_ROWS).itertuples():
-        if pd.isna(locus.start):
-            searches.append(wording.clipped(locus.lead))
-        else:
-            searches.append(f"{locus.chromosome}:{locus.start}-{locus.end}")
-    return searches

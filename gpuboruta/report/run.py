@@ -46,6 +46,7 @@ class Run:
     notes: list[str] = field(default_factory=list)
     timings: dict[str, float] = field(default_factory=dict)
     validation: Validation | None = None
+    index: str | None = None  # the page in the folder above, which lists several targets
 
     @cached_property
     def rows(self) -> np.ndarray:
@@ -104,7 +105,7 @@ class Run:
     @property
     def is_ordered_together(self) -> bool:
         """Whether the selected features are listed by what each adds."""
-        return self.selector._needed_as_kept() is not None
+        return "stand_in" in self._summary
 
     @property
     def notices(self) -> Notices:

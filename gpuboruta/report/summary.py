@@ -97,7 +97,7 @@ def loci(run: Run) -> list[str]:
     if run.loci is None or run.loci.empty:
         return []
     count, best = len(run.loci), run.loci.iloc[0]
-    place = "" if pd.isna(best["position"]) else f" on chromosome {best['chromosome']}"
+    place = "" if pd.isna(best["start"]) else f" on chromosome {best['chromosome']}"
     if count == 1:
         return [f"The confirmed variants form one locus, led by {best['lead']}{place}."]
     lowest = f"The one with the lowest p-value is led by {best['lead']}{place}."
@@ -117,7 +117,10 @@ def effects(run: Run) -> str:
     """What the effects are, for the key."""
     described = run.table.head(run.counts["features"] - run.counts["rejected"])
     measures = described["effect_measure"].value_counts().index
-    blank = "It is blank for a rejected feature, and where the link does not plainly rise or fall."
+    blank = (
+        "It is blank for a rejected feature, and where the link turns or shows no clear trend "
+        "alone. features.csv gives each one's reason."
+    )
     if measures.empty:
         return blank
     if len(measures) == 1:

@@ -6,6 +6,7 @@ const thousands = number => number.toLocaleString("en");
 const compareNames = new Intl.Collator(undefined, { numeric: true }).compare;
 const BLANK = -1;
 const MORE_ROWS = 4;  // Each "Show more" shows this many times the rows.
+const MAX_PRINTED = 1000;  // Confirmed rows: some fifteen pages.
 
 const body = byId("features");
 const firstRows = body.rows.length;
@@ -25,6 +26,7 @@ function eachRow(column, read) {
 }
 
 const names = eachRow(named.feature, text => text.toLowerCase());
+const isConfirmed = eachRow(named.decision, text => text === "confirmed");
 const chromosomes = named.chromosome && eachRow(named.chromosome, bareChromosome);
 const positions = named.position && eachRow(named.position, text => Number(text.replaceAll(",", "")));
 
@@ -85,7 +87,7 @@ function rowElement(row) {
 }
 
 // It names the search and the filters too, as a printed page has no controls.
-function describe(nShown, nFound, region) {
+function describe(nShown, nFound, nConfirmedLeft, region) {
   const terms = filters.filter(filter => filter.value)
     .map(filter => `${filter.dataset.heading}: ${filter.value}`);
   const text = byId("search").value.trim();
@@ -97,16 +99,20 @@ function describe(nShown, nFound, region) {
   const count = nFound
     ? `Showing ${thousands(nShown)} of ${thousands(nFound)}`
     : "No feature on this page matches";
+  if (nConfirmedLeft) terms.push(`${thousands(nConfirmedLeft)} confirmed are not shown`);
   return [count, ...terms].join(" · ");
 }
 
 let state;
 
-function show() {
+// Paper has no "Show more", so it gets the further confirmed rows too.
+function show(isForPrint = false) {
   const text = byId("search").value.trim().toLowerCase();
   const region = regionOf(text);
   const found = findRows(state, text, region);
   const shown = found.slice(0, Math.max(Number(state.get("rows")) || 0, firstRows));
+  const confirmedLeft = found.slice(shown.length).filter(row => isConfirmed[row]);
+  if (isForPrint) shown.push(...confirmedLeft.splice(0, MAX_PRINTED));
   const elements = document.createDocumentFragment();
   for (const row of shown) elements.append(rowElement(row));
   body.replaceChildren(elements);
@@ -115,7 +121,7 @@ function show() {
     if (columns[k].name === state.get("sort")) heading.setAttribute("aria-sort", direction);
     else heading.removeAttribute("aria-sort");
   });
-  byId("count").textContent = describe(shown.length, found.length, region);
+  byId("count").textContent = describe(shown.length, found.length, confirmedLeft.length, region);
   byId("more").hidden = shown.length === found.length;
   byId("reset").disabled = !String(state);
 }
@@ -124,6 +130,7 @@ function restore() {
   state = new URLSearchParams(location.hash.slice(1));
   for (const field of fields) field.value = state.get(field.name) ?? "";
   for (const filter of filters) filter.selectedIndex = Math.max(filter.selectedIndex, 0);
+  body.closest(".wide").scrollTop = 0;
   show();
 }
 
@@ -134,6 +141,7 @@ function change(values) {
     else state.delete(key);
   }
   show();
+  if (!values.rows) body.closest(".wide").scrollTop = 0;
   history.replaceState(null, "", `#${state}`);
 }
 
@@ -169,4 +177,6 @@ byId("reset").addEventListener("click", () => {
 });
 byId("controls").hidden = false;
 addEventListener("hashchange", restore);
+addEventListener("beforeprint", () => show(true));
+addEventListener("afterprint", () => show());
 restore();

@@ -214,7 +214,7 @@ class Notices:
             return f"No feature was confirmed: {self.about_size()}"
         if self.is_constant:
             return "No feature was confirmed: no column could be split, so all may be constant."
-        message = "No feature was confirmed: no column stood clear of the shuffled ones."
+        message = "No feature was confirmed: no column had enough evidence to rule out chance."
         if self.was_discounted:
             message += (
                 " The rows were taken to be copies or relatives. If they are independent, use "

@@ -91,6 +91,7 @@ def test_each_target_gets_a_folder_from_one_kinship(study, tmp_path, monkeypatch
     assert len(roots) == 1
     for folder, lead in (("height", "rs105"), ("b_ldl_hdl", "rs505")):
         assert pd.read_csv(tmp_path / folder / "loci.csv").lead[0] == lead
+        assert 'href="../index.html"' in (tmp_path / folder / "report.html").read_text("utf-8")
         record = json.loads((tmp_path / folder / "run.json").read_text())
         assert "mixed model on" in record["dependence"]["kinship"]
     page = (tmp_path / "index.html").read_text(encoding="utf-8")

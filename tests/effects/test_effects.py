@@ -292,7 +292,7 @@ def test_a_taxon_that_blooms_where_it_is_rarer_has_the_effect_of_its_presence(co
     X[:, 0] = is_present * np.ceil(rng.lognormal(2 + 2 * is_case, 1.5))
     taxon = described(container(X), is_case).iloc[0]
     assert taxon.effect == pytest.approx(np.log(27 / 73 * 35 / 65), abs=0.5)
-    assert taxon.effect_measure.endswith("where it is above 0")
+    assert taxon.effect_measure.endswith("where it is above 0") and taxon.effect_level == "above 0"
 
 
 def _abundances(seed):

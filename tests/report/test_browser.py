@@ -1,14 +1,8 @@
-"""What report.html does in a real browser: Chromium, driven over its DevTools pipe."""
+"""What report.html does in real browsers."""
 
 import base64
-import json
 import os
-import select
-import shutil
-import subprocess
-from contextlib import contextmanager
 from copy import copy
-from itertools import count
 
 import numpy as np
 import pandas as pd
@@ -16,117 +10,11 @@ import pytest
 
 from gpuboruta.report.files import write_results
 from gpuboruta.report.loci import describe_loci
-from tests.report.test_files import AWKWARD, fitted_run
+from tests.report import browsers
+from tests.report.test_files import AWKWARD, fitted_run, signal_among_noise
 
-NAMES = ("chromium", "chromium-browser", "google-chrome")
-CHROMIUM = next(filter(None, map(shutil.which, NAMES)), None)
-pytestmark = pytest.mark.skipif(
-    CHROMIUM is None or os.name != "posix", reason="needs Chromium on the PATH, and a POSIX shell"
-)
-PATIENCE = 60  # seconds for one reply, on a busy machine
+pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs a POSIX shell")
 DESK, PHONE, PAPER = 1280, 390, 703  # pixels; the last is A4 within the page's margins
-
-
-class Browser:
-    """One tab."""
-
-    def __init__(self, process):
-        self.process, self.numbers, self.unread = process, count(1), b""
-        self.session, self.errors = {}, []
-        tab = self.send("Target.createTarget", url="about:blank")
-        self.session = self.send("Target.attachToTarget", flatten=True, **tab)
-        self.send("Page.enable")
-        self.send("Runtime.enable")
-
-    def receive(self):
-        while b"\0" not in self.unread:
-            assert select.select([self.process.stdout], [], [], PATIENCE)[0], "Chromium is silent"
-            part = os.read(self.process.stdout.fileno(), 2**20)
-            assert part, "Chromium has stopped"
-            self.unread += part
-        text, self.unread = self.unread.split(b"\0", 1)
-        message = json.loads(text)
-        if message.get("method") == "Runtime.exceptionThrown":
-            self.errors.append(message["params"])
-        return message
-
-    def send(self, method, until=(), **params):
-        """The method's result, once any one of the events `until` has come too."""
-        request = {"id": next(self.numbers), "method": method, "params": params, **self.session}
-        self.process.stdin.write(json.dumps(request).encode() + b"\0")
-        self.process.stdin.flush()
-        reply = None
-        while reply is None or until:
-            message = self.receive()
-            if message.get("id") == request["id"]:
-                assert "error" not in message, message
-                reply = message["result"]
-            if message.get("method") in until:
-                until = ()
-        return reply
-
-    def run(self, script):
-        reply = self.send(
-            "Runtime.evaluate", expression=script, returnByValue=True, awaitPromise=True
-        )
-        assert "exceptionDetails" not in reply, reply
-        return reply["result"].get("value")
-
-    def visit(self, address):
-        self.send("Page.navigate", ["Page.loadEventFired"], url=address)
-
-    def back(self):
-        history = self.send("Page.getNavigationHistory")
-        before = history["entries"][history["currentIndex"] - 1]
-        events = ["Page.loadEventFired", "Page.navigatedWithinDocument"]
-        self.send("Page.navigateToHistoryEntry", events, entryId=before["id"])
-        self.settle()
-
-    def settle(self):
-        self.run("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
-
-    def emulate(self, width, media="screen", scheme="light"):
-        screen = {"width": width, "height": 900, "deviceScaleFactor": 1, "mobile": False}
-        self.send("Emulation.setDeviceMetricsOverride", **screen)
-        features = [{"name": "prefers-color-scheme", "value": scheme}]
-        self.send("Emulation.setEmulatedMedia", media=media, features=features)
-        self.settle()
-
-    def each(self, selector, expression="e.textContent"):
-        return self.run(f"[...document.querySelectorAll({selector!r})].map(e => {expression})")
-
-    def search(self, text):
-        self.each("#search", "(e.focus(), e.select())")
-        self.send("Input.insertText", text=text)
-        return self.column("Feature")
-
-    def choose(self, name, text):
-        self.each(f"[name={name}]", f"(e.value = {text!r}, e.dispatchEvent(new Event('input')))")
-
-    def sort(self, heading):
-        self.each("th button", f"e.textContent === {heading!r} && e.click()")
-        return self.column(heading)
-
-    def headings(self):
-        return self.each("table:has(#features) th")
-
-    def column(self, heading):
-        return self.each(f"#features td:nth-child({self.headings().index(heading) + 1})")
-
-
-@contextmanager
-def chromium(profile):
-    off = ("gpu", "quic", "background-networking", "component-update", "sync", "back-forward-cache")
-    flags = ["--headless", "--no-first-run", *(f"--disable-{name}" for name in off)]
-    flags += ["--no-sandbox"] * (os.geteuid() == 0)
-    flags += [f"--user-data-dir={profile}", "--remote-debugging-pipe"]
-    # Chromium takes its pipe on descriptors 3 and 4.
-    command = ["sh", "-c", 'exec "$@" 3<&0 4>&1 </dev/null >/dev/null 2>&1', "sh", CHROMIUM, *flags]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
-        try:
-            yield Browser(process)
-        finally:
-            process.terminate()
 
 
 @pytest.fixture(scope="module")
@@ -157,10 +45,18 @@ def address(run, tmp_path_factory):
     return (folder / "report.html").as_uri()
 
 
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    with chromium(tmp_path_factory.mktemp("profile")) as browser:
+@pytest.fixture(scope="module", params=["chromium", "firefox"])
+def browser(request, tmp_path_factory):
+    if getattr(browsers, request.param.upper()) is None:
+        pytest.skip(f"needs {request.param} on the PATH")
+    with getattr(browsers, request.param)(tmp_path_factory.mktemp("profile")) as browser:
         yield browser
+
+
+@pytest.fixture
+def emulation(browser):
+    if not isinstance(browser, browsers.Chromium):
+        pytest.skip("only Chromium emulates other devices")
 
 
 @pytest.fixture
@@ -262,16 +158,34 @@ def test_a_class_links_to_its_markers_and_back_undoes_that(page):
     assert len(page.column("Feature")) == 50 and page.each("[name=marks]", "e.value") == [""]
 
 
-def test_a_locus_links_to_the_variants_of_its_interval(page, run, tmp_path):
+def test_a_locus_links_to_all_of_its_variants_even_off_the_map(page, run, tmp_path):
     run = copy(run)
-    run.loci = describe_loci(
-        run.table.query("chromosome == '2' and position <= 3e6").assign(locus=1)
-    )
+    run.table = table = run.table.copy()
+    table["locus"] = pd.Series([1, 1, 1, 2], table.index[:4], "Int64")
+    table.loc[table.index[1], "position"] = 0
+    run.loci = describe_loci(table.head(4))
     write_results(run, tmp_path)
     page.visit((tmp_path / "report.html").as_uri())
-    page.each("#loci a", "e.click()")
+    page.each("#loci tr:first-child a", "e.click()")
     page.settle()
-    assert set(page.column("Feature")) == {"rs300", "rs299", "rs298"}
+    assert page.column("Feature") == table["feature"].head(3).tolist()
+
+
+def test_the_headings_stay_in_sight(page):
+    page.each("#features tr:last-child", "e.scrollIntoView(false)")
+    tops = page.each("table:has(#features) th", "e.getBoundingClientRect().top")
+    assert 0 <= min(tops) == max(tops) < page.run("innerHeight")
+
+
+def test_print_has_the_confirmed_rows_that_the_screen_leaves_out(page, tmp_path):
+    run = fitted_run(*signal_among_noise([f"gene{k}" for k in range(60)], 0))
+    write_results(run, tmp_path)
+    page.visit((tmp_path / "report.html").as_uri())
+    assert "10 confirmed are not shown" in page.each("#count")[0]
+    page.run("dispatchEvent(new Event('beforeprint'))")
+    assert len(page.column("Feature")) == 60 and page.each("#count") == ["Showing 60 of 60"]
+    page.run("dispatchEvent(new Event('afterprint'))")
+    assert len(page.column("Feature")) == 50
 
 
 def test_names_stay_text_in_the_rows_that_the_script_makes(page):
@@ -280,6 +194,7 @@ def test_names_stay_text_in_the_rows_that_the_script_makes(page):
         assert not page.each("#features img")
 
 
+@pytest.mark.usefixtures("emulation")
 def test_without_scripts_the_first_rows_are_the_same(page, address):
     rows = page.each("#features td")
     page.send("Emulation.setScriptExecutionDisabled", value=True)
@@ -292,6 +207,7 @@ def test_without_scripts_the_first_rows_are_the_same(page, address):
         page.send("Emulation.setScriptExecutionDisabled", value=False)
 
 
+@pytest.mark.usefixtures("emulation")
 def test_a_phone_gets_legible_plots_and_a_cue_for_hidden_columns(page):
     assert not any(page.each(".cue", "e.checkVisibility()"))
     page.emulate(PHONE)
@@ -303,6 +219,7 @@ def test_a_phone_gets_legible_plots_and_a_cue_for_hidden_columns(page):
     assert len(scales) == 3 and min(scales) * pixels_per_point * 9 > 9.5
 
 
+@pytest.mark.usefixtures("emulation")
 def test_print_has_every_column_and_no_controls(page):
     page.emulate(PAPER, "print", "dark")
     assert max(page.each("th", "e.getBoundingClientRect().right")) <= PAPER
@@ -313,6 +230,7 @@ def test_print_has_every_column_and_no_controls(page):
     assert set(page.each("img", "getComputedStyle(e).filter")) == {"none"}
 
 
+@pytest.mark.usefixtures("emulation")
 def test_dark_mode_turns_the_plots_but_not_the_saved_files(page):
     page.emulate(PHONE, scheme="dark")
     assert page.each("body", "getComputedStyle(e).backgroundColor") == ["rgb(20, 20, 20)"]

@@ -18,6 +18,7 @@ from gpuboruta.io import Dataset, load_dataset
 from gpuboruta.report import correlation, index, lists, page, summary, tables, wording
 from gpuboruta.report.cautions import cautions
 from gpuboruta.report.files import write_results
+from gpuboruta.report.loci import describe_loci
 from gpuboruta.report.methods import methods_paragraph
 from gpuboruta.report.run import Run
 from gpuboruta.report.spreadsheet import as_csv
@@ -184,14 +185,44 @@ def test_the_summary_and_the_methods_say_what_was_adjusted_and_excluded(tmp_path
 def test_features_that_need_each_other_share_a_line():
     partners = {"a": "b", "b": "a", "c": "a | d"}
     table = pd.DataFrame({"feature": [*partners], "partners": partners.values()})
-    found = lists.with_others(table.assign(matters="with others"))
-    assert found == ([("a and b", ""), ("c", "a and d")], 0)
+    found = lists.with_others(table.assign(matters="with others", pvalue=[1e-9, 2e-9, 1e-3]))
+    assert found == ([("a", "b", "2e-09"), ("c", "a and d", "0.001")], 0)
 
 
 def test_markers_are_split_by_sign_and_a_class_without_any_is_named():
-    table = {"feature": list("abcd"), "marks": list("TTBT"), "effect": [1, -1, 2, np.nan]}
+    table = {"feature": list("abcd"), "marks": list("TTBT")}
+    table["direction"] = ["higher", "lower", "higher", np.nan]
     found = lists.markers(pd.DataFrame(table), ["B", "NK", "T"])
     assert found == ([("T", "a", "b"), ("B", "c", "")], 0, "NK")
+
+
+def test_two_classes_get_their_markers_and_the_leads_their_directions():
+    X, y = signal_among_noise(["up", "down"], 5)
+    X["down"] *= -1
+    X["sex"] = np.where(np.random.default_rng(1).normal(y) > 0, "f", "<m>")
+    parsed = Page(page.render_page(fitted_run(X, np.where(y > 0, "case", "control"), "status")))
+    text = " ".join("".join(parsed.texts).split())
+    assert "Higher up goes with higher odds of class case." in text
+    assert "Higher down goes with lower odds of class case." in text
+    assert "sex (f) goes with higher odds of class case." in text
+    assert re.search(r"case (up and sex \(f\)|sex \(f\) and up) control down", text)
+    assert "status" in parsed.plots()[0]
+
+
+def test_a_pair_is_tabled_with_its_pvalue():
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(400, 6)), columns=list("abcdef"))
+    text = page.render_page(fitted_run(X, X.a * X.b > 0))
+    assert re.search(r'"With">[ab]</td>\s*<td class="number" data-label="p">[\d.]+e-\d+<', text)
+
+
+def test_an_unplaced_variant_leads_its_locus_but_names_no_peak():
+    X, y = signal_among_noise(["placed", "unplaced"], 20)
+    X["unplaced"] = y
+    run = fitted_run(X, y, chromosome=["3", "0", *"3" * 20], position=[50, 0, *range(60, 80)])
+    locus = describe_loci(run.table.head(2).assign(locus=1)).iloc[0]
+    assert (locus.lead, locus.chromosome, locus.start) == ("unplaced", "3", 50)
+    assert pd.isna(locus.position)
+    assert {"placed", "unplaced"} & {*Page(page.render_page(run)).plots()[0]} == {"placed"}
 
 
 def test_the_index_says_a_shared_warning_once(run, tmp_path):

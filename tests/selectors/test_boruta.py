@@ -193,7 +193,7 @@ def test_metadata_routing():
 
 @pytest.mark.parametrize(
     ("table", "cause"),
-    [(X[:, 100:], "no column stood clear"), (np.ones((500, 4)), "constant"), (X[:12], "12 rows")],
+    [(X[:, 100:], "to rule out chance"), (np.ones((500, 4)), "constant"), (X[:12], "12 rows")],
     ids=["noise", "constants", "a dozen rows"],
 )
 def test_an_empty_selection_is_explained(table, cause):
