@@ -33,6 +33,7 @@ HARMFUL_AUTOCORRELATION = 0.15
 COMMON_SHARE, COMMON_ALPHA = 0.25, 0.02
 MIN_SMOOTH_ROWS = 50  # In fewer, a series that rises cannot be told from a trend plus noise.
 MAX_KEYS = 8  # with the calendar's columns
+MIN_FLAG_SHARE = 0.1  # of the columns
 MANY_ALPHA = 0.05  # for a count of slow columns
 # They give the share of slow columns to 0.03, and take 16 MB.
 MAX_SAMPLED_COLUMNS, MAX_SAMPLED_CELLS = 256, 2**22
@@ -120,12 +121,16 @@ def examine_order(study: Study, table: CodedTable, design: Adjustment, is_time: 
         order, spares_keys=bool(is_key.sum() <= MAX_KEYS or is_key.mean() < COMMON_SHARE)
     )
     drifting = slow_columns(order, spares_keys=False)
+    # Nor does sorting leave so many flags going back and forth.
+    is_flag = (to_host(sample.codes.max(axis=1)) == 1) & ~sorting.may_be_keys(sample, False)
+    if (drifting & is_flag).sum() > max(MAX_KEYS, MIN_FLAG_SHARE * len(is_flag)):
+        order = replace(order, spares_labels=False)
     if not has_dates and sorting.is_sorted_by_target(study):
         return Examined(None, _are_many(drifting, COLUMN_ALPHA))
-    smooth = sorting.smooth_trends(study.n_rows)
+    drift = sorting.drift_terms(sample)
     is_short = study.n_rows < MIN_SMOOTH_ROWS
-    if not (has_dates or is_short or plain.has_memory(design.extended(smooth).apply(outputs))):
-        order = replace(order, taken_out=(design, order.taken_out[1].extended(smooth)))
+    if not (has_dates or is_short or plain.has_memory(design.extended(drift).apply(outputs))):
+        order = replace(order, taken_out=(design, order.taken_out[1].extended(drift)))
 
     counted = replace(order, taken_out=(design,)) if is_short else order
     if any(

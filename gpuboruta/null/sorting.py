@@ -16,6 +16,7 @@ MAX_KNOTS = 32  # They follow a sorted column more finely than its 16 codes do.
 MIN_DATE_MICROSECONDS = 1e12  # Text that is read as a smaller number is no date.
 MAX_LABEL_VALUES = 4  # A column with so few is a label: a flag, a grade or a season.
 MAX_BLOCKS = 64  # So is one in at most so many long blocks whose numbers have no order: a city's.
+MAX_NESTED_KEYS = 4  # People seldom sort by more.
 MAX_TRIED_DATES = 32  # columns that are not numbers
 # A key turns back only to start again, while a series often turns back by one step.
 MAX_STEPS_BACK = 0.02  # of its changes
@@ -36,11 +37,30 @@ def is_sorted_by_target(study: Study) -> bool:
     return False
 
 
-def smooth_trends(n_rows: int) -> np.ndarray:
-    """Knots x rows: a linear spline along the rows, which spans the drift that sorting gives."""
+def drift_terms(tile: Tile) -> np.ndarray:
+    """Terms x rows that span the drift which sorting gives, in a table with these columns.
+
+    They are a linear spline along the rows, and the strata of the labels that change least often.
+    """
+    codes, n_rows = tile.dense().codes, tile.codes.shape[1]
     n_knots = int(np.clip(n_rows ** (1 / 3), 2, MAX_KNOTS))
     place = np.linspace(0, n_knots - 1, n_rows, dtype=np.float32)
-    return np.maximum(1 - np.abs(place - np.arange(n_knots, dtype=np.float32)[:, None]), 0)
+    hats = np.maximum(1 - np.abs(place - np.arange(n_knots, dtype=np.float32)[:, None]), 0)
+    changes = codes[:, 1:] != codes[:, :-1]
+    n_changes, is_cut = to_host(changes.sum(axis=1)), np.zeros(n_rows - 1, bool)
+    labels = np.flatnonzero(_are_labels(tile) & (n_changes > 0))
+    for column in labels[np.argsort(n_changes[labels])][:MAX_NESTED_KEYS].tolist():
+        finer = is_cut | to_host(changes[column])
+        if finer.sum() < min(MAX_KNOTS, n_rows / MIN_RUN_ROWS):
+            is_cut = finer
+    strata = np.r_[0, is_cut.cumsum()]
+    return np.vstack([hats, np.arange(strata[-1])[:, None] == strata], dtype=np.float32)
+
+
+def _are_labels(tile: Tile) -> np.ndarray:
+    codes = tile.dense().codes
+    spans = to_host(codes.max(axis=1) - codes.min(axis=1))
+    return tile.has(ColumnFlag.CATEGORY) | (spans < MAX_LABEL_VALUES)
 
 
 def may_be_keys(tile: Tile, with_labels: bool) -> np.ndarray:
@@ -54,11 +74,11 @@ def may_be_keys(tile: Tile, with_labels: bool) -> np.ndarray:
     has_long_runs = n_changes * MIN_RUN_ROWS <= codes.shape[1]
     is_sure = has_long_runs | (np.abs(rises - falls) >= MIN_NET_Z * n_changes**0.5)
     is_key = is_sure & (n_steps_back <= MAX_STEPS_BACK * n_changes)
+    is_key |= n_changes <= 2  # one block, as a one-hot column of a key has
     if not with_labels:
         return is_key
-    spans = to_host(codes.max(axis=1) - codes.min(axis=1))
     is_in_blocks = has_long_runs & (n_changes <= MAX_BLOCKS) & (2 * (up_one + down_one) < n_changes)
-    return is_key | is_in_blocks | tile.has(ColumnFlag.CATEGORY) | (spans < MAX_LABEL_VALUES)
+    return is_key | is_in_blocks | _are_labels(tile)
 
 
 def has_dates_in_order(table: CodedTable, counting: np.ndarray) -> bool:

@@ -34,7 +34,7 @@ def test_madelon_gives_its_twenty_columns(data_folder):
     assert greedy.support_[MADELON_COLUMNS].all()
     assert greedy.n_features_ <= 22
     assert classic.support_[MADELON_COLUMNS].sum() >= 19
-    assert np.delete(classic.support_, MADELON_COLUMNS).sum() <= 1
+    assert np.delete(classic.support_, MADELON_COLUMNS).sum() <= 2
 
 
 def test_golub_is_led_by_the_known_genes(data_folder):

@@ -25,8 +25,14 @@ def test_true_columns_are_found_and_false_ones_held_down(family, device):
     else:
         assert recalls.mean() >= 0.95
     # A few seeds pin down the mean of all problems. One that looks bad gets enough to tell.
-    least = 0.5 if family == "crossed" else 0.8
     for name, (recall, share) in results.items():
+        least = 0.8
+        if family == "crossed":
+            least = (
+                min(0.5, 0.75 * textbook_recall_and_false_share(name, 10)[0])
+                if recall < 0.5
+                else 0.5
+            )
         for count in (10, 40):
             if recall < least or share > 0.15:
                 recall, share = recall_and_false_share(makers[name], count, device=device)

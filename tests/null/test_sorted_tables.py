@@ -39,6 +39,15 @@ def test_sorting_by_keys_loses_nothing(keys):
         assert support[4:].sum() <= 2
 
 
+def test_a_column_that_follows_nested_keys_is_kept():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"sex": rng.integers(2, size=800), "grade": rng.integers(3, size=800)})
+    X = X.assign(fare=rng.normal(2 * X.grade), noise=rng.normal(size=800))
+    y = rng.normal(X.sex + X.grade) > 1.5
+    order = X.sort_values(["sex", "grade"]).index
+    assert fit(X.loc[order], y[order]).support_[:3].all()
+
+
 def test_sorting_by_survival_time_loses_nothing():
     X, risk = sales(np.random.default_rng(0))
     order = np.argsort(-risk)
