@@ -12,6 +12,7 @@ from gpuboruta.stats.factor import Factor
 
 # Capped, so that a y which hardly varies inside groups is still read between them.
 MAX_INTRACLASS_CORRELATION = 0.7
+MAX_SIZE_RATIO = 3  # No group counts for more than so many of the mean size.
 # A y that is more even across the groups than chance makes it was assigned within them, as before
 # and after are. Then the groups' own levels are noise, and a lone sample counts for little.
 PAIRED_ALPHA, PAIRED_CORRELATION = 0.001, 0.95
@@ -23,6 +24,16 @@ class GroupShares(NamedTuple):
     expected: np.ndarray  # from its size alone
     observed: np.ndarray  # from its residuals, as the few groups of a rare class hold most
     discounts: np.ndarray  # what the mixed model takes off, times the square of a group's total
+
+
+def capped_weights(groups: Factor, weights: np.ndarray | None) -> np.ndarray | None:
+    """The rows' weights, lowered in the largest groups, which would carry a sandwich alone."""
+    sizes = np.bincount(groups.levels)
+    largest = MAX_SIZE_RATIO * sizes.mean()
+    if sizes.max() <= largest:
+        return weights
+    caps = groups.expand(np.minimum(largest / sizes, 1))
+    return caps if weights is None else caps * weights
 
 
 def discount_groups(

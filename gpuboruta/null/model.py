@@ -15,7 +15,7 @@ from gpuboruta.null import outputs
 from gpuboruta.null.adjustment import Adjustment
 from gpuboruta.null.covariates import Covariates
 from gpuboruta.null.flips import Flipped, FlippedByGroup, shares_kept
-from gpuboruta.null.groups import GroupShares, discount_groups
+from gpuboruta.null.groups import GroupShares, capped_weights, discount_groups
 from gpuboruta.null.kinship import Kinship, find_kinship
 from gpuboruta.null.row_order import RowOrder
 from gpuboruta.null.series import Serial
@@ -244,6 +244,8 @@ def fit_null_model(study: Study, n_draws: int, seed: int) -> NullModel:
     """The model for a study's weights, covariates and groups."""
     groups = None if study.groups is None else Factor.of(study.groups)
     values, weights = outputs.main_outputs(study.outcomes), study.unequal_weights
+    if groups is not None:
+        weights = capped_weights(groups, weights)
     covariates, survival, adjustment = None, None, Adjustment.of(study.n_rows)
     if study.covariates is not None:
         covariates = Covariates.of(study.covariates, groups, values)
