@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit, logit
 from scipy.stats import f as fisher
-from scipy.stats import rankdata
+from scipy.stats import norm, rankdata
 
 from gpuboruta.backend.arrays import TINY, chunks
 from gpuboruta.backend.device import CPU
@@ -27,6 +28,8 @@ MAX_COUNTER_RANGE = 10  # times the rows, so that a counter shows in a sample of
 MIN_DISTINCT_SHARE = 0.99  # Numbers that were drawn from so narrow a range would repeat more.
 ENCODING_PVALUE = 1e-6  # so that hundreds of fits of hundreds of columns raise no false alarm
 MAX_ENCODED_CLASSES = 20  # the commonest
+SHARE_TOLERANCE = 1e-6  # for a share that was written with six decimals
+MIN_PAIRS = 3  # of values that foretell each other. Rounded shares can give one or two by chance.
 
 
 class Leaks(NamedTuple):
@@ -118,9 +121,20 @@ def _is_counter(whole: np.ndarray) -> bool:
 
 
 class _Output(NamedTuple):
-    values: np.ndarray
+    values: np.ndarray  # booleans for a class
     mean: float
     spread: float
+
+    def readings(self, numbers: np.ndarray) -> list[np.ndarray]:
+        """As means of y: themselves, and for a class as log odds and as weights of evidence."""
+        if self.values.dtype != bool:
+            return [numbers]
+        return [numbers, expit(numbers), expit(numbers + logit(self.mean))]
+
+    def is_on_scale(self, values: np.ndarray, counts: np.ndarray) -> bool:
+        mean = np.average(values, weights=counts)
+        spread = np.average((values - mean) ** 2, weights=counts) ** 0.5
+        return bool(abs(mean - self.mean) < spread <= self.spread)
 
 
 def _encodable(outcome: Outcome) -> Iterator[_Output]:
@@ -134,15 +148,57 @@ def _encodable(outcome: Outcome) -> Iterator[_Output]:
 
 
 def _is_target_encoding(numbers: np.ndarray, outputs: list[_Output]) -> bool:
-    """Whether a column is on y's scale, and gives y's mean at each of its values too exactly."""
+    """Whether a column is on y's scale, and was made from these rows' y."""
     is_known = np.isfinite(numbers)
-    known = numbers[is_known].astype(float)
-    on_scale = [y for y in outputs if abs(known.mean() - y.mean) < known.std() <= y.spread]
-    if not on_scale:
+    if not is_known.any():
         return False
-    levels, values = pd.factorize(known)
-    pvalues = (_chance_of_so_close(levels, values, y.values[is_known]) for y in on_scale)
-    return any(pvalue < ENCODING_PVALUE for pvalue in pvalues)
+    values, levels, counts = np.unique(numbers[is_known], return_inverse=True, return_counts=True)
+    values = values.astype(float)
+    for output in outputs:
+        y = output.values[is_known]
+        leaves_one_out = _pairs_up if y.dtype == bool else _falls_between_neighbours
+        if output.is_on_scale(values, counts) and leaves_one_out(levels, values, y):
+            return True
+        if counts.max() > 1 and any(
+            _chance_of_so_close(levels, means, y) < ENCODING_PVALUE
+            for means in output.readings(values)
+            if output.is_on_scale(means, counts)
+        ):
+            return True
+    return False
+
+
+def _falls_between_neighbours(levels: np.ndarray, values: np.ndarray, y: np.ndarray) -> bool:
+    """Whether y rises with the column, yet mostly falls from one value to the next.
+
+    The mean of a category's other rows is the lower, the higher a row's own y is. The test is the
+    difference-sign test (Moore and Wallis, 1943). It takes the values whose rows agree in y, as
+    an out-of-fold encoding falls too, but gives one value to all of a category in a fold.
+    """
+    one_y = np.empty(len(values))
+    one_y[levels] = y
+    steps = np.sign(np.diff(one_y[np.bincount(levels, y != one_y[levels]) == 0]))
+    # Ties make the signs vary as much as independent ones, at most.
+    n_ties = np.count_nonzero(steps == 0)
+    variance = min((len(steps) + 2) / 3 + n_ties, len(steps) - n_ties)
+    rises = values[levels] @ (y - y.mean()) > 0
+    return bool(rises and norm.cdf(steps.sum() / (variance**0.5 + TINY)) < ENCODING_PVALUE)
+
+
+def _pairs_up(levels: np.ndarray, values: np.ndarray, y: np.ndarray) -> bool:
+    """Whether the values are a class's share among the other rows of their categories.
+
+    In a category of m + 1 rows, k members have (k - 1) / m and the rest have k / m. So a value and
+    its count of members foretell another value, and its count of the rest.
+    """
+    n_members, n_rest = np.bincount(levels, y), np.bincount(levels, ~y)
+    is_pure = (n_members > 1) & (n_rest == 0) & (values > 0)
+    k, shares = n_members[is_pure], values[is_pure]
+    m = np.maximum(np.rint((k - 1) / shares), 1)
+    partners = np.searchsorted(values, k / m - SHARE_TOLERANCE).clip(max=len(values) - 1)
+    misses = np.maximum(abs((k - 1) / m - shares), abs(k / m - values[partners]))
+    is_paired = (misses < SHARE_TOLERANCE) & (n_rest[partners] == m + 1 - k)
+    return bool(is_paired.sum() >= MIN_PAIRS)
 
 
 def _chance_of_so_close(levels: np.ndarray, values: np.ndarray, y: np.ndarray) -> float:

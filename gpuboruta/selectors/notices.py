@@ -197,10 +197,10 @@ class Notices:
             )
         if self.encodings:
             yield (
-                f"The values of {examples(self.encodings)} match the target's mean among the rows "
-                "that share them, more closely than chance allows. A target encoding made on these "
-                "same rows does that, and is a leak. If it is one, pass the category itself, or "
-                "encode it out of fold."
+                f"The values of {examples(self.encodings)} follow these rows' own targets more "
+                "closely than chance allows, as a target encoding made on the same rows does, even "
+                "one that leaves each row out. That is a leak. If it is one, pass the category "
+                "itself, or encode it out of fold."
             )
         if self.counters:
             yield (

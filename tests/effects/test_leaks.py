@@ -34,6 +34,27 @@ def test_only_an_encoding_of_the_same_rows_is_named(task, seed):
     assert not leak_warnings(from_others, y[~half])
 
 
+@pytest.mark.parametrize("n_towns", [8, 100])
+@pytest.mark.parametrize("seed", range(3))
+def test_log_odds_and_leaving_one_out_are_named_but_not_leaving_a_fold_out(n_towns, seed):
+    rng = np.random.default_rng(seed)
+    towns = rng.integers(n_towns, size=1500)
+    quantity = rng.normal(rng.normal(0, 0.6, n_towns)[towns])
+    for y in (quantity, (quantity > 0.5).astype(int)):
+        total, size = np.bincount(towns, y)[towns], np.bincount(towns)[towns]
+        assert leak_warnings((total - y) / (size - 1), y)
+        folds, out_of_fold = rng.integers(5, size=len(y)), np.empty(len(y))
+        for fold in range(5):
+            encoder = TargetEncoder(target_type="continuous")
+            encoder.fit(towns[folds != fold, None], y[folds != fold])
+            out_of_fold[folds == fold] = encoder.transform(towns[folds == fold, None])[:, 0]
+        assert not leak_warnings(out_of_fold, y)
+    log_odds = np.log((total + 0.5) / (size - total + 0.5))
+    for encoded in (log_odds, log_odds - np.log(y.mean() / (1 - y.mean()))):
+        (message,) = leak_warnings(encoded, y)
+        assert "target encoding" in message
+
+
 def test_a_strong_marker_is_described_and_not_condemned():
     is_male = np.arange(100) % 2
     (message,) = leak_warnings(is_male * np.random.default_rng(0).lognormal(size=100), is_male)
