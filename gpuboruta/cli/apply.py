@@ -32,10 +32,10 @@ def run(args: Namespace) -> int:
     values, notes = aligned(new.values, new.features, result.alleles, args.same_strand)
     if new.ids is None:
         notes.append("Found no sample IDs, so the rows keep their order. --id-column names them.")
-    if result.was_thinned:
+    if result.thinning and args.library_size == "none":
         notes.append(
-            "Warning: the selection was made on counts at one depth, and these are written as they "
-            "are. Divide them by each sample's total over all genes."
+            f"Warning: the selection saw counts at {result.thinning.depth:,.0f} reads a sample, "
+            "and these values are written as they are."
         )
     for note in (*new.notes, *notes):
         console.say(note)
@@ -54,6 +54,9 @@ def _read(args: Namespace, result: StoredResult) -> NamedColumns:
     spelling = Spelling(blanks, args.decimal, date_order=args.date_order)
     layout = args.encoding, args.sheet, args.header_line, args.unnamed_column
     has_layers = listed(args.data)[0].suffix.lower() == ".h5ad"
+    thinning = result.thinning and result.thinning._replace(
+        is_forced=args.library_size == "equalize"
+    )
     return read_named_columns(
         args.data,
         result.selected,
@@ -61,6 +64,7 @@ def _read(args: Namespace, result: StoredResult) -> NamedColumns:
         FileOptions(spelling, *layout),
         SampleOptions(args.id_column, args.orientation, partial_join=False),
         args.layer or (before.get("layer") if has_layers else None),
+        None if args.library_size == "none" else thinning,
     )
 
 

@@ -166,6 +166,13 @@ def _add_applying(parser: argparse.ArgumentParser) -> None:
     add("--overwrite", action="store_true", help="replace FILE")
     add("--id-column", metavar="COLUMN", help="the sample IDs")
     add("--same-strand", action="store_true", help="turn swapped A/T and C/G variants too")
+    add(
+        "--library-size",
+        choices=["auto", "equalize", "none"],
+        default="auto",
+        help="where the selection thinned its counts, auto thins these to the same depth; equalize "
+        "does so even if genes are missing, and none writes them as they are",
+    )
     add("--debug", action="store_true", help="show the traceback of an error")
     _add_reading(parser)
 

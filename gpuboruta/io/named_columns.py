@@ -9,6 +9,7 @@ import pandas as pd
 
 from gpuboruta.data.notes import Notes
 from gpuboruta.errors import InputError, examples
+from gpuboruta.io.counts.new_samples import Thinning, at_depth
 from gpuboruta.io.readers.formats import DataFile, open_data
 from gpuboruta.io.samples.matching import SampleOptions, check_orientation, own_samples
 from gpuboruta.io.spreadsheet.grid import releasing_cells
@@ -35,6 +36,7 @@ def read_named_columns(
     file_options: FileOptions,
     sample_options: SampleOptions,
     layer: str | None,
+    thinning: Thinning | None,
 ) -> NamedColumns:
     """A table that has these names in its first column, and not in its header, is turned."""
     notes = Notes()
@@ -51,6 +53,10 @@ def read_named_columns(
     else:
         wanted = zip(names, positions.tolist(), is_labelled.tolist(), strict=True)
         values = pd.DataFrame({n: data.table.values(k, categorical=c) for n, k, c in wanted})
+    if thinning:
+        present = np.flatnonzero(_header(data).isin(thinning.genes))
+        genes = data.table.features(np.arange(data.table.n_rows), present, ())
+        values = at_depth(values, genes, thinning, notes)
     known = pd.DataFrame(index=names)
     if data.features is not None:
         known = data.features.take(positions).set_axis(names)
@@ -65,6 +71,11 @@ def read_named_columns(
     return NamedColumns(values.reset_index(drop=True), known, ids, notes, data.files)
 
 
+def _header(data: DataFile) -> pd.Index:
+    """The columns' names as a selection has them."""
+    return pd.Index(unique_names(data.table.names, Notes()))
+
+
 def _positions(data: DataFile, names: Sequence[str]) -> np.ndarray:
     """Only the exact name will do: genes differ by their case alone."""
     header = pd.Index(data.table.names)
@@ -73,7 +84,7 @@ def _positions(data: DataFile, names: Sequence[str]) -> np.ndarray:
             f"{data.name} has several columns called {examples(repeated)}, and nothing tells which "
             "was selected. Rename or delete all but one."
         )
-    positions = pd.Index(unique_names(data.table.names, Notes())).get_indexer(names)
+    positions = _header(data).get_indexer(names)
     if missing := [name for name, k in zip(names, positions, strict=True) if k < 0]:
         raise InputError(
             f"{data.name} lacks {len(missing):,} of the {len(names):,} selected columns: "

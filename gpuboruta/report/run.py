@@ -192,7 +192,7 @@ class Run:
             "task": selector.task_,
             "outcome": self.outcome,
             "exclusions": self.dataset.exclusions,
-            "thinned": any(note.kind == "thinned" for note in self.dataset.notes),
+            "thinned": next((n.facts for n in self.dataset.notes if n.kind == "thinned"), None),
             "options": self.options,
             "parameters": selector.get_params(deep=False),
             "seed": selector.random_state,

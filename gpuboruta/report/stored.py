@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from gpuboruta.io.counts.new_samples import Thinning
 from gpuboruta.report.folder import FORMAT_VERSION, INDEX, PROGRAM, RECORD
 from gpuboruta.report.spreadsheet import unguarded
 
@@ -16,7 +17,7 @@ class StoredResult(NamedTuple):
     selected: list[str]  # best first
     options: dict[str, Any]  # the command's
     alleles: pd.DataFrame  # `ALLELES` of the selected variants, by name
-    was_thinned: bool  # False too where the record does not say
+    thinning: Thinning | None  # of the counts that the selection saw
 
 
 def read_result(folder: Path) -> StoredResult:
@@ -33,9 +34,13 @@ def read_result(folder: Path) -> StoredResult:
             "counted alleles. Restore it, or select again."
         ) from error
     table = table.reindex(columns=wanted, fill_value="")
+    thinning = None
+    if facts := record.get("thinned"):
+        genes = table["feature"].map(unguarded)
+        thinning = Thinning(facts["depth"], genes[~genes.isin(facts["spared"])].tolist())
     table = table[table[ALLELES[0]] != ""].map(unguarded).set_index("feature")
     alleles = table[table.index.isin(selected)]
-    return StoredResult(selected, record.get("options", {}), alleles, record.get("thinned", False))
+    return StoredResult(selected, record.get("options", {}), alleles, thinning)
 
 
 def _read_record(folder: Path) -> dict[str, Any]:
@@ -49,6 +54,8 @@ def _read_record(folder: Path) -> dict[str, Any]:
         is_ours = record["program"] == PROGRAM
         is_newer = record["format_version"] > FORMAT_VERSION
         is_ours = is_ours and (is_newer or isinstance(record["selected"], list))
+        if not is_newer and (facts := record.get("thinned")):
+            is_ours = is_ours and facts["depth"] > 0 and isinstance(facts["spared"], list)
     except (ValueError, KeyError, TypeError):
         is_ours = False
     if not is_ours:

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from gpuboruta.cli import main
-from gpuboruta.io import InputError, read_feature_groups
+from gpuboruta.io import InputError, load_dataset, read_feature_groups
 
 NAMES = ["b", "-log p", "town"]
 
@@ -19,13 +19,11 @@ def in_a_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def store(selected, alleles=None, version=2, thinned=False, **options):
+def store(selected, alleles=None, version=2, **options):
     """As much of a result folder as `apply` reads."""
     Path("result").mkdir(exist_ok=True)
     record = {"program": "gpuboruta", "format_version": version, "selected": selected}
-    Path("result/run.json").write_text(
-        json.dumps(record | {"options": options, "thinned": thinned})
-    )
+    Path("result/run.json").write_text(json.dumps(record | {"options": options}))
     table = pd.DataFrame({"feature": selected})
     if alleles:
         table[["effect_allele", "other_allele"]] = [list(pair) for pair in alleles]
@@ -77,14 +75,55 @@ def test_a_blank_in_a_lone_column_keeps_its_row(new):
     np.testing.assert_array_equal(pd.read_csv("out.csv")["b"], new["b"].replace(0, np.nan))
 
 
-def test_a_matrix_with_a_row_for_each_gene_is_turned(capsys):
-    store(["g7", "g2"], thinned=True)
+def test_a_matrix_with_a_row_for_each_gene_is_turned():
+    store(["g7", "g2"])
     counts = pd.DataFrame(np.arange(120).reshape(10, 12)).add_prefix("S").add_prefix("g", axis=0)
     counts.rename_axis("gene").to_csv("counts.tsv", sep="\t")
     assert apply("counts.tsv --out out.csv") == 0
     written = pd.read_csv("out.csv", index_col=0).rename_axis(None)
     pd.testing.assert_frame_equal(written, counts.T[["g7", "g2"]])
-    assert "counts at one depth" in capsys.readouterr().err
+
+
+@pytest.fixture
+def counts():
+    """Genes x samples, of which `result` is the selection."""
+    rng, is_case = np.random.default_rng(0), np.arange(40) % 2
+    means = np.geomspace(2000, 0.5, 300)[:, None] * rng.uniform(1, 3, 40)
+    means[20:23] *= 1 + is_case
+    table = pd.DataFrame(rng.poisson(means)).add_prefix("S").add_prefix("G", axis=0)
+    table.rename_axis("gene").to_csv("counts.csv")
+    pd.DataFrame({"sample": table.columns, "y": is_case}).to_csv("sheet.csv", index=False)
+    words = "select counts.csv --samples sheet.csv --target y --seed 0 --jobs 1 --out result"
+    assert main(words.split()) == 0
+    return table.rename_axis("gene")
+
+
+def applied_to(table, words=""):
+    table.to_csv("new.csv")
+    assert apply(f"new.csv --out out.csv --overwrite {words}") == 0
+    return pd.read_csv("out.csv", index_col=0)
+
+
+def test_new_counts_get_the_depth_that_the_selection_saw(counts):
+    written = applied_to(counts[::-1])
+    seen = load_dataset("counts.csv", "y", samples="sheet.csv").X
+    seen = (seen if isinstance(seen, pd.DataFrame) else seen.to_frame())[written.columns]
+    np.testing.assert_array_equal(written, seen)
+    other_genes = counts.add_prefix("other", axis=0)
+    for new in (pd.concat([10 * counts, other_genes]), counts // 4, 10 * counts[["S0", "S1"]]):
+        again = applied_to(new.rename_axis("gene"))
+        np.testing.assert_allclose(again.mean(), seen.mean(), rtol=0.05)
+
+
+def test_counts_that_cannot_get_that_depth_are_refused(counts, capsys):
+    for new, cause in ((counts[:100], "lacks 200 of the 300"), (np.log1p(counts), "fractions")):
+        new.to_csv("new.csv")
+        assert apply("new.csv --out refused.csv") == 1
+        assert cause in capsys.readouterr().err and not Path("refused.csv").exists()
+    written = applied_to(counts[:100], "--library-size none")
+    np.testing.assert_array_equal(written, counts.T[written.columns])
+    assert "written as they are" in capsys.readouterr().err
+    assert (applied_to(counts[:100], "--library-size equalize").sum() < written.sum()).all()
 
 
 def test_refusals_name_the_cause_and_harm_nothing(new, capsys):

@@ -146,7 +146,7 @@ def _equalized(X: Features, libraries: Libraries, traits: Sequence[str]) -> Corr
     has_reads = libraries.sizes > 0
     sizes = libraries.sizes[has_reads]
     depth = max(sizes.min(), MIN_DEPTH * np.quantile(sizes, 0.25))
-    shares = depth / np.where(has_reads, libraries.sizes, depth)
+    shares = libraries.shares_for(depth)
     corrected = Corrected(thinned(X, shares, set(traits)), has_reads)
     kept = np.minimum(sizes, depth).sum() / sizes.sum()
     text = (
@@ -155,7 +155,7 @@ def _equalized(X: Features, libraries: Libraries, traits: Sequence[str]) -> Corr
         f"the reads. To use the values as they are, set {option('library_size')} to none."
     )
     facts = {"smallest": sizes.min(), "largest": sizes.max(), "depth": depth, "kept": kept}
-    corrected.notes.add(text, "thinned", n_features=libraries.n_genes, **facts)
+    corrected.notes.add(text, "thinned", n_features=libraries.n_genes, spared=[*traits], **facts)
     if traits:
         text = f"Left {len(traits):,} column(s) as they are, unlike reads: {examples(traits)}."
         corrected.notes.add(text, "depth")

@@ -28,6 +28,10 @@ class Libraries(NamedTuple):
     sizes: np.ndarray  # its effective number of reads
     n_genes: int
 
+    def shares_for(self, depth: float) -> np.ndarray:
+        """What each library is multiplied by to have this depth; 1 for an empty one."""
+        return depth / np.where(self.sizes > 0, self.sizes, depth)
+
 
 def measure_libraries(X: Features) -> Libraries | None:
     """In two passes, as dispersions need rough sizes. None if a value is no count, or all are 0."""
