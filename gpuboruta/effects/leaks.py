@@ -213,6 +213,10 @@ def _chance_of_so_close(levels: np.ndarray, values: np.ndarray, y: np.ndarray) -
     shared = counts > 1
     counts, means, values = counts[shared], means[shared], values[shared]
     variances = variances[shared]
+    # A balanced design has even means too, but they do not rise with the values, one for one.
+    centred = values - np.average(values, weights=counts)
+    if (counts * centred) @ means <= (counts * centred) @ values / 2:
+        return 1.0
     terms = np.column_stack([np.ones(len(counts)), values, 1 / counts, values / counts])
     # A few noisy values may hold most of the variance (Satterthwaite, 1946).
     n_effective = variances.sum() ** 2 / ((variances**2).sum() + TINY)

@@ -55,6 +55,16 @@ def test_log_odds_and_leaving_one_out_are_named_but_not_leaving_a_fold_out(n_tow
         assert "target encoding" in message
 
 
+def test_a_balanced_design_is_no_encoding():
+    subjects, doses = np.divmod(np.arange(600), 20)
+    rng, doses = np.random.default_rng(0), (doses - doses.mean()) / doses.std()
+    y = rng.normal(0, 2, 30)[subjects] + 0.4 * doses + rng.normal(0, 0.1, 600)
+    X = pd.DataFrame({"dose": doses, "subject": pd.Categorical(subjects)})
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        assert GPUBoruta(random_state=0, n_jobs=1).fit(X, y - y.mean()).support_[0]
+    assert not [one for one in caught if "target encoding" in str(one.message)]
+
+
 def test_a_strong_marker_is_described_and_not_condemned():
     is_male = np.arange(100) % 2
     (message,) = leak_warnings(is_male * np.random.default_rng(0).lognormal(size=100), is_male)
