@@ -114,7 +114,10 @@ def validate_selection(
     splits = make_splits(cv, refitter.table, held_out.sample, held_out.seed)
     scores, sizes, counts = [], [], np.zeros(refitter.table.shape[1])
     for split in progress_bar(splits, "Validation", is_shown=bool(verbose), unit="fold"):
-        subsets, kept = _select(refitter, np.sort(split.train))
+        try:
+            subsets, kept = _select(refitter, np.sort(split.train))
+        except ValueError as error:  # Its counts of rows, groups or events are the fold's.
+            raise ValueError(f"In a fold of {len(split.train):,} training rows: {error}") from error
         counts[kept] += 1
         sizes.append({name: len(columns) for name, columns in subsets.items()})
         # Rows with one outcome rank nothing, and the default metrics would make up a score.

@@ -102,3 +102,9 @@ def test_what_cannot_be_scored_is_refused(study):
         validate(X, np.rec.fromarrays([y > 0, np.exp(y)]), scoring="r2")
     with pytest.raises(ValueError, match="No fold could be scored"):
         validate(X, X.index // 50 % 2, groups=X.index // 50, cv=6)
+
+
+def test_an_error_about_a_fold_says_so():
+    X = np.random.default_rng(0).normal(size=(200, 3))
+    with pytest.raises(ValueError, match="In a fold of 100 training rows: groups has 2 group"):
+        validate_selection(GPUBoruta(n_jobs=1), X, X[:, 0], cv=2, groups=np.arange(200) % 4)
