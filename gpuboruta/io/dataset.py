@@ -42,7 +42,8 @@ class Dataset:
     sample_ids : list of str or None
         One for each row of X.
     features : DataFrame
-        One row for each column of X: "feature", and its place and alleles where known.
+        One row for each column of X: "feature", and its place and alleles where known. For thinned
+        counts, "library_weight" is what one of its reads adds to a library's size.
     target : str
         The outcome's label.
     exclusions : dict
@@ -245,6 +246,9 @@ def _dataset(loaded: Loaded, target: Target) -> Dataset:
     covariates = [series for role, series in values if role == "covariates"]
     covariates += [pd.Series(v[has_reads], name=name) for name, v in corrected.covariates.items()]
     kept = design.is_labelled & ~is_empty
+    features = loaded.features[target.columns].reset_index(drop=True)
+    if corrected.weights is not None:
+        features["library_weight"] = features["feature"].map(corrected.weights)
     return Dataset(
         X=corrected.X if has_reads.all() else subset(corrected.X, has_reads),
         y=_outcome(by_role),
@@ -252,7 +256,7 @@ def _dataset(loaded: Loaded, target: Target) -> Dataset:
         groups=by_role.get("groups"),
         sample_weight=by_role.get("weights"),
         sample_ids=None if samples.ids is None else samples.ids[kept].tolist(),
-        features=loaded.features[target.columns].reset_index(drop=True),
+        features=features,
         target=design.target,
         exclusions=exclusions,
         notes=list(dict.fromkeys([*loaded.notes, *design.notes, *on_samples, *corrected.notes])),

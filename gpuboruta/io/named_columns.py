@@ -54,7 +54,7 @@ def read_named_columns(
         wanted = zip(names, positions.tolist(), is_labelled.tolist(), strict=True)
         values = pd.DataFrame({n: data.table.values(k, categorical=c) for n, k, c in wanted})
     if thinning:
-        present = np.flatnonzero(_header(data).isin(thinning.genes))
+        present = np.flatnonzero(_header(data).isin(thinning.weights.index))
         genes = data.table.features(np.arange(data.table.n_rows), present, ())
         values = at_depth(values, genes, thinning, notes)
     known = pd.DataFrame(index=names)

@@ -84,7 +84,7 @@ class Run:
             table["stability"] = self.stability[order]
         # Newer columns come last, so that a script may count on the places of the others.
         table = table.join(summary.drop(columns=table.columns, errors="ignore"))
-        for name in ("effect_allele", "other_allele"):  # A frame has no way to tell them to `fit`.
+        for name in ("effect_allele", "other_allele", "library_weight"):  # `fit` may not know them.
             if name in self.dataset.features:
                 table[name] = self.dataset.features[name].array.take(order)
         if self.pruner is not None and "stand_in" in table:

@@ -11,6 +11,7 @@ from gpuboruta.report.folder import FORMAT_VERSION, INDEX, PROGRAM, RECORD
 from gpuboruta.report.spreadsheet import unguarded
 
 ALLELES = ["effect_allele", "other_allele"]
+WEIGHT = "library_weight"
 
 
 class StoredResult(NamedTuple):
@@ -24,7 +25,7 @@ def read_result(folder: Path) -> StoredResult:
     record = _read_record(folder)
     selected = record["selected"]
     try:
-        wanted = ("feature", *ALLELES)
+        wanted = ("feature", WEIGHT, *ALLELES)
         table = pd.read_csv(
             folder / "features.csv", usecols=wanted.__contains__, dtype=str, na_filter=False
         )
@@ -36,10 +37,16 @@ def read_result(folder: Path) -> StoredResult:
     table = table.reindex(columns=wanted, fill_value="")
     thinning = None
     if facts := record.get("thinned"):
-        genes = table["feature"].map(unguarded)
-        thinning = Thinning(facts["depth"], genes[~genes.isin(facts["spared"])].tolist())
+        genes = table[table[WEIGHT] != ""]
+        if len(genes) != facts["n_features"]:
+            raise ValueError(
+                f"{folder / 'features.csv'} has lost the {WEIGHT} of some genes, by which new "
+                "counts are thinned. Restore it, or select again."
+            )
+        weights = genes[WEIGHT].astype(float).set_axis(genes["feature"].map(unguarded))
+        thinning = Thinning(facts["depth"], weights)
     table = table[table[ALLELES[0]] != ""].map(unguarded).set_index("feature")
-    alleles = table[table.index.isin(selected)]
+    alleles = table.loc[table.index.isin(selected), ALLELES]
     return StoredResult(selected, record.get("options", {}), alleles, thinning)
 
 
@@ -55,7 +62,7 @@ def _read_record(folder: Path) -> dict[str, Any]:
         is_newer = record["format_version"] > FORMAT_VERSION
         is_ours = is_ours and (is_newer or isinstance(record["selected"], list))
         if not is_newer and (facts := record.get("thinned")):
-            is_ours = is_ours and facts["depth"] > 0 and isinstance(facts["spared"], list)
+            is_ours = is_ours and facts["depth"] > 0 and facts["n_features"] > 0
     except (ValueError, KeyError, TypeError):
         is_ours = False
     if not is_ours:

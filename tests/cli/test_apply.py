@@ -115,6 +115,11 @@ def test_new_counts_get_the_depth_that_the_selection_saw(counts):
         np.testing.assert_allclose(again.mean(), seen.mean(), rtol=0.05)
 
 
+def test_a_sample_is_scaled_alike_alone_and_among_others(counts):
+    shallow = counts // 10  # so that it is scaled up, with no random draw
+    pd.testing.assert_frame_equal(applied_to(shallow[["S1"]]), applied_to(shallow).loc[["S1"]])
+
+
 def test_counts_that_cannot_get_that_depth_are_refused(counts, capsys):
     for new, cause in ((counts[:100], "lacks 200 of the 300"), (np.log1p(counts), "fractions")):
         new.to_csv("new.csv")

@@ -22,7 +22,7 @@ from gpuboruta.data.notes import Notes
 from gpuboruta.data.sources import declares
 from gpuboruta.errors import InputError, check_choice, examples, option
 from gpuboruta.io.counts.detection import Source, are_plain_reads
-from gpuboruta.io.counts.sizes import Libraries, measure_libraries
+from gpuboruta.io.counts.sizes import Libraries, measure_libraries, shares_for
 from gpuboruta.io.counts.thinning import thinned
 from gpuboruta.io.tables.blocks import column_names, number_blocks, probe, stored
 from gpuboruta.io.tables.streams import Features, FileColumns, subset
@@ -46,6 +46,7 @@ class Corrected:
     has_reads: np.ndarray  # False only for the samples that a correction found empty
     covariates: dict[str, np.ndarray] = field(default_factory=dict)
     notes: Notes = field(default_factory=Notes)
+    weights: pd.Series | None = None  # of the genes, in a library that was thinned
 
 
 def plan_depth(
@@ -146,16 +147,17 @@ def _equalized(X: Features, libraries: Libraries, traits: Sequence[str]) -> Corr
     has_reads = libraries.sizes > 0
     sizes = libraries.sizes[has_reads]
     depth = max(sizes.min(), MIN_DEPTH * np.quantile(sizes, 0.25))
-    shares = libraries.shares_for(depth)
-    corrected = Corrected(thinned(X, shares, set(traits)), has_reads)
+    shares = shares_for(depth, libraries.sizes)
+    corrected = Corrected(thinned(X, shares, set(traits)), has_reads, weights=libraries.weights)
+    n_genes = len(libraries.weights)
     kept = np.minimum(sizes, depth).sum() / sizes.sum()
     text = (
-        f"Took {libraries.n_genes:,} features for raw counts, in libraries of {sizes.min():,.0f} "
+        f"Took {n_genes:,} features for raw counts, in libraries of {sizes.min():,.0f} "
         f"to {sizes.max():,.0f} reads, and thinned them to {depth:,.0f}, which keeps {kept:.0%} of "
         f"the reads. To use the values as they are, set {option('library_size')} to none."
     )
     facts = {"smallest": sizes.min(), "largest": sizes.max(), "depth": depth, "kept": kept}
-    corrected.notes.add(text, "thinned", n_features=libraries.n_genes, spared=[*traits], **facts)
+    corrected.notes.add(text, "thinned", n_features=n_genes, **facts)
     if traits:
         text = f"Left {len(traits):,} column(s) as they are, unlike reads: {examples(traits)}."
         corrected.notes.add(text, "depth")

@@ -11,8 +11,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from gpuboruta.io.tables.blocks import Counts, column_sums, number_blocks, stored
+from gpuboruta.io.tables.blocks import Counts, column_sums, named_number_blocks, stored
 from gpuboruta.io.tables.streams import Features
 
 FIRST_DISPERSION = 1.0  # High, so that the first pass weighs all well-expressed genes alike.
@@ -26,19 +27,15 @@ TRIMMED_SHARE, TRIMMED_DISPERSION = 0.01, 100.0
 class Libraries(NamedTuple):
     totals: np.ndarray  # of each sample
     sizes: np.ndarray  # its effective number of reads
-    n_genes: int
-
-    def shares_for(self, depth: float) -> np.ndarray:
-        """What each library is multiplied by to have this depth; 1 for an empty one."""
-        return depth / np.where(self.sizes > 0, self.sizes, depth)
+    weights: pd.Series  # by gene: what one of its reads adds to a size
 
 
 def measure_libraries(X: Features) -> Libraries | None:
     """In two passes, as dispersions need rough sizes. None if a value is no count, or all are 0."""
     totals, rough, sizes = np.zeros((3, X.shape[0]))
     means = np.zeros(0)
-    for block in _whole_blocks(X):
-        if not np.all((stored(block) >= 0) & (stored(block) < np.inf)):
+    for _, block in _whole_blocks(X):
+        if not _are_counts(block):
             return None
         block_means = column_sums(block) / X.shape[0]
         totals += block @ np.ones(block.shape[1])
@@ -49,22 +46,43 @@ def measure_libraries(X: Features) -> Libraries | None:
         return None
     rough /= rough[has_reads].mean()
     dominant = np.quantile(means, 1 - TRIMMED_SHARE)
-    for block in _whole_blocks(X):
+    weights = []
+    for names, block in _whole_blocks(X):
         sums = column_sums(block)
         dispersions = _dispersions(block, rough, sums / rough.sum())
         dispersions[sums / X.shape[0] > dominant] = TRIMMED_DISPERSION
-        sizes += block @ _gene_weights(sums / rough.sum(), dispersions)
+        weights.append(pd.Series(_gene_weights(sums / rough.sum(), dispersions), names))
+        sizes += block @ weights[-1].to_numpy()
     reads_per_unit = np.median(totals[has_reads] / sizes[has_reads])
-    return Libraries(totals, sizes * reads_per_unit, len(means))
+    return Libraries(totals, sizes * reads_per_unit, pd.concat(weights) * reads_per_unit)
 
 
-def _whole_blocks(X: Features) -> Iterator[Counts]:
+def weigh_libraries(X: Features, weights: pd.Series) -> np.ndarray | None:
+    """Sizes by other libraries' `weights`, so that no sample's depends on those beside it."""
+    sizes = np.zeros(X.shape[0])
+    for names, block in _whole_blocks(X):
+        if not _are_counts(block):
+            return None
+        sizes += block @ weights[names].to_numpy()
+    return sizes if sizes.any() else None
+
+
+def shares_for(depth: float, sizes: np.ndarray) -> np.ndarray:
+    """What each library is multiplied by to have this depth; 1 for an empty one."""
+    return depth / np.where(sizes > 0, sizes, depth)
+
+
+def _are_counts(block: Counts) -> bool:
+    return bool(np.all((stored(block) >= 0) & (stored(block) < np.inf)))
+
+
+def _whole_blocks(X: Features) -> Iterator[tuple[list[str], Counts]]:
     """With 0 for a blank. A negative stays one."""
-    for block in number_blocks(X):
+    for names, block in named_number_blocks(X):
         values = stored(block)
         values[...] = np.where(values < 0, values, np.rint(values))
         values[np.isnan(values)] = 0
-        yield block
+        yield names, block
 
 
 def _gene_weights(means: np.ndarray, dispersions: np.ndarray | float) -> np.ndarray:
