@@ -145,7 +145,7 @@ def _matmul(first, second):
     return np.array([(row * second.T).cumsum(axis=1)[:, -1] for row in first])
 
 
-ndarray.__matmul__ = _strict(_matmul, "__matmul__")
+ndarray.__matmul__ = ndarray.dot = _strict(_matmul, "__matmul__")
 
 
 def _unpickle_with_cupy(data):

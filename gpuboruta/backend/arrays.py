@@ -142,8 +142,10 @@ def row_products(first: Array, second: Array) -> Array:
         return row_products(first[None], second)[0]
     n_rows, length = first.shape[1], LONGEST_FLOAT32_SUM
     is_dense = all(isinstance(side, np.ndarray) or on_gpu(side) for side in (first, second))
-    if n_rows <= length or not is_dense:
+    if not is_dense:
         return first @ second.T
+    if n_rows <= length:
+        return first.dot(second.T)  # `@` holds the GIL while it makes a small product.
     n_parts = n_rows // length
     cut = n_parts * length
     left = first[:, :cut].reshape(len(first), n_parts, length).transpose(1, 0, 2)

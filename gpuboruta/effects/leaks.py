@@ -131,7 +131,7 @@ class _Output(NamedTuple):
             return [numbers]
         return [numbers, expit(numbers), expit(numbers + logit(self.mean))]
 
-    def is_on_scale(self, values: np.ndarray, counts: np.ndarray) -> bool:
+    def is_on_scale(self, values: np.ndarray, counts: np.ndarray | None = None) -> bool:
         mean = np.average(values, weights=counts)
         spread = np.average((values - mean) ** 2, weights=counts) ** 0.5
         return bool(abs(mean - self.mean) < spread <= self.spread)
@@ -150,16 +150,24 @@ def _encodable(outcome: Outcome) -> Iterator[_Output]:
 def _is_target_encoding(numbers: np.ndarray, outputs: list[_Output]) -> bool:
     """Whether a column is on y's scale, and was made from these rows' y."""
     is_known = np.isfinite(numbers)
-    if not is_known.any():
+    known = numbers[is_known]
+    if not len(known):
         return False
-    values, levels, counts = np.unique(numbers[is_known], return_inverse=True, return_counts=True)
+    # Only a quantity's mean over the other rows gives each row a value of its own.
+    first = known[:MAX_ROWS]
+    has_repeats = len(pd.unique(first)) < MIN_DISTINCT_SHARE * len(first)
+    if not has_repeats:
+        outputs = [one for one in outputs if one.values.dtype != bool and one.is_on_scale(known)]
+    if not outputs:
+        return False
+    values, levels, counts = np.unique(known, return_inverse=True, return_counts=True)
     values = values.astype(float)
     for output in outputs:
         y = output.values[is_known]
         leaves_one_out = _pairs_up if y.dtype == bool else _falls_between_neighbours
         if output.is_on_scale(values, counts) and leaves_one_out(levels, values, y):
             return True
-        if counts.max() > 1 and any(
+        if has_repeats and any(
             _chance_of_so_close(levels, means, y) < ENCODING_PVALUE
             for means in output.readings(values)
             if output.is_on_scale(means, counts)
