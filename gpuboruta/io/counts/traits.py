@@ -15,7 +15,7 @@ from gpuboruta.io.tables.streams import Features
 
 MAX_FRACTIONAL = 0.1  # of the columns. With more, fractions are those of estimated counts.
 NO_EVIDENCE = 2  # A log likelihood ratio within this of 0 settles nothing.
-TINY = 1e-9
+ROUNDING = 1e-9  # A variance or a sum of squares this small counts as none.
 
 
 def find_traits(
@@ -50,7 +50,7 @@ def _log_likelihood_ratios(
     within, overall = (_gain(logs, per_depth, terms) for terms in (design, design[:, :1]))
     # An effect of y may cancel that of depth, so what rows with one y show comes first.
     flatness = np.where(within > -NO_EVIDENCE, np.maximum(within, overall), within)
-    dispersion = np.minimum((values.var(axis=0, ddof=1) + TINY) / (means + TINY), 1)
+    dispersion = np.minimum((values.var(axis=0, ddof=1) + ROUNDING) / (means + ROUNDING), 1)
     steadiness = len(values) / 2 * (dispersion - 1 - np.log(dispersion))
     is_flag = values.max(axis=0) == 1  # It can show little, so it gets the benefit of the doubt.
     return flatness + steadiness + NO_EVIDENCE * is_flag
@@ -59,7 +59,8 @@ def _log_likelihood_ratios(
 def _gain(ours: np.ndarray, theirs: np.ndarray, design: np.ndarray) -> np.ndarray:
     """The log likelihood by which the design fits `ours` better, with normal errors."""
     (ours, df), (theirs, _) = residualize(ours, design), residualize(theirs, design)
-    return df / 2 * np.log(((theirs**2).sum(axis=0) + TINY) / ((ours**2).sum(axis=0) + TINY))
+    ratio = ((theirs**2).sum(axis=0) + ROUNDING) / ((ours**2).sum(axis=0) + ROUNDING)
+    return df / 2 * np.log(ratio)
 
 
 def _choose(evidence: np.ndarray) -> np.ndarray:
